@@ -1,0 +1,37 @@
+"""What the benchmark scripts share: where the data are, timing, and tables."""
+
+from __future__ import annotations
+
+import os
+import resource
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+SHARED = Path(os.environ.get("SPATIALRISK_SHARED", Path(__file__).resolve().parents[2] / "shared"))
+CACHE = Path(__file__).resolve().parent / ".cache"
+
+
+def timed(work: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[Any, float]:
+    """The result of a call, and its seconds."""
+    start = time.perf_counter()
+    return work(*arguments, **options), time.perf_counter() - start
+
+
+def _with_peak(work: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
+    return work(*arguments), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+
+
+def isolated(work: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
+    """The result of a call in a new process, and that process's peak memory in GB."""
+    with ProcessPoolExecutor(1, mp_context=get_context("forkserver")) as pool:
+        return pool.submit(_with_peak, work, *arguments).result()
+
+
+def show(title: str, table: pd.DataFrame, digits: str = ".3g") -> None:
+    print(f"\n### {title}\n\n{table.to_markdown(floatfmt=digits)}", flush=True)

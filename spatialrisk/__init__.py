@@ -1,0 +1,2 @@
+from spatialrisk import synthetic
+from spatialrisk.weights.kmm import KMM

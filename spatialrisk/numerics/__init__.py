@@ -1,0 +1,1 @@
+"""Kernels and optimisers on plain arrays."""

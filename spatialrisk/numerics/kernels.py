@@ -1,0 +1,165 @@
+"""The Gaussian kernel exp(−d²/2σ²), evaluated in cache-sized blocks."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.distance import pdist
+
+from spatialrisk.numerics.parallel import spans, thread_map
+
+_ROWS, _COLUMNS = 256, 768
+_MEDIAN_ROWS = 1000
+# Single precision loses about 1e-7·|x/σ|² of the exponent, so only rows this near the centre use it.
+_SINGLE_PRECISION_REACH = 100.0
+# Arithmetic is many times slower where it underflows; 2⁻⁹⁰ is zero for every use here.
+_LOWEST_EXPONENT = -90.0
+# NumPy's exp2 is over twice as fast as its exp, so rows are scaled to give the exponent in base 2.
+_BASE_TWO = float(np.sqrt(np.log(2)))
+
+
+def median_distance(X: np.ndarray, rng: np.random.Generator) -> float:
+    """The median non-zero distance between rows, from a subsample; 0 if all rows are equal."""
+    for distinct in (False, True):
+        rows = np.unique(X, axis=0) if distinct else X
+        if len(rows) > _MEDIAN_ROWS:
+            rows = rows[rng.choice(len(rows), _MEDIAN_ROWS, replace=False)]
+        squares = pdist(rows, "sqeuclidean")
+        if squares.any():
+            return float(np.sqrt(np.median(squares[squares > 0])))
+    return 0.0
+
+
+@dataclass(frozen=True)
+class Points:
+    """Rows in units of the bandwidth, padded so that one matrix product gives the exponent."""
+
+    left: np.ndarray
+    reach: float  # the distance from the centre that holds all but a few rows
+
+    @classmethod
+    def scaled(cls, X: np.ndarray, centre: np.ndarray | float, bandwidth: float) -> Points:
+        left = np.ones((len(X), X.shape[1] + 2))
+        body = left[:, :-2]
+        np.subtract(X, centre, out=body)
+        body /= bandwidth * _BASE_TWO
+        left[:, -2] = -0.5 * np.einsum("ij,ij->i", body, body)
+        return cls(left, float(np.sqrt(-2 * np.quantile(left[:, -2], 0.02))))
+
+    def __len__(self) -> int:
+        return len(self.left)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> Points:
+        return Points(self.left[rows], self.reach)
+
+    @property
+    def right(self) -> np.ndarray:
+        width = self.left.shape[1]
+        return self.left.T[[*range(width - 2), width - 1, width - 2]]
+
+    def precision(self) -> type:
+        """The cheapest float type that is accurate for kernel values at these rows."""
+        return np.float32 if -2 * self.left[:, -2].mean() < _SINGLE_PRECISION_REACH else np.float64
+
+
+def _exponentiate(block: np.ndarray, reach: float) -> np.ndarray:
+    if -0.5 * reach**2 < _LOWEST_EXPONENT:
+        block.clip(_LOWEST_EXPONENT, 0, out=block)
+    return np.exp2(block, out=block)
+
+
+def gram(rows: Points, columns: Points) -> np.ndarray:
+    """The whole kernel matrix in double precision. One side must be short."""
+    out = np.empty((len(rows), len(columns)))
+    right = columns.right
+
+    def fill(task: slice) -> None:
+        left, part = rows.left[task], out[task]
+        for span in spans(len(left), max(1, 65_536 // len(columns))):
+            _exponentiate(np.matmul(left[span], right, out=part[span]), rows.reach + columns.reach)
+
+    thread_map(fill, spans(len(rows), max(1, 524_288 // len(columns))))
+    return out
+
+
+def _tiles(points: Points, dtype: type) -> list[tuple[slice, np.ndarray]]:
+    return [(span, points[span].right.astype(dtype)) for span in spans(len(points), _COLUMNS)]
+
+
+def kernel_product(rows: Points, columns: Points, vector: np.ndarray, dtype: type) -> np.ndarray:
+    """K(rows, columns) @ vector, without holding K."""
+    tiles, short = _tiles(columns, dtype), vector.astype(dtype)
+    out = np.zeros((len(rows), *vector.shape[1:]))
+
+    def add(span: slice) -> None:
+        left, total = rows.left[span].astype(dtype), out[span]
+        for part, right in tiles:
+            total += _exponentiate(left @ right, rows.reach + columns.reach) @ short[part]
+
+    thread_map(add, spans(len(rows), _ROWS))
+    return out
+
+
+def self_product(points: Points, vector: np.ndarray, dtype: type) -> np.ndarray:
+    """K(points, points) @ vector, from the upper triangle alone."""
+    tiles, short = _tiles(points, dtype), vector.astype(dtype)
+    lanes = min(len(tiles), 16)  # fixed, so that the sum's order is the same on every machine
+
+    def add(lane: int) -> np.ndarray:
+        total = np.zeros(len(points))
+        for first in range(lane, len(tiles), lanes):
+            whole = tiles[first][0]
+            for start in range(whole.start, whole.stop, _ROWS):
+                span = slice(start, min(start + _ROWS, whole.stop))
+                left = points.left[span].astype(dtype)
+                for part, right in tiles[first:]:
+                    block = _exponentiate(left @ right, 2 * points.reach)
+                    total[span] += block @ short[part]
+                    if part != whole:
+                        total[part] += short[span] @ block
+        return total
+
+    return np.sum(thread_map(add, range(lanes)), axis=0)
+
+
+def pivoted_cholesky(points: Points, rank: int, tolerance: float, rng: np.random.Generator) -> np.ndarray:
+    """A factor Φ, of at most `rank` columns, with K − ΦΦᵀ positive semidefinite.
+
+    It stops once the mean of that residual's diagonal is below `tolerance`. Pivots are drawn in
+    blocks, in proportion to the diagonal, so that the work is matrix products.
+    """
+    from scipy.linalg import lapack
+
+    n = len(points)
+    rank = min(rank, n)
+    factor = np.empty((n, rank))
+    residual = np.ones(n)
+    used = 0
+    while used < rank and residual.mean() > tolerance:
+        drawn = np.unique(rng.choice(n, min(96, rank - used + 8), p=residual / residual.sum()))
+        known = factor[drawn, :used]
+        core = gram(points[drawn], points[drawn]) - known @ known.T
+        lower, order, found, _ = lapack.dpstrf(core, lower=1, tol=max(0.01 * core.diagonal().max(), 1e-13))
+        if found == 0:
+            break
+        found = min(found, rank - used)
+        kept = order[:found] - 1
+        inverse = np.linalg.inv(np.tril(lower[:found, :found])).T
+        new = gram(points, points[drawn[kept]])
+        new -= factor[:, :used] @ known[kept].T
+        new = new @ inverse
+        factor[:, used : used + found] = new
+        residual = np.maximum(residual - np.einsum("ij,ij->i", new, new), 0)
+        used += found
+    return np.ascontiguousarray(factor[:, :used])
+
+
+def sharpened(points: Points, factor: np.ndarray, dtype: type) -> np.ndarray:
+    """A factor nearer K's leading eigenvectors: Nyström's, on the span of `factor`."""
+    values, vectors = np.linalg.eigh(factor.T @ factor)
+    basis = factor @ (vectors / np.sqrt(values))
+    image = kernel_product(points, points, basis, dtype)
+    values, vectors = np.linalg.eigh(basis.T @ image)
+    clear = values > 1e-5 * values[-1]  # the rest is rounding error
+    return image @ (vectors[:, clear] / np.sqrt(values[clear]))

@@ -1,0 +1,50 @@
+"""Blocks of array work on every core."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import Any, TypeVar
+
+from joblib import cpu_count
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+cores = cache(cpu_count)
+_state = threading.local()
+
+
+@cache
+def _controller() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  SciPy brings its own BLAS, which must be loaded to be found.
+
+    return ThreadpoolController()
+
+
+def serial_blas() -> AbstractContextManager[Any]:
+    """Keep BLAS on one thread: its idle threads spin, and take the cores from ours."""
+    return _controller().limit(limits=1, user_api="blas")
+
+
+def spans(length: int, size: int) -> list[slice]:
+    """Consecutive slices of at most `size` that cover `length`."""
+    return [slice(start, min(start + size, length)) for start in range(0, length, size)]
+
+
+def keep_serial() -> None:
+    """Mark this thread as one of a pool, so that it starts no pool of its own."""
+    _state.nested = True
+
+
+def thread_map(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """`map` on all cores, for work that releases the GIL. Results keep their order."""
+    tasks = list(items)
+    if len(tasks) <= 1 or getattr(_state, "nested", False):
+        return [work(task) for task in tasks]
+    with serial_blas(), ThreadPoolExecutor(cores(), initializer=keep_serial) as pool:
+        return list(pool.map(work, tasks))

@@ -1,0 +1,1 @@
+"""Importance weights that make the source rows stand for the target."""

@@ -1,0 +1,87 @@
+"""The contract that every weighting method keeps."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
+
+from spatialrisk.errors import InputError
+from spatialrisk.numerics.kernels import median_distance
+from spatialrisk.numerics.matching import Discrepancy
+from spatialrisk.numerics.solver import SMALL
+from spatialrisk.weights.inputs import as_matrices
+
+
+def effective_size(weights: np.ndarray) -> float:
+    """Kish's effective sample size: how many equal weights would be as precise."""
+    return float(weights.sum() ** 2 / (weights @ weights))
+
+
+def default_bandwidth(X: np.ndarray, X_target: np.ndarray, rng: np.random.Generator) -> float:
+    """Serov et al.'s σ: the median source distance over √(ln n)."""
+    distance = median_distance(X, rng) or median_distance(np.vstack([X[:1], X_target]), rng) or 1.0
+    return distance / float(np.sqrt(np.log(len(X))))
+
+
+class Weighter(BaseEstimator):
+    """`fit(X, y=None, *, X_target)` sets these attributes.
+
+    weights_: one non-negative weight per row of X, with mean 1 unless `normalize=False`.
+    ess_, max_weight_: the effective sample size and the largest weight.
+    mmd_before_, mmd_after_: the MMD between source and target, with equal weights and with these.
+    converged_: False, with a warning, if the method's optimiser stopped short.
+    """
+
+    normalize: bool
+    random_state: int | None
+
+    def _ratio(self, X: np.ndarray, y: Any, X_target: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """The raw weights. May set `converged_`, and `_discrepancy` if it has built one."""
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any = None, *, X_target: Any) -> Self:
+        """Weigh the rows of `X` so that they resemble the rows of `X_target`."""
+        source, target = as_matrices(X, X_target)
+        self.n_features_in_ = source.shape[1]
+        self.__dict__.pop("feature_names_in_", None)
+        if isinstance(X, pd.DataFrame):
+            self.feature_names_in_ = X.columns.to_numpy(object)
+        self.converged_ = True
+        self._discrepancy: Discrepancy | None = None
+        weights = self._ratio(source, y, target, np.random.default_rng(self.random_state))
+        name = type(self).__name__
+        if not (np.isfinite(weights).all() and weights.max() > 0):
+            raise InputError(f"{name} found no sample that resembles the target; use KMM, or add samples there.")
+        if not self.converged_:
+            warnings.warn(f"{name} did not converge: its weights are approximate.", ConvergenceWarning, 2)
+        relative = weights / weights.max()  # a raw ratio can be too small to square
+        self.weights_ = relative / relative.mean() if self.normalize else weights
+        self.ess_, self.max_weight_ = effective_size(relative), float(self.weights_.max())
+        self._measure(source, target)
+        return self
+
+    def _measure(self, X: np.ndarray, X_target: np.ndarray) -> None:
+        rng = np.random.default_rng(self.random_state)
+        measure = self._discrepancy or Discrepancy(
+            X, X_target, default_bandwidth(X, X_target, rng), rng, len(X) <= SMALL
+        )
+        self._discrepancy = None  # it holds both data sets
+        shares = self.weights_ / len(X)
+        self.mmd_before_ = float(np.sqrt(measure.before()))
+        self.mmd_after_ = float(np.sqrt(measure.mmd2(shares, measure.product(shares))))
+
+
+class Unweighted(Weighter):
+    """NW: every row counts the same."""
+
+    def __init__(self, *, normalize: bool = True, random_state: int | None = 0) -> None:
+        self.normalize = normalize
+        self.random_state = random_state
+
+    def _ratio(self, X: np.ndarray, y: Any, X_target: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return np.ones(len(X))

@@ -1,0 +1,50 @@
+"""Importance weights from a classifier that tells the target from the source."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.ensemble import HistGradientBoostingClassifier
+from threadpoolctl import threadpool_limits
+
+from spatialrisk.errors import InputError
+from spatialrisk.weights.base import Weighter
+from spatialrisk.weights.inputs import subsample
+
+_FOLDS = 5
+
+
+class ClassifierRatio(Weighter):
+    """(n/m)·P(target | x)/P(source | x), from a classifier that never saw the row it weighs.
+
+    classifier: any with `predict_proba`; gradient boosting by default.
+    clip: probabilities are kept between `clip` and 1 − `clip`.
+    """
+
+    def __init__(
+        self, *, classifier: Any = None, clip: float = 1e-3, normalize: bool = True, random_state: int | None = 0
+    ) -> None:
+        self.classifier = classifier
+        self.clip = clip
+        self.normalize = normalize
+        self.random_state = random_state
+
+    def _ratio(self, X: np.ndarray, y: Any, X_target: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        if not 0 < self.clip < 0.5:
+            raise InputError(f"clip must lie between 0 and 0.5, not {self.clip}.")
+        classifier = self.classifier
+        if classifier is None:
+            classifier = HistGradientBoostingClassifier(max_depth=3, early_stopping=False, random_state=self.random_state)
+        target = subsample(X_target, max(2 * len(X), 5000), rng)
+        folds = rng.permutation(len(X)) % _FOLDS
+        ratio = np.empty(len(X))
+        for fold in np.unique(folds):
+            source = X[folds != fold]
+            domain = np.repeat([0, 1], [len(source), len(target)])
+            with threadpool_limits(1, "openmp"):  # small trees gain nothing, and stall on a busy machine
+                fitted = clone(classifier).fit(np.vstack([source, target]), domain)
+                chance = fitted.predict_proba(X[folds == fold])[:, 1].clip(self.clip, 1 - self.clip)
+            ratio[folds == fold] = len(source) / len(target) * chance / (1 - chance)
+        return ratio
