@@ -1,0 +1,1 @@
+"""Files, coordinate systems and nodata."""

@@ -1,0 +1,113 @@
+"""One pass over a raster target: its valid area, and a seeded sample of cells that stands for it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import shapely
+from affine import Affine
+from rasterio.features import shapes
+from rasterio.windows import Window
+
+from spatialrisk.errors import InputError
+from spatialrisk.geodata.chunks import map_chunks
+from spatialrisk.geodata.stack import Stack
+
+_FOOTPRINT_SIDE = 200
+
+
+@dataclass(frozen=True)
+class Census:
+    values: pd.DataFrame  # the sampled cells' bands
+    xy: np.ndarray
+    cells: int
+    area: float
+    nodata_share: float
+    footprint: shapely.Geometry  # the valid area, at up to 200 cells a side
+    class_areas: pd.Series  # of the tallied band; NaN stands for valid cells without a class
+
+
+def _uniform(index: np.ndarray, seed: int) -> np.ndarray:
+    """A number in [0, 1) for each cell (SplitMix64), the same however the raster is cut into chunks."""
+    state = (index.astype(np.uint64) + np.uint64((seed * 0xD1B54A32D192ED03 + 1) % 2**64)) * np.uint64(0x9E3779B97F4A7C15)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        state = (state ^ (state >> np.uint64(shift))) * np.uint64(factor)
+    return (state >> np.uint64(11)) / 2**53
+
+
+def _lowest(table: np.ndarray, size: int) -> np.ndarray:
+    return table if len(table) <= size else table[np.argpartition(table[:, 0], size)[:size]]
+
+
+@dataclass(frozen=True)
+class _Counter:
+    stack: Stack
+    area: shapely.Geometry | None
+    size: int
+    seed: int
+    tally: str | None
+    optional: str | None
+    step: int
+
+    def __call__(self, window: Window) -> tuple[np.ndarray, np.ndarray, np.ndarray, pd.Series] | None:
+        grid, names = self.stack.grid, self.stack.names
+        part = grid.part(window)
+        wanted = np.ones((part.height, part.width), bool) if self.area is None else part.covered(self.area)
+        if not wanted.any():
+            return None
+        values, areas = self.stack.read(window), grid.row_areas()
+        valid = wanted & ~np.isnan(values)[[name != self.optional for name in names]].any(axis=0)
+        rows, columns = np.nonzero(valid)
+        down, across = rows + window.row_off, columns + window.col_off
+        # A cell is drawn with a probability in proportion to its area: keys above 1 are never drawn.
+        keys = _uniform(down * grid.width + across, self.seed) * (areas.max() / np.maximum(areas[down], 1e-300))
+        drawn = _lowest(np.column_stack([keys, np.arange(len(keys))])[keys <= 1], self.size)[:, 1].astype(int)
+        sample = np.column_stack([keys[drawn], down[drawn], across[drawn], values[:, rows[drawn], columns[drawn]].T])
+        totals = np.array([len(rows), areas[down].sum(), wanted.sum(axis=1) @ part.row_areas()])
+        coarse = np.flatnonzero(np.bincount(down // self.step * _FOOTPRINT_SIDE + across // self.step))
+        classes = pd.Series(dtype=float)
+        if self.tally:
+            classes = pd.Series(areas[down]).groupby(values[names.index(self.tally)][valid], dropna=False).sum()
+        return sample, totals, coarse, classes
+
+
+def take_census(
+    stack: Stack,
+    area: shapely.Geometry | None,
+    size: int,
+    seed: int,
+    progress: Callable[[float], None],
+    tally: str | None = None,
+    optional: str | None = None,
+) -> Census:
+    """Count the cells of `stack` in `area` that have every band but `optional`, and draw up to `size`."""
+    grid, windows = stack.grid, stack.windows()
+    step = -(-max(grid.height, grid.width) // _FOOTPRINT_SIDE)
+    sample, totals = np.empty((0, 3 + len(stack.bands))), np.zeros(3)
+    coarse, classes = np.zeros((_FOOTPRINT_SIDE, _FOOTPRINT_SIDE), np.uint8), pd.Series(dtype=float)
+    for done, found in enumerate(map_chunks(_Counter(stack, area, size, seed, tally, optional, step), windows), 1):
+        progress(done / len(windows))
+        if found:
+            sample = _lowest(np.vstack([sample, found[0]]), size)
+            totals += found[1]
+            coarse.flat[found[2]] = 1
+            classes = pd.concat([classes, found[3]]).groupby(level=0, dropna=False).sum()
+    if not totals[2]:
+        raise InputError("The area does not overlap the rasters; check --area and its CRS.")
+    if not len(sample):
+        raise InputError("No cell of the target has data in every band; check that the rasters overlap, and their nodata values.")
+    sample = sample[np.argsort(sample[:, 0])]
+    patches = shapes(coarse, coarse > 0, transform=grid.transform @ Affine.scale(step))
+    footprint = shapely.union_all([shapely.geometry.shape(patch) for patch, _ in patches]) & grid.outline()
+    return Census(
+        values=pd.DataFrame(sample[:, 3:], columns=stack.names),
+        xy=grid.centres(sample[:, 1], sample[:, 2]),
+        cells=int(totals[0]),
+        area=float(totals[1]),
+        nodata_share=max(0.0, round(float(1 - totals[1] / totals[2]), 12)),
+        footprint=footprint,
+        class_areas=classes,
+    )

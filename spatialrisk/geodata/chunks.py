@@ -1,0 +1,66 @@
+"""Run one function on every chunk of a raster: on local threads, or on a Dask cluster."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import dask
+import rasterio
+
+from spatialrisk.errors import InputError
+from spatialrisk.numerics.parallel import cores, keep_serial, serial_blas, spans
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+GDAL_CACHE_BYTES = 128 * 2**20  # GDAL's default is a twentieth of the machine's memory
+
+
+def _client() -> Any:
+    if "distributed" not in sys.modules:
+        return None
+    try:
+        return sys.modules["distributed"].get_client()
+    except ValueError:
+        return None
+
+
+def _guarded(work: Callable[[Item], Result], item: Item) -> Result:
+    keep_serial()
+    with rasterio.Env(GDAL_CACHEMAX=GDAL_CACHE_BYTES):
+        return work(item)
+
+
+def map_chunks(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    """`work` on each item, in order. Only a few results are held at a time."""
+    client = _client()
+    threads = max(sum(client.nthreads().values()), 1) if client else cores()
+    # As a task, not scattered data, the function is sent once and survives the loss of a worker.
+    shared = client.submit(lambda: work, pure=False) if client else work
+    for batch in spans(len(items), 4 * threads):
+        if client:
+            yield from client.gather([client.submit(_guarded, shared, item, pure=False) for item in items[batch]])
+        else:
+            with serial_blas():
+                tasks = [dask.delayed(lambda item=item: _guarded(work, item))() for item in items[batch]]
+                results = dask.compute(*tasks, scheduler="threads", num_workers=threads)
+            yield from results
+
+
+@contextmanager
+def cluster(address: str | None) -> Iterator[None]:
+    """Send chunks to the Dask scheduler at `address`, if there is one."""
+    if address is None:
+        yield
+        return
+    from distributed import Client
+
+    try:
+        client = Client(address, timeout=10)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {address}; start one, or leave out --scheduler.") from error
+    with client:
+        yield

@@ -1,0 +1,108 @@
+"""Bring layers to one CRS, and longitude and latitude to coordinates that distances can use."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import geopandas as gpd
+import numpy as np
+import shapely
+from pyproj import CRS, Transformer
+from pyproj.exceptions import CRSError
+
+from spatialrisk.errors import InputError
+
+EARTH_RADIUS = 6_371_007.2  # of the sphere with the Earth's area
+
+
+def as_crs(crs: Any) -> CRS | None:
+    try:
+        return None if crs is None else CRS.from_user_input(crs)
+    except CRSError as error:
+        raise InputError(f"Unknown CRS {crs!r}; give --crs a code such as EPSG:4326.") from error
+
+
+def fallback_crs(layers: Mapping[str, Any], crs: Any) -> CRS | None:
+    """The CRS of those `layers` that have none. Tables without coordinates need none."""
+    if crs is not None:
+        return as_crs(crs)
+    placed = {
+        name: layer
+        for name, layer in layers.items()
+        if layer is not None
+        and not (isinstance(layer, gpd.GeoDataFrame) and (layer.geometry.isna().all() or layer.attrs.get("bare")))
+    }
+    without = [name for name, layer in placed.items() if layer.crs is None]
+    known = [name for name in placed if name not in without]
+    if without and known:
+        raise InputError(
+            f"There is no CRS for {without[0]}, but there is one for {known[0]}; name the missing one with "
+            "--crs (EPSG:4326 for longitude and latitude)."
+        )
+    if any(getattr(placed[name], "attrs", {}).get("degrees") for name in without):
+        return CRS.from_epsg(4326)
+    return None
+
+
+def reprojected(layer: gpd.GeoDataFrame, fallback: CRS | None, crs: CRS | None, what: str) -> gpd.GeoDataFrame:
+    """`layer` in `crs`, taking it to be in `fallback` if it has no CRS of its own."""
+    if layer.crs is None:
+        layer = layer.set_crs(crs if layer.attrs.get("bare") else fallback or crs)
+    if layer.crs is not None and layer.crs.is_geographic and layer.geometry.notna().any():
+        west, south, east, north = layer.total_bounds
+        if max(-south, north) > 90.001 or max(-west, east) > 360.001:
+            raise InputError(
+                f"The coordinates of {what} are not longitude and latitude, as their CRS says; "
+                "check --crs, and that --coords names east before north."
+            )
+    if crs is None or layer.crs == crs:
+        return layer
+    if layer.geom_type.isin(["Polygon", "MultiPolygon"]).any():  # a long straight edge bends
+        bounds = layer.total_bounds
+        layer = layer.assign(geometry=layer.segmentize(max(bounds[2:] - bounds[:2]) / 100))
+    return layer.to_crs(crs)
+
+
+def _on_sphere(lonlat: np.ndarray) -> np.ndarray:
+    lon, lat = np.radians(lonlat).T
+    return np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
+
+
+@dataclass(frozen=True)
+class Plane:
+    """Turns coordinates in `crs` into ones in which straight lines measure distance."""
+
+    crs: CRS | None
+    local: CRS | None  # an equal-area projection about the data, where `crs` is geographic
+
+    @classmethod
+    def around(cls, crs: CRS | None, xy: np.ndarray) -> Plane:
+        if crs is None or not crs.is_geographic or not np.isfinite(xy).any():
+            return cls(crs, None)
+        x, y, z = np.nanmean(_on_sphere(xy), axis=0)
+        lon, lat = np.degrees([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))])
+        return cls(crs, CRS.from_dict({"proj": "laea", "lon_0": lon, "lat_0": lat, "datum": "WGS84"}))
+
+    @property
+    def unit(self) -> str:
+        name = "metre" if self.local else self.crs.axis_info[0].unit_name if self.crs else "unit"
+        return {"metre": "m", "unit": "units"}.get(name, name)
+
+    def flat(self, xy: np.ndarray) -> np.ndarray:
+        """Two planar coordinates."""
+        if self.local is None:
+            return xy
+        return np.column_stack(Transformer.from_crs(self.crs, self.local, always_xy=True).transform(*xy.T))
+
+    def flat_shape(self, shape: shapely.Geometry) -> shapely.Geometry:
+        if self.local is None:
+            return shape
+        parts = shapely.get_parts(shapely.transform(shapely.segmentize(shape, 0.5), self.flat))
+        # Parts that the antimeridian cut meet again, to within rounding.
+        return shapely.union_all(shapely.make_valid(parts, method="structure"), grid_size=0.001)
+
+    def metric(self, xy: np.ndarray) -> np.ndarray:
+        """Coordinates for distances. Degrees become three, on the sphere, which holds worldwide."""
+        return xy if self.local is None else EARTH_RADIUS * _on_sphere(xy)
