@@ -7,14 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.distance import pdist
 
+from spatialrisk.numerics.fused import LOWEST_EXPONENT, ROWS, accumulate, lanes, packed
 from spatialrisk.numerics.parallel import spans, thread_map
 
 _ROWS, _COLUMNS = 256, 768
 _MEDIAN_ROWS = 1000
 # Single precision loses about 1e-7·|x/σ|² of the exponent, so only rows this near the centre use it.
 _SINGLE_PRECISION_REACH = 100.0
-# Arithmetic is many times slower where it underflows; 2⁻⁹⁰ is zero for every use here.
-_LOWEST_EXPONENT = -90.0
 # NumPy's exp2 is over twice as fast as its exp, so rows are scaled to give the exponent in base 2.
 _BASE_TWO = float(np.sqrt(np.log(2)))
 
@@ -64,8 +63,8 @@ class Points:
 
 
 def _exponentiate(block: np.ndarray, reach: float) -> np.ndarray:
-    if -0.5 * reach**2 < _LOWEST_EXPONENT:
-        block.clip(_LOWEST_EXPONENT, 0, out=block)
+    if -0.5 * reach**2 < LOWEST_EXPONENT:
+        block.clip(LOWEST_EXPONENT, 0, out=block)
     return np.exp2(block, out=block)
 
 
@@ -83,44 +82,64 @@ def gram(rows: Points, columns: Points) -> np.ndarray:
     return out
 
 
-def _tiles(points: Points, dtype: type) -> list[tuple[slice, np.ndarray]]:
-    return [(span, points[span].right.astype(dtype)) for span in spans(len(points), _COLUMNS)]
+def _by_blocks(rows: Points, columns: Points, matrix: np.ndarray, dtype: type) -> np.ndarray:
+    tiles = [(columns[span].right.astype(dtype), matrix[span].astype(dtype)) for span in spans(len(columns), _COLUMNS)]
+
+    def add(span: slice) -> np.ndarray:
+        left = rows.left[span].astype(dtype)
+        total = np.zeros((len(left), *matrix.shape[1:]))
+        for right, part in tiles:
+            total += _exponentiate(left @ right, rows.reach + columns.reach) @ part
+        return total
+
+    return np.concatenate(thread_map(add, spans(len(rows), _ROWS)))
+
+
+def _side(points: Points) -> int:
+    """Rows in a block of the fused loop: few enough for the cache, and for single-precision sums."""
+    return 96 * int(np.clip(1000 // points.left.shape[1], 1, 16))
+
+
+def _tiles(points: Points, vector: np.ndarray, blocks: list[slice]) -> list[tuple[np.ndarray, np.ndarray]]:
+    return [(packed(points[span].right.T, 2 * lanes()), packed(vector[span], 2 * lanes())) for span in blocks]
 
 
 def kernel_product(rows: Points, columns: Points, vector: np.ndarray, dtype: type) -> np.ndarray:
     """K(rows, columns) @ vector, without holding K."""
-    tiles, short = _tiles(columns, dtype), vector.astype(dtype)
-    out = np.zeros((len(rows), *vector.shape[1:]))
+    if dtype is not np.float32 or vector.ndim > 1:
+        return _by_blocks(rows, columns, vector, dtype)
+    tiles = _tiles(columns, vector, spans(len(columns), _side(columns)))
 
-    def add(span: slice) -> None:
-        left, total = rows.left[span].astype(dtype), out[span]
-        for part, right in tiles:
-            total += _exponentiate(left @ right, rows.reach + columns.reach) @ short[part]
+    def add(span: slice) -> np.ndarray:
+        left = packed(rows.left[span], ROWS)
+        total = np.zeros(len(left) * ROWS)
+        for tile in tiles:
+            total += accumulate(left, *tile)[0]
+        return total[: span.stop - span.start]
 
-    thread_map(add, spans(len(rows), _ROWS))
-    return out
+    return np.concatenate(thread_map(add, spans(len(rows), 960)))
 
 
 def self_product(points: Points, vector: np.ndarray, dtype: type) -> np.ndarray:
-    """K(points, points) @ vector, from the upper triangle alone."""
-    tiles, short = _tiles(points, dtype), vector.astype(dtype)
-    lanes = min(len(tiles), 16)  # fixed, so that the sum's order is the same on every machine
+    """K(points, points) @ vector, in single precision from the upper triangle alone."""
+    if dtype is not np.float32:
+        return _by_blocks(points, points, vector, dtype)
+    side = min(_side(points), 96 * (1 + len(points) // 1500))
+    blocks = spans(len(points), side)
+    tiles = _tiles(points, vector, blocks)
+    strands = min(len(blocks), 16)  # fixed, so that the order of the sums does not depend on the cores
 
-    def add(lane: int) -> np.ndarray:
-        total = np.zeros(len(points))
-        for first in range(lane, len(tiles), lanes):
-            whole = tiles[first][0]
-            for start in range(whole.start, whole.stop, _ROWS):
-                span = slice(start, min(start + _ROWS, whole.stop))
-                left = points.left[span].astype(dtype)
-                for part, right in tiles[first:]:
-                    block = _exponentiate(left @ right, 2 * points.reach)
-                    total[span] += block @ short[part]
-                    if part != whole:
-                        total[part] += short[span] @ block
+    def add(strand: int) -> np.ndarray:
+        total = np.zeros((len(blocks), side))
+        for first in range(strand, len(blocks), strands):
+            left, own = (packed(part[blocks[first]], ROWS) for part in (points.left, vector))
+            for other in range(first, len(blocks)):
+                forth, back = accumulate(left, *tiles[other], own)
+                total[first, : len(forth)] += forth
+                total[other, : len(back)] += back * (other > first)
         return total
 
-    return np.sum(thread_map(add, range(lanes)), axis=0)
+    return np.sum(thread_map(add, range(strands)), axis=0).ravel()[: len(points)]
 
 
 def pivoted_cholesky(points: Points, rank: int, tolerance: float, rng: np.random.Generator) -> np.ndarray:
@@ -157,9 +176,9 @@ def pivoted_cholesky(points: Points, rank: int, tolerance: float, rng: np.random
 
 def sharpened(points: Points, factor: np.ndarray, dtype: type) -> np.ndarray:
     """A factor nearer K's leading eigenvectors: Nyström's, on the span of `factor`."""
-    values, vectors = np.linalg.eigh(factor.T @ factor)
-    basis = factor @ (vectors / np.sqrt(values))
-    image = kernel_product(points, points, basis, dtype)
-    values, vectors = np.linalg.eigh(basis.T @ image)
+    basis = factor.astype(dtype)
+    basis /= np.linalg.norm(basis, axis=0)
+    image = kernel_product(points, points, basis, dtype).astype(dtype)
+    values, vectors = np.linalg.eigh((basis.T @ image).astype(float))
     clear = values > 1e-5 * values[-1]  # the rest is rounding error
-    return image @ (vectors[:, clear] / np.sqrt(values[clear]))
+    return image @ (vectors[:, clear] / np.sqrt(values[clear])).astype(dtype)

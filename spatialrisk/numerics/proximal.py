@@ -15,7 +15,7 @@ from spatialrisk.numerics.kernels import pivoted_cholesky, sharpened
 from spatialrisk.numerics.matching import Iterate, Matching, project
 
 _STEPS = 600
-_RANK = 400
+_RANK = 352
 _NEWTON_STEPS = 50
 LEEWAY = 5  # how far above the tolerance a gap may end, once the objective has settled
 
@@ -97,7 +97,7 @@ def _metric(problem: Matching, rng: np.random.Generator) -> tuple[_Metric, float
 
     # Sharpening costs about ten steps. It pays where much is left out, and no ridge outweighs that.
     if left_out().mean() > 0.005 + problem.ridge / 10:
-        factor = sharpened(source, factor, dtype).astype(dtype)
+        factor = sharpened(source, factor, dtype)
     shape = np.sqrt(left_out() + 1e-12)
     excess = max(10 * float(left_out().mean()), 0.3 - problem.ridge, 1e-9)
     diagonal = excess * (shape / shape.mean() + 0.1) + problem.ridge
