@@ -23,7 +23,8 @@ DENSE = ["4-d, none", "biomass, none", "4-d, mild, ridge", "200-d, mild"]
 
 def biomass(shift: str, n: int, m: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     design = {"none": "simpleRandom", "mild": "clusterMedium", "strong": "clusterGapped"}[shift]
-    samples = pd.read_parquet(SHARED / "data/agb_europe/samples.parquet").query("design == @design")
+    samples = pd.read_parquet(SHARED / "data/agb_europe/samples.parquet")
+    samples = samples[samples["design"] == design]
     truth = pd.read_parquet(SHARED / "data/agb_europe/truth.parquet").drop(columns=["x", "y", "agb"]).dropna()
     source = samples.sort_values("rep")[truth.columns].dropna().to_numpy(float)[:n]
     target = rng.permutation(truth.to_numpy(float))[:m]

@@ -23,8 +23,14 @@ METHODS = {
     "iw": Method("density ratio", "kde.KDERatio", compared=True),
     "classifier": Method("classifier ratio", "classifier.ClassifierRatio", compared=True),
     "kmm": Method("kernel mean matching", "kmm.KMM", compared=True),
+    "kmm-w": Method("low-dimensional kernel mean matching", "kmmw.KMMW", uses_losses=True),
+    "kliep": Method("KLIEP", "kliep.KLIEP"),
+    "rulsif": Method("RuLSIF", "rulsif.RuLSIF"),
+    "lhss": Method("LHSS", "lhss.LHSS"),
 }
 MODELS = ("forest", "boosting", "linear", "knn", "mlp")
+CORRECTIONS = ("isotropic", "translation")
+SPLITTERS = ("knndm", "blocks", "random")
 TASKS = ("regression", "classification")
 METRICS = ("rmse", "mse", "mae", "error_rate", "accuracy", "log_loss", "brier")
 
@@ -36,9 +42,9 @@ def choice(name: Any, known: Any, flag: str) -> str:
     return name.lower()
 
 
-def make_weighter(method: Any, random_state: int | None) -> Any:
+def make_weighter(method: Any, random_state: int | None, pca: float | None = None) -> Any:
     """A new weighter, from its name or as a copy. With no losses to match on, `auto` is KMM."""
     if hasattr(method, "fit"):
-        return import_module("sklearn.base").clone(method)
+        return import_module("sklearn.base").clone(method).set_params(**({} if pca is None else {"pca": pca}))
     module, name = (METHODS[choice(method, METHODS, "--method")].weighter or "kmm.KMM").split(".")
-    return getattr(import_module(f"spatialrisk.weights.{module}"), name)(random_state=random_state)
+    return getattr(import_module(f"spatialrisk.weights.{module}"), name)(random_state=random_state, pca=pca)

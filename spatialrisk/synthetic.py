@@ -90,7 +90,10 @@ def _uniform(rng: np.random.Generator, dimensions: int, n: int) -> np.ndarray:
 _PAIRS: dict[tuple[str, str], tuple[float, Callable[[float], tuple[_Draw, _Draw]]]] = {
     ("cropped_to_full", "full_to_cropped"): (50, lambda s: (_clusters(s, cropped=True), _clusters(400))),
     ("expansion", "contraction"): (10, lambda s: (_centred(50), _clusters(s))),
-    ("diagonal_to_rotated", "rotated_to_diagonal"): (150, lambda s: (_centred(s, diagonal=True), _centred(s))),
+    ("diagonal_to_rotated", "rotated_to_diagonal"): (
+        150,
+        lambda s: (_centred(s, diagonal=True), _centred(s)),
+    ),
     ("extrapolation", "focusing"): (50, lambda s: (_clusters(s), _clusters(400))),
     ("mixture_to_uniform", "uniform_to_mixture"): (50, lambda s: (_clusters(s), _uniform)),
 }

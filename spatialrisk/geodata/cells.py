@@ -8,7 +8,22 @@ from spatialrisk.errors import InputError
 
 _BLANK = {"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"}
 # These mean "missing" only among numbers: "None" or "-" can be a class.
-_NO_NUMBER = {"na", "n.a.", "none", "nd", "n.d.", "missing", "-", "--", "–", "—", "?", ".", "#div/0!", "#value!"}
+_NO_NUMBER = {
+    "na",
+    "n.a.",
+    "none",
+    "nd",
+    "n.d.",
+    "missing",
+    "-",
+    "--",
+    "–",
+    "—",
+    "?",
+    ".",
+    "#div/0!",
+    "#value!",
+}
 _DATE = r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2}(\d\d)?|\d\d?[- ][A-Za-z]{3,9}[- ,]+\d{2,4})([ T].*)?"
 
 
@@ -89,5 +104,7 @@ def as_dates(column: pd.Series) -> pd.Series:
         words = words.str.replace(r"^(\d\d?)[-/.](\d\d?)[-/.]", r"\2/\1/", regex=True)
     dates = pd.to_datetime(words, format="mixed", utc=True, errors="coerce").dt.tz_localize(None)
     if dates.isna().any():
-        raise InputError(f"{words[dates.isna()].iloc[0]!r} in {column.name!r} is not a date; write YYYY-MM-DD.")
+        raise InputError(
+            f"{words[dates.isna()].iloc[0]!r} in {column.name!r} is not a date; write YYYY-MM-DD."
+        )
     return pd.to_datetime(column.astype(object).map(dict(zip(text, dates, strict=True))))

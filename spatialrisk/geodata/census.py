@@ -32,7 +32,9 @@ class Census:
 
 def _uniform(index: np.ndarray, seed: int) -> np.ndarray:
     """A number in [0, 1) for each cell (SplitMix64), the same however the raster is cut into chunks."""
-    state = (index.astype(np.uint64) + np.uint64((seed * 0xD1B54A32D192ED03 + 1) % 2**64)) * np.uint64(0x9E3779B97F4A7C15)
+    state = (index.astype(np.uint64) + np.uint64((seed * 0xD1B54A32D192ED03 + 1) % 2**64)) * np.uint64(
+        0x9E3779B97F4A7C15
+    )
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         state = (state ^ (state >> np.uint64(shift))) * np.uint64(factor)
     return (state >> np.uint64(11)) / 2**53
@@ -55,7 +57,7 @@ class _Counter:
     def __call__(self, window: Window) -> tuple[np.ndarray, np.ndarray, np.ndarray, pd.Series] | None:
         grid, names = self.stack.grid, self.stack.names
         part = grid.part(window)
-        wanted = np.ones((part.height, part.width), bool) if self.area is None else part.covered(self.area)
+        wanted = part.covered(self.area)
         if not wanted.any():
             return None
         values, areas = self.stack.read(window), grid.row_areas()
@@ -63,14 +65,20 @@ class _Counter:
         rows, columns = np.nonzero(valid)
         down, across = rows + window.row_off, columns + window.col_off
         # A cell is drawn with a probability in proportion to its area: keys above 1 are never drawn.
-        keys = _uniform(down * grid.width + across, self.seed) * (areas.max() / np.maximum(areas[down], 1e-300))
+        keys = _uniform(down * grid.width + across, self.seed) * (
+            areas.max() / np.maximum(areas[down], 1e-300)
+        )
         drawn = _lowest(np.column_stack([keys, np.arange(len(keys))])[keys <= 1], self.size)[:, 1].astype(int)
-        sample = np.column_stack([keys[drawn], down[drawn], across[drawn], values[:, rows[drawn], columns[drawn]].T])
+        sample = np.column_stack(
+            [keys[drawn], down[drawn], across[drawn], values[:, rows[drawn], columns[drawn]].T]
+        )
         totals = np.array([len(rows), areas[down].sum(), wanted.sum(axis=1) @ part.row_areas()])
         coarse = np.flatnonzero(np.bincount(down // self.step * _FOOTPRINT_SIDE + across // self.step))
         classes = pd.Series(dtype=float)
         if self.tally:
-            classes = pd.Series(areas[down]).groupby(values[names.index(self.tally)][valid], dropna=False).sum()
+            classes = (
+                pd.Series(areas[down]).groupby(values[names.index(self.tally)][valid], dropna=False).sum()
+            )
         return sample, totals, coarse, classes
 
 
@@ -88,7 +96,9 @@ def take_census(
     step = -(-max(grid.height, grid.width) // _FOOTPRINT_SIDE)
     sample, totals = np.empty((0, 3 + len(stack.bands))), np.zeros(3)
     coarse, classes = np.zeros((_FOOTPRINT_SIDE, _FOOTPRINT_SIDE), np.uint8), pd.Series(dtype=float)
-    for done, found in enumerate(map_chunks(_Counter(stack, area, size, seed, tally, optional, step), windows), 1):
+    for done, found in enumerate(
+        map_chunks(_Counter(stack, area, size, seed, tally, optional, step), windows), 1
+    ):
         progress(done / len(windows))
         if found:
             sample = _lowest(np.vstack([sample, found[0]]), size)
@@ -98,7 +108,9 @@ def take_census(
     if not totals[2]:
         raise InputError("The area does not overlap the rasters; check --area and its CRS.")
     if not len(sample):
-        raise InputError("No cell of the target has data in every band; check that the rasters overlap, and their nodata values.")
+        raise InputError(
+            "No cell of the target has data in every band; check that the rasters overlap, and their nodata values."
+        )
     sample = sample[np.argsort(sample[:, 0])]
     patches = shapes(coarse, coarse > 0, transform=grid.transform @ Affine.scale(step))
     footprint = shapely.union_all([shapely.geometry.shape(patch) for patch, _ in patches]) & grid.outline()
@@ -111,3 +123,14 @@ def take_census(
         footprint=footprint,
         class_areas=classes,
     )
+
+
+def sample_zone(
+    stack: Stack, zone: shapely.Geometry, size: int, seed: int
+) -> tuple[pd.DataFrame, np.ndarray, int]:
+    """Up to `size` of the valid cells in `zone`, their centres, and how many it has in all."""
+    grid, sample, cells = stack.grid, np.empty((0, 3 + len(stack.bands))), 0
+    counter = _Counter(stack, zone, size, seed, None, None, max(grid.height, grid.width))
+    for found in filter(None, map_chunks(counter, grid.cropped(stack.windows(), zone))):
+        sample, cells = _lowest(np.vstack([sample, found[0]]), size), cells + int(found[1][0])
+    return pd.DataFrame(sample[:, 3:], columns=stack.names), grid.centres(sample[:, 1], sample[:, 2]), cells

@@ -42,7 +42,9 @@ def map_chunks(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterato
     shared = client.submit(lambda: work, pure=False) if client else work
     for batch in spans(len(items), 4 * threads):
         if client:
-            yield from client.gather([client.submit(_guarded, shared, item, pure=False) for item in items[batch]])
+            yield from client.gather(
+                [client.submit(_guarded, shared, item, pure=False) for item in items[batch]]
+            )
         else:
             with serial_blas():
                 tasks = [dask.delayed(lambda item=item: _guarded(work, item))() for item in items[batch]]
@@ -61,6 +63,8 @@ def cluster(address: str | None) -> Iterator[None]:
     try:
         client = Client(address, timeout=10)
     except (OSError, ValueError) as error:
-        raise InputError(f"No Dask scheduler answers at {address}; start one, or leave out --scheduler.") from error
+        raise InputError(
+            f"No Dask scheduler answers at {address}; start one, or leave out --scheduler."
+        ) from error
     with client:
         yield

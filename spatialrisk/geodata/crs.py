@@ -32,7 +32,9 @@ def fallback_crs(layers: Mapping[str, Any], crs: Any) -> CRS | None:
         name: layer
         for name, layer in layers.items()
         if layer is not None
-        and not (isinstance(layer, gpd.GeoDataFrame) and (layer.geometry.isna().all() or layer.attrs.get("bare")))
+        and not (
+            isinstance(layer, gpd.GeoDataFrame) and (layer.geometry.isna().all() or layer.attrs.get("bare"))
+        )
     }
     without = [name for name, layer in placed.items() if layer.crs is None]
     known = [name for name in placed if name not in without]
@@ -46,7 +48,9 @@ def fallback_crs(layers: Mapping[str, Any], crs: Any) -> CRS | None:
     return None
 
 
-def reprojected(layer: gpd.GeoDataFrame, fallback: CRS | None, crs: CRS | None, what: str) -> gpd.GeoDataFrame:
+def reprojected(
+    layer: gpd.GeoDataFrame, fallback: CRS | None, crs: CRS | None, what: str
+) -> gpd.GeoDataFrame:
     """`layer` in `crs`, taking it to be in `fallback` if it has no CRS of its own."""
     if layer.crs is None:
         layer = layer.set_crs(crs if layer.attrs.get("bare") else fallback or crs)
@@ -95,6 +99,16 @@ class Plane:
         if self.local is None:
             return xy
         return np.column_stack(Transformer.from_crs(self.crs, self.local, always_xy=True).transform(*xy.T))
+
+    def bounding_box(self, xy: np.ndarray) -> shapely.Geometry:
+        """In `crs`. Longitudes go the short way round, even if that runs past 180."""
+        x, y = xy.T
+        if self.local is not None:
+            around = np.sort(x % 360)
+            west = around[(np.diff(around, append=around[0] + 360).argmax() + 1) % len(x)]
+            x = (x % 360 - west) % 360 + (west + 180) % 360 - 180
+        margin = 1e-9 * max(np.ptp(x), np.ptp(y))
+        return shapely.box(x.min() - margin, y.min() - margin, x.max() + margin, y.max() + margin)
 
     def flat_shape(self, shape: shapely.Geometry) -> shapely.Geometry:
         if self.local is None:

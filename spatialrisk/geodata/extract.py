@@ -52,7 +52,9 @@ def _pixels(polygon: shapely.Geometry, grid: Grid, most: int, rng: np.random.Gen
 
 def as_pixels(layer: gpd.GeoDataFrame, grid: Grid, rng: np.random.Generator) -> gpd.GeoDataFrame:
     """A point for each pixel centre in a polygon, under the polygon's index. Large ones are thinned."""
-    polygons = layer.geom_type.isin(["Polygon", "MultiPolygon"]).to_numpy() & np.isfinite(layer.bounds).all(axis=1)
+    polygons = layer.geom_type.isin(["Polygon", "MultiPolygon"]).to_numpy() & np.isfinite(layer.bounds).all(
+        axis=1
+    )
     if not polygons.any():
         return layer
     most = int(np.clip(_POLYGON_PIXELS // polygons.sum(), 10, PIXELS_PER_POLYGON))

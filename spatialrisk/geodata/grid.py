@@ -9,7 +9,7 @@ import shapely
 from affine import Affine
 from pyproj import CRS
 from rasterio.features import geometry_mask
-from rasterio.windows import Window
+from rasterio.windows import Window, intersect
 from shapely.affinity import translate
 
 
@@ -25,7 +25,14 @@ class Grid:
         return self.crs is not None and self.crs.is_geographic
 
     def matches(self, other: Grid) -> bool:
-        shift = np.subtract(self.transform[:6], other.transform[:6]) * [self.width, self.height, 1, self.width, self.height, 1]
+        shift = np.subtract(self.transform[:6], other.transform[:6]) * [
+            self.width,
+            self.height,
+            1,
+            self.width,
+            self.height,
+            1,
+        ]
         aligned = np.abs(shift).max() < 1e-3 * abs(self.transform.determinant) ** 0.5
         return bool(aligned and (self.height, self.width, self.crs) == (other.height, other.width, other.crs))
 
@@ -63,11 +70,23 @@ class Grid:
         radii = 6_378_137.0**2 * (1 - flattening) / (1 - flattening * np.sin(latitude) ** 2) ** 2
         return size * np.radians(1) ** 2 * radii * np.cos(latitude).clip(0)
 
-    def covered(self, shape: shapely.Geometry) -> np.ndarray:
-        """Whether each cell's centre lies in `shape`."""
+    def _copies(self, shape: shapely.Geometry) -> list[shapely.Geometry]:
+        """`shape`, at each turn of longitude at which it may touch the grid."""
         copies = [translate(shape, turn) for turn in (-360, 0, 360)] if self.geographic else [shape]
-        outline = self.outline()
-        near = [copy for copy in copies if copy.envelope.intersects(outline)]
+        return [copy for copy in copies if copy.area and copy.envelope.intersects(self.outline())]
+
+    def covered(self, shape: shapely.Geometry | None) -> np.ndarray:
+        """Whether each cell's centre lies in `shape`. No shape means everywhere."""
+        near = [] if shape is None else self._copies(shape)
         if not near:
-            return np.zeros((self.height, self.width), bool)
+            return np.full((self.height, self.width), shape is None)
         return geometry_mask(near, (self.height, self.width), self.transform, invert=True)
+
+    def cropped(self, windows: list[Window], shape: shapely.Geometry) -> list[Window]:
+        """The parts of `windows` within the bounds of `shape`."""
+        corners = shapely.get_coordinates(shapely.envelope(self._copies(shape)))
+        if not len(corners):
+            return []
+        columns, rows = np.floor(~self.transform @ tuple(corners.T)).astype(int)
+        box = Window(int(columns.min()), int(rows.min()), int(np.ptp(columns)) + 1, int(np.ptp(rows)) + 1)
+        return [window.intersection(box) for window in windows if intersect(window, box)]

@@ -52,7 +52,9 @@ def require_columns(table: pd.DataFrame | Iterable[str], names: Iterable[str], w
 def _read_vector(path: Path, layer: str | None) -> pd.DataFrame:
     names = [name for name, _ in pyogrio.list_layers(path) if name != "layer_styles"]
     if layer not in names and (layer or len(names) > 1):
-        raise InputError(f"{path} holds the layers {', '.join(names)}; name one as '{path}|layername={names[0]}'.")
+        raise InputError(
+            f"{path} holds the layers {', '.join(names)}; name one as '{path}|layername={names[0]}'."
+        )
     return gpd.read_file(path, layer=layer or names[0])
 
 
@@ -97,7 +99,9 @@ def _locate(table: pd.DataFrame, coords: Sequence[str] | None, what: str) -> gpd
         bad = table[name][table[name].notna() & ~np.isfinite(xy[name])]
         if len(bad):
             kind = "is infinite" if np.isinf(xy[name]).any() else "is not a plain number"
-            raise InputError(f"The coordinate {str(bad.iloc[0])!r} in column {name!r} of {what} {kind}; correct it.")
+            raise InputError(
+                f"The coordinate {str(bad.iloc[0])!r} in column {name!r} of {what} {kind}; correct it."
+            )
     points = np.where(xy.notna().all(axis=1), shapely.points(xy.to_numpy()), None)
     layer = gpd.GeoDataFrame(table, geometry=gpd.GeoSeries(points, table.index))
     layer.attrs = {"coords": pair, "degrees": tuple(str(name).lower() for name in pair) in _DEGREES}
@@ -119,7 +123,9 @@ def as_layer(source: Any, what: str, coords: Sequence[str] | None = None) -> gpd
     if len(table) == 0:
         raise InputError(f"There are no rows in {what}; check the file and any filter or selection.")
     if table.columns.has_duplicates:
-        raise InputError(f"Two columns of {what} are named {table.columns[table.columns.duplicated()][0]!r}; rename one.")
+        raise InputError(
+            f"Two columns of {what} are named {table.columns[table.columns.duplicated()][0]!r}; rename one."
+        )
     table = table.reset_index(drop=True).rename(columns=str)
     if not isinstance(table, gpd.GeoDataFrame) or table.active_geometry_name is None:
         return _locate(pd.DataFrame(table), coords, what)
@@ -151,7 +157,9 @@ def as_polygons(source: Any, what: str) -> gpd.GeoDataFrame:
         raise InputError(f"Every feature of {what} must be a polygon; give a polygon layer.")
     if not layer.is_valid.all():
         reason = layer.geometry[~layer.is_valid].is_valid_reason().iloc[0]
-        raise InputError(f"There is an invalid polygon in {what} ({reason}); repair it with Fix Geometries or make_valid.")
+        raise InputError(
+            f"There is an invalid polygon in {what} ({reason}); repair it with Fix Geometries or make_valid."
+        )
     layer.attrs["bare"] = bare
     return layer
 
@@ -161,3 +169,17 @@ def coordinates(layer: gpd.GeoDataFrame) -> np.ndarray:
     shapes = layer.geometry
     points = shapes if (shapes.dropna().geom_type == "Point").all() else shapes.representative_point()
     return np.column_stack([shapely.get_x(points.values), shapely.get_y(points.values)])
+
+
+def located(layer: gpd.GeoDataFrame, what: str) -> np.ndarray:
+    """`coordinates`, which every row must have."""
+    xy = coordinates(layer)
+    missing = ~np.isfinite(xy).all(axis=1)
+    if missing.any():
+        fix = (
+            "name the columns with --coords EAST NORTH"
+            if missing.all()
+            else "remove those rows or locate them"
+        )
+        raise InputError(f"{missing.sum():,} of {what} have missing or infinite coordinates; {fix}.")
+    return xy

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import tempfile
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -26,11 +26,24 @@ def check_destination(path: Path, overwrite: bool, suffixes: tuple[str, ...] = (
         raise InputError(f"Cannot write {path}: give a file name that ends in {', '.join(suffixes)}.")
     try:
         taken = path.exists() and not (path.is_dir() and not any(path.iterdir()))
-        tempfile.TemporaryFile(dir=next(parent for parent in path.resolve().parents if parent.exists())).close()
+        tempfile.TemporaryFile(
+            dir=next(parent for parent in path.resolve().parents if parent.exists())
+        ).close()
     except OSError as error:
         raise InputError(f"Cannot write to {path} ({error.strerror}); choose another --out.") from error
     if taken and not overwrite:
         raise InputError(f"{path} already exists; add --overwrite to replace it, or choose another --out.")
+
+
+def check_own_folder(path: Path, overwrite: bool, files: Iterable[str]) -> None:
+    """The same for a folder, which is replaced only if it holds nothing but `files` and their sidecars."""
+    check_destination(path, overwrite)
+    if path.exists() and not (
+        path.is_dir() and all(file.name.startswith(tuple(files)) for file in path.iterdir())
+    ):
+        raise InputError(
+            f"{path} holds other files, so even --overwrite will not replace it; choose another --out."
+        )
 
 
 def _swap(new: Path, path: Path, old: Path) -> None:
@@ -57,7 +70,9 @@ def staged(destination: Path) -> Iterator[Path]:
             _swap(Path(scratch, path.name), path, Path(scratch, f"{path.name}.previous"))
     except (OSError, DataSourceError, DataLayerError, RasterioError, CPLE_BaseError) as error:
         cause = getattr(error, "strerror", None) or error
-        raise InputError(f"Cannot write {destination} ({cause}); free some disk space or choose another --out.") from error
+        raise InputError(
+            f"Cannot write {destination} ({cause}); free some disk space or choose another --out."
+        ) from error
     finally:
         for parent in created:
             if parent.is_dir() and not any(parent.iterdir()):
@@ -80,7 +95,17 @@ def _write_csv(layer: gpd.GeoDataFrame, path: Path) -> None:
     table, shapes = pd.DataFrame(layer.drop(columns="geometry")), layer.geometry
     if shapes.notna().any() and not set(layer.attrs.get("coords", ["geometry"])) <= set(table):
         points = (shapes.dropna().geom_type == "Point").all()
-        table = with_columns(table, pd.DataFrame({"x": shapes.x, "y": shapes.y} if points else {"wkt": shapes.to_wkt(rounding_precision=-1)}))
+        table = with_columns(
+            table,
+            pd.DataFrame(
+                {"x": shapes.x, "y": shapes.y} if points else {"wkt": shapes.to_wkt(rounding_precision=-1)}
+            ),
+        )
+    _write_table(table, path)
+
+
+def _write_table(table: pd.DataFrame, path: Path) -> None:
+    table = table.copy()
     for name in table.select_dtypes(exclude=["number", "bool", "datetime"]):
         table[name] = table[name].astype(object).map(_inert)
     table.rename(columns=_inert).to_csv(path, index=False, encoding="utf-8")
@@ -110,3 +135,9 @@ def save_layer(layer: gpd.GeoDataFrame, path: str | os.PathLike[str], overwrite:
     check_destination(Path(path), overwrite, LAYER_SUFFIXES)
     with staged(Path(path)) as scratch:
         write_layer(layer, scratch)
+
+
+def save_table(table: pd.DataFrame, path: Path, overwrite: bool) -> None:
+    check_destination(path, overwrite, (".csv",))
+    with staged(path) as scratch:
+        _write_table(table, scratch)

@@ -43,12 +43,18 @@ class Source:
         bounds = grid.outline().bounds
         if grid.crs and grid.crs != self.grid.crs:
             bounds = transform_bounds(grid.crs, self.grid.crs, *bounds)
-        x, y = np.meshgrid(np.linspace(bounds[0], bounds[2] + 360 * (bounds[2] < bounds[0]), 33), bounds[1::2])
+        x, y = np.meshgrid(
+            np.linspace(bounds[0], bounds[2] + 360 * (bounds[2] < bounds[0]), 33), bounds[1::2]
+        )
         rows, columns = self.grid.locate(np.column_stack([x.ravel(), y.ravel()]))
         margin = 2 + max(np.ptp(rows) // grid.height, np.ptp(columns) // grid.width)
         top, bottom = np.clip([rows.min() - margin, rows.max() + margin + 1], 0, self.grid.height)
         left, right = np.clip([columns.min() - margin, columns.max() + margin + 1], 0, self.grid.width)
-        return Window(int(left), int(top), int(right - left), int(bottom - top)) if right > left and bottom > top else None
+        return (
+            Window(int(left), int(top), int(right - left), int(bottom - top))
+            if right > left and bottom > top
+            else None
+        )
 
     def resampled(self, grid: Grid, bands: list[int], nearest: list[bool]) -> np.ndarray:
         """`bands` on `grid`, by nearest neighbour where `nearest` says so and bilinearly elsewhere."""
@@ -56,7 +62,9 @@ class Source:
         window = self._window_under(grid)
         if window is None:
             return out
-        if window.width * window.height > _MOST_CELLS and max(grid.height, grid.width) > 8:  # a much finer source
+        if (
+            window.width * window.height > _MOST_CELLS and max(grid.height, grid.width) > 8
+        ):  # a much finer source
             tall = grid.height >= grid.width
             cut = (grid.height if tall else grid.width) // 2
             for part in (slice(0, cut), slice(cut, None)):
@@ -94,7 +102,9 @@ class FileSource(Source):
                     if (file.scales[index - 1], file.offsets[index - 1]) != (1, 0):
                         band[:] = band * file.scales[index - 1] + file.offsets[index - 1]
         except RasterioError as error:
-            raise InputError(f"Cannot read {self.path} ({error.__cause__ or error}); the file is damaged: copy it again.") from error
+            raise InputError(
+                f"Cannot read {self.path} ({error.__cause__ or error}); the file is damaged: copy it again."
+            ) from error
         return values
 
 
@@ -115,7 +125,10 @@ def _numbered(stem: str, count: int) -> list[str]:
 
 
 def _from_file(path: str, stem: str) -> list[Source]:
-    with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning), rasterio.open(path) as file:
+    with (
+        warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
+        rasterio.open(path) as file,
+    ):
         if not file.count:
             parts = [part for part in file.subdatasets if not part.endswith(("_bnds", "_bounds"))]
             return [source for part in parts for source in _from_file(part, stem)]
@@ -129,7 +142,9 @@ def _from_file(path: str, stem: str) -> list[Source]:
         crs = as_crs(file.crs.to_wkt() if file.crs else 4326 if degrees else None)
         grid = Grid(crs, file.transform, file.height, file.width)
         whole = np.dtype(file.dtypes[0]).kind in "iu" and set(file.scales) == {1}
-        return [FileSource(stem, grid, tuple(names), whole, file.block_shapes[0][0] < 64, path, tuple(indexes))]
+        return [
+            FileSource(stem, grid, tuple(names), whole, file.block_shapes[0][0] < 64, path, tuple(indexes))
+        ]
 
 
 def _from_array(array: xr.DataArray, crs: Any) -> Source:
@@ -140,16 +155,26 @@ def _from_array(array: xr.DataArray, crs: Any) -> Source:
     try:
         y, x = array.rio.y_dim, array.rio.x_dim
     except RioXarrayError as error:
-        raise InputError(f"The array's dimensions are {array.dims}; name the spatial ones x and y.") from error
+        raise InputError(
+            f"The array's dimensions are {array.dims}; name the spatial ones x and y."
+        ) from error
     others = [dimension for dimension in array.dims if dimension not in (y, x)]
     if len(others) > 1:
-        raise InputError(f"The array's dimensions are {array.dims}; select until only bands, y and x are left.")
+        raise InputError(
+            f"The array's dimensions are {array.dims}; select until only bands, y and x are left."
+        )
     grid = Grid(as_crs(crs), array.rio.transform(recalc=True), array.sizes[y], array.sizes[x])
     stem = str(array.name or "band")
     array = array.transpose(*others, y, x) if others else array.transpose(y, x).expand_dims("band")
     labels = array[array.dims[0]].to_numpy()
     described = np.atleast_1d(array.attrs.get("long_name", [])) if others or not array.name else []
-    names = labels if labels.dtype.kind in "OU" else described if len(described) == len(labels) else _numbered(stem, len(labels))
+    names = (
+        labels
+        if labels.dtype.kind in "OU"
+        else described
+        if len(described) == len(labels)
+        else _numbered(stem, len(labels))
+    )
     return ArraySource(stem, grid, tuple(map(str, names)), array.dtype.kind in "iub", False, array)
 
 
@@ -160,9 +185,15 @@ def open_sources(raster: Any) -> list[Source]:
     if isinstance(raster, xr.DataArray):
         return [_from_array(raster, raster.rio.crs)]
     if isinstance(raster, xr.Dataset):
-        return [_from_array(band, band.rio.crs or raster.rio.crs) for band in raster.data_vars.values() if band.ndim >= 2]
+        return [
+            _from_array(band, band.rio.crs or raster.rio.crs)
+            for band in raster.data_vars.values()
+            if band.ndim >= 2
+        ]
     if not isinstance(raster, str | os.PathLike):
-        raise InputError(f"Cannot use a {type(raster).__name__} as a raster; give a path or an xarray object.")
+        raise InputError(
+            f"Cannot use a {type(raster).__name__} as a raster; give a path or an xarray object."
+        )
     name = os.fspath(raster)
     path = Path(name).expanduser()
     if not path.exists() and ":" not in name[2:]:  # GDAL has names such as NETCDF:file.nc:variable

@@ -62,10 +62,13 @@ class Stack:
 
     def layers(self) -> dict[str, Grid]:
         """Each source's grid, under the name that an error would use."""
-        return {f"the raster {source.title} ({number})": source.grid for number, source in enumerate(self.sources, 1)}
+        return {f"the raster {getattr(source, 'path', source.title)}": source.grid for source in self.sources}
 
     def with_crs(self, fallback: CRS | None) -> Stack:
-        placed = (replace(source, grid=replace(source.grid, crs=source.grid.crs or fallback)) for source in self.sources)
+        placed = (
+            replace(source, grid=replace(source.grid, crs=source.grid.crs or fallback))
+            for source in self.sources
+        )
         return replace(self, sources=tuple(placed))
 
     def select(self, names: Sequence[str]) -> Stack:
@@ -74,7 +77,10 @@ class Stack:
     def with_classes(self, name: str, other: Stack) -> Stack:
         """This stack and, under `name`, the first band of `other`, which is never blended."""
         band = other.bands[0]
-        return Stack((*self.sources, other.sources[band.source]), (*self.bands, Band(name, len(self.sources), band.index, True)))
+        return Stack(
+            (*self.sources, other.sources[band.source]),
+            (*self.bands, Band(name, len(self.sources), band.index, True)),
+        )
 
     def chunk_shape(self) -> tuple[int, int]:
         side = int(np.clip(2 ** np.floor(np.log2(_CHUNK_VALUES / len(self.bands)) / 2), 64, 512))
@@ -99,7 +105,9 @@ class Stack:
             if places and source.grid.matches(self.grid):
                 out[places] = source.read(window, indexes)
             elif places:
-                out[places] = source.resampled(self.grid.part(window), indexes, [self.bands[p].nearest for p in places])
+                out[places] = source.resampled(
+                    self.grid.part(window), indexes, [self.bands[p].nearest for p in places]
+                )
         out[np.isinf(out)] = np.nan
         return out
 
@@ -117,12 +125,16 @@ def read_stack(paths: Any, *, categorical: Iterable[str] = (), crs: Any = None) 
     stack = Stack.open(paths, list(categorical))
     stack = stack.with_crs(fallback_crs(stack.layers(), crs))
     grid = stack.grid
-    chunks = dask.array.core.normalize_chunks((-1, *stack.chunk_shape()), (len(stack.bands), grid.height, grid.width))
+    chunks = dask.array.core.normalize_chunks(
+        (-1, *stack.chunk_shape()), (len(stack.bands), grid.height, grid.width)
+    )
     values = dask.array.map_blocks(_read_block, stack=stack, chunks=chunks, meta=np.empty((0, 0, 0)))
     axes = {
         "y": grid.centres(np.arange(grid.height), np.zeros(grid.height))[:, 1],
         "x": grid.centres(np.zeros(grid.width), np.arange(grid.width))[:, 0],
     }
-    dataset = xr.Dataset({name: (("y", "x"), band) for name, band in zip(stack.names, values, strict=True)}, axes)
+    dataset = xr.Dataset(
+        {name: (("y", "x"), band) for name, band in zip(stack.names, values, strict=True)}, axes
+    )
     dataset = dataset.rio.write_transform(grid.transform)
     return dataset.rio.write_crs(grid.crs) if grid.crs else dataset

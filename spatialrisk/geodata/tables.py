@@ -39,10 +39,15 @@ def read_csv(path: Path) -> pd.DataFrame:
 
 
 def read_xlsx(path: Path, sheet: str | None) -> pd.DataFrame:
-    sheets = pd.read_excel(path, sheet_name=[sheet] if sheet else None, header=None, dtype="str", na_filter=False)
+    sheets = pd.read_excel(
+        path, sheet_name=[sheet] if sheet else None, header=None, dtype="str", na_filter=False
+    )
     name = max(sheets, key=lambda name: sheets[name].size)
     if sum(not grid.empty for grid in sheets.values()) > 1:
-        warnings.warn(f"Reading the largest sheet of {path.name}, {name!r}; for another, add |layername=NAME.", stacklevel=2)
+        warnings.warn(
+            f"Reading the largest sheet of {path.name}, {name!r}; for another, add |layername=NAME.",
+            stacklevel=2,
+        )
     return _from_grid(sheets[name], path, False)
 
 
@@ -59,7 +64,9 @@ def _from_grid(grid: pd.DataFrame, path: Path, comma_is_decimal: bool) -> pd.Dat
     end = int(np.flatnonzero(counts > (usual > 2))[-1]) + 1
     if end < len(grid):
         note = "".join(grid.iloc[end])
-        warnings.warn(f"{path.name}: left out {len(grid) - end} lines below the table ({note[:40]!r}).", stacklevel=2)
+        warnings.warn(
+            f"{path.name}: left out {len(grid) - end} lines below the table ({note[:40]!r}).", stacklevel=2
+        )
     header, body = grid.iloc[first], grid.iloc[first + 1 : end]
     body = body[body.ne(header).any(axis=1)]  # files that were joined repeat their header
     body = body.loc[:, header.ne("") | body.ne("").any(axis=0)]

@@ -69,7 +69,11 @@ class _Writer:
         power = code.select(code.fcmp_ordered(">", power, floor), power, floor)
         rounded = code.fadd(power, self.constant(_ROUNDER))
         fraction = code.fsub(power, code.fsub(rounded, self.constant(_ROUNDER)))
-        terms = np.polynomial.Chebyshev.interpolate(np.exp2, 6, (-0.5, 0.5)).convert(kind=np.polynomial.Polynomial).coef
+        terms = (
+            np.polynomial.Chebyshev.interpolate(np.exp2, 6, (-0.5, 0.5))
+            .convert(kind=np.polynomial.Polynomial)
+            .coef
+        )
         value = self.constant(float(terms[-1]))
         for term in terms[-2::-1]:
             value = self.muladd(value, fraction, self.constant(float(term)))
@@ -84,7 +88,9 @@ class _Writer:
         code.position_at_end(inside)
         states = [code.phi(_INDEX), *(code.phi(self.vector) for _ in range(carried))]
         sums, following = body(states[0], states[1:]), code.add(states[0], _INDEX(1))
-        for state, first, later in zip(states, [_INDEX(0), *[self.constant(0.0)] * carried], [following, *sums], strict=True):
+        for state, first, later in zip(
+            states, [_INDEX(0), *[self.constant(0.0)] * carried], [following, *sums], strict=True
+        ):
             state.add_incoming(first, before)
             state.add_incoming(later, code.block)
         code.cbranch(code.icmp_signed("<", following, count), inside, after)
@@ -133,7 +139,9 @@ def _program(both_ways: bool) -> ir.Module:
 @cache
 def _compiled(both_ways: bool) -> Any:
     features = _features()
-    machine = binding.Target.from_default_triple().create_target_machine(binding.get_host_cpu_name(), features, jit=True)
+    machine = binding.Target.from_default_triple().create_target_machine(
+        binding.get_host_cpu_name(), features, jit=True
+    )
     engine = binding.create_mcjit_compiler(binding.parse_assembly(str(_program(both_ways))), machine)
     engine.finalize_object()
     signature = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 6, *[ctypes.c_int64] * 3)
@@ -147,7 +155,9 @@ def packed(rows: np.ndarray, size: int) -> np.ndarray:
     return np.ascontiguousarray(padded.reshape(len(padded) // size, size, -1).transpose(0, 2, 1))
 
 
-def accumulate(rows: np.ndarray, tiles: np.ndarray, vector: np.ndarray, own: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+def accumulate(
+    rows: np.ndarray, tiles: np.ndarray, vector: np.ndarray, own: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """K @ vector and, given `own`, own @ K, for K = 2^(rows · tiles). All are `packed`."""
     with _compiling:
         function = _compiled(own is not None)[0]

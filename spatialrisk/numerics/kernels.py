@@ -83,7 +83,10 @@ def gram(rows: Points, columns: Points) -> np.ndarray:
 
 
 def _by_blocks(rows: Points, columns: Points, matrix: np.ndarray, dtype: type) -> np.ndarray:
-    tiles = [(columns[span].right.astype(dtype), matrix[span].astype(dtype)) for span in spans(len(columns), _COLUMNS)]
+    tiles = [
+        (columns[span].right.astype(dtype), matrix[span].astype(dtype))
+        for span in spans(len(columns), _COLUMNS)
+    ]
 
     def add(span: slice) -> np.ndarray:
         left = rows.left[span].astype(dtype)

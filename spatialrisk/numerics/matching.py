@@ -14,6 +14,7 @@ import numpy as np
 from spatialrisk.numerics.kernels import Points, kernel_product, self_product
 
 _PROBE_ROWS = 10_000
+_PRECISE_TARGET = 3000
 
 
 def project(values: np.ndarray, scale: np.ndarray, upper: np.ndarray, total: float) -> np.ndarray:
@@ -54,7 +55,12 @@ class Discrepancy:
     """The squared maximum mean discrepancy between weighted source rows and the target."""
 
     def __init__(
-        self, X: np.ndarray, X_target: np.ndarray, bandwidth: float, rng: np.random.Generator, precise: bool
+        self,
+        X: np.ndarray,
+        X_target: np.ndarray,
+        bandwidth: float,
+        rng: np.random.Generator,
+        precise: bool = False,
     ) -> None:
         centre = X.mean(axis=0)
         self.source = Points.scaled(X, centre, bandwidth)
@@ -67,7 +73,7 @@ class Discrepancy:
         # The target's own term is a constant that would cost m². For a large target it is read
         # at a subsample, where `mmd2` cancels nearly all of the sampling error.
         self.exact = m <= 2 * _PROBE_ROWS
-        dtype = np.float64 if precise else target.precision()
+        dtype = np.float64 if precise and m <= _PRECISE_TARGET else target.precision()
         if self.exact:
             self._constant = float(self_product(target, even, dtype).mean())
         else:
@@ -98,7 +104,9 @@ class Discrepancy:
 class Matching:
     """One problem, with the tolerance at which it counts as solved."""
 
-    def __init__(self, discrepancy: Discrepancy, bound: float, slack: float, ridge: float, tol: float) -> None:
+    def __init__(
+        self, discrepancy: Discrepancy, bound: float, slack: float, ridge: float, tol: float
+    ) -> None:
         self.discrepancy = discrepancy
         self.n = len(discrepancy.source)
         self.ridge, self.slack, self.tol = ridge, slack, tol

@@ -62,11 +62,15 @@ def scan(
     `folds` numbers the queries and the rows; a query does not see rows with its own number.
     """
     query, columns = np.array(query, float, order="C"), np.array(rows.T, float, order="C")
-    own, theirs = (np.array(side, np.int64) for side in folds or (np.full(len(query), -1), np.zeros(len(rows))))
+    own, theirs = (
+        np.array(side, np.int64) for side in folds or (np.full(len(query), -1), np.zeros(len(rows)))
+    )
     best, index = np.full((len(query), k), np.inf), np.zeros((len(query), k), np.int64)
     counts = np.zeros(len(query), np.int64)
     thread_map(
-        lambda at: _scan(query[at], columns, own[at], theirs, float(squared_radius), best[at], index[at], counts[at]),
+        lambda at: _scan(
+            query[at], columns, own[at], theirs, float(squared_radius), best[at], index[at], counts[at]
+        ),
         spans(len(query), 1024),
     )
     return best, index, counts

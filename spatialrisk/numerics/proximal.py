@@ -122,7 +122,9 @@ def solve_dense(problem: Matching, start: Iterate, rng: np.random.Generator) -> 
         best = min(best, after, key=lambda iterate: iterate.gap)
         moved = after.shares - centre
         seen = metric.gather(moved)
-        needed = (moved @ (after.gradient - gradient) - seen @ seen) / max(moved @ (moved / metric.scale), 1e-300)
+        needed = (moved @ (after.gradient - gradient) - seen @ seen) / max(
+            moved @ (moved / metric.scale), 1e-300
+        )
         needed = min(needed, problem.n + problem.ridge)  # more than this is rounding error
         if (now.gradient + after.gradient) @ (after.shares - now.shares) > 0:  # it went uphill
             delta = max(delta * (2 if momentum == 1 else 1), needed)

@@ -54,7 +54,11 @@ def _with_cvxpy(problem: Matching) -> tuple[Iterate, int, str]:
     kernel = cp.psd_wrap(gram(source, source) + problem.ridge * np.eye(n))
     objective = cp.quad_form(w, kernel) / n - 2 * problem.discrepancy.target_mean @ w
     off = cp.sum(w) / n - 1
-    constraints = [w >= 0, w <= n * problem.upper[0], cp.abs(off) <= problem.slack if problem.slack else off == 0]
+    constraints = [
+        w >= 0,
+        w <= n * problem.upper[0],
+        cp.abs(off) <= problem.slack if problem.slack else off == 0,
+    ]
     program = cp.Problem(cp.Minimize(objective), constraints)
     program.solve(solver=cp.CLARABEL)
     if w.value is None:
@@ -65,7 +69,12 @@ def _with_cvxpy(problem: Matching) -> tuple[Iterate, int, str]:
 
 
 def solve(
-    discrepancy: Discrepancy, bound: float, slack: float, ridge: float, reference: bool, rng: np.random.Generator
+    discrepancy: Discrepancy,
+    bound: float,
+    slack: float,
+    ridge: float,
+    reference: bool,
+    rng: np.random.Generator,
 ) -> Solution:
     """The optimal weights, by the package's solver or, with `reference`, by cvxpy."""
     n = len(discrepancy.source)

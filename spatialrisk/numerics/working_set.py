@@ -50,7 +50,9 @@ def box_step(hessian: np.ndarray, gradient: np.ndarray, low: np.ndarray, high: n
         values = np.where(side[held] < 0, low[held], high[held])
         system = cho_factor(products[active][:, active].T, overwrite_a=True, check_finite=False)
         forces = np.zeros(known)
-        forces[active] = cho_solve(system, np.append(0, values) - (normals[:known] @ goal)[active], check_finite=False)
+        forces[active] = cho_solve(
+            system, np.append(0, values) - (normals[:known] @ goal)[active], check_finite=False
+        )
         step = solve(goal + forces @ normals[:known], trans=1)
         step[held] = values
         moved = np.where(step < low, -1, np.where(step > high, 1, side))
@@ -97,7 +99,9 @@ def _improve(problem: Matching, now: Iterate, rows: np.ndarray, damping: float) 
     return better
 
 
-def solve_sparse(problem: Matching, largest: int, enough: float, rng: np.random.Generator) -> tuple[Iterate, int]:
+def solve_sparse(
+    problem: Matching, largest: int, enough: float, rng: np.random.Generator
+) -> tuple[Iterate, int]:
     """The best point found, and the rounds taken, with at most `largest` rows in a step.
 
     It also stops once the objective is below `enough`.

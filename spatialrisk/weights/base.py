@@ -13,8 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from spatialrisk.errors import InputError
 from spatialrisk.numerics.kernels import median_distance
 from spatialrisk.numerics.matching import Discrepancy
-from spatialrisk.numerics.solver import SMALL
-from spatialrisk.weights.inputs import as_matrices
+from spatialrisk.weights.inputs import as_matrices, principal_axes
 
 
 def effective_size(weights: np.ndarray) -> float:
@@ -28,6 +27,19 @@ def default_bandwidth(X: np.ndarray, X_target: np.ndarray, rng: np.random.Genera
     return distance / float(np.sqrt(np.log(len(X))))
 
 
+def measured(
+    X: np.ndarray,
+    X_target: np.ndarray,
+    weights: np.ndarray,
+    seed: int | None,
+    built: Discrepancy | None = None,
+) -> tuple[float, float]:
+    """The MMD with equal weights, and with `weights`."""
+    rng, shares = np.random.default_rng(seed), weights / len(X)
+    measure = built or Discrepancy(X, X_target, default_bandwidth(X, X_target, rng), rng)
+    return float(np.sqrt(measure.before())), float(np.sqrt(measure.mmd2(shares, measure.product(shares))))
+
+
 class Weighter(BaseEstimator):
     """`fit(X, y=None, *, X_target)` sets these attributes.
 
@@ -35,8 +47,12 @@ class Weighter(BaseEstimator):
     ess_, max_weight_: the effective sample size and the largest weight.
     mmd_before_, mmd_after_: the MMD between source and target, with equal weights and with these.
     converged_: False, with a warning, if the method's optimiser stopped short.
+
+    With `pca`, a number of components or a share of the variance, both domains are first put
+    through one principal component analysis.
     """
 
+    pca: float | None
     normalize: bool
     random_state: int | None
 
@@ -51,35 +67,36 @@ class Weighter(BaseEstimator):
         self.__dict__.pop("feature_names_in_", None)
         if isinstance(X, pd.DataFrame):
             self.feature_names_in_ = X.columns.to_numpy(object)
+        self._axes = None if self.pca is None else principal_axes(source, target, self.pca)
+        if self._axes is not None:
+            source, target = source @ self._axes.T, target @ self._axes.T
         self.converged_ = True
         self._discrepancy: Discrepancy | None = None
         weights = self._ratio(source, y, target, np.random.default_rng(self.random_state))
         name = type(self).__name__
         if not (np.isfinite(weights).all() and weights.max() > 0):
-            raise InputError(f"{name} found no sample that resembles the target; use KMM, or add samples there.")
+            raise InputError(
+                f"{name} found no sample that resembles the target; use KMM, or add samples there."
+            )
         if not self.converged_:
             warnings.warn(f"{name} did not converge: its weights are approximate.", ConvergenceWarning, 2)
         relative = weights / weights.max()  # a raw ratio can be too small to square
         self.weights_ = relative / relative.mean() if self.normalize else weights
         self.ess_, self.max_weight_ = effective_size(relative), float(self.weights_.max())
-        self._measure(source, target)
-        return self
-
-    def _measure(self, X: np.ndarray, X_target: np.ndarray) -> None:
-        rng = np.random.default_rng(self.random_state)
-        measure = self._discrepancy or Discrepancy(
-            X, X_target, default_bandwidth(X, X_target, rng), rng, len(X) <= SMALL
+        self.mmd_before_, self.mmd_after_ = measured(
+            source, target, self.weights_, self.random_state, self._discrepancy
         )
         self._discrepancy = None  # it holds both data sets
-        shares = self.weights_ / len(X)
-        self.mmd_before_ = float(np.sqrt(measure.before()))
-        self.mmd_after_ = float(np.sqrt(measure.mmd2(shares, measure.product(shares))))
+        return self
 
 
 class Unweighted(Weighter):
     """NW: every row counts the same."""
 
-    def __init__(self, *, normalize: bool = True, random_state: int | None = 0) -> None:
+    def __init__(
+        self, *, pca: float | None = None, normalize: bool = True, random_state: int | None = 0
+    ) -> None:
+        self.pca = pca
         self.normalize = normalize
         self.random_state = random_state
 

@@ -24,10 +24,17 @@ class ClassifierRatio(Weighter):
     """
 
     def __init__(
-        self, *, classifier: Any = None, clip: float = 1e-3, normalize: bool = True, random_state: int | None = 0
+        self,
+        *,
+        classifier: Any = None,
+        clip: float = 1e-3,
+        pca: float | None = None,
+        normalize: bool = True,
+        random_state: int | None = 0,
     ) -> None:
         self.classifier = classifier
         self.clip = clip
+        self.pca = pca
         self.normalize = normalize
         self.random_state = random_state
 
@@ -36,7 +43,9 @@ class ClassifierRatio(Weighter):
             raise InputError(f"clip must lie between 0 and 0.5, not {self.clip}.")
         classifier = self.classifier
         if classifier is None:
-            classifier = HistGradientBoostingClassifier(max_depth=3, early_stopping=False, random_state=self.random_state)
+            classifier = HistGradientBoostingClassifier(
+                max_depth=3, early_stopping=False, random_state=self.random_state
+            )
         target = subsample(X_target, max(2 * len(X), 5000), rng)
         folds = rng.permutation(len(X)) % _FOLDS
         ratio = np.empty(len(X))

@@ -30,13 +30,19 @@ def _log_density(at: np.ndarray, sample: np.ndarray) -> np.ndarray:
         exponents -= top[:, None]
         return top + np.log2(np.exp2(exponents.clip(-900, 0, out=exponents), out=exponents).mean(axis=1))
 
-    return np.log(2) * np.concatenate(thread_map(block, spans(len(at), 1 + 131_072 // n))) - np.log(values).sum() / 2
+    return (
+        np.log(2) * np.concatenate(thread_map(block, spans(len(at), 1 + 131_072 // n)))
+        - np.log(values).sum() / 2
+    )
 
 
 class KDERatio(Weighter):
     """IW: the target's density over the source's, each a Gaussian KDE with Scott's rule."""
 
-    def __init__(self, *, normalize: bool = True, random_state: int | None = 0) -> None:
+    def __init__(
+        self, *, pca: float | None = None, normalize: bool = True, random_state: int | None = 0
+    ) -> None:
+        self.pca = pca
         self.normalize = normalize
         self.random_state = random_state
 

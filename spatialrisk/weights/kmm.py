@@ -38,6 +38,7 @@ class KMM(Weighter):
         slack: float = 0,
         ridge: float = 0,
         solver: str = "auto",
+        pca: float | None = None,
         normalize: bool = True,
         random_state: int | None = 0,
     ) -> None:
@@ -46,6 +47,7 @@ class KMM(Weighter):
         self.slack = slack
         self.ridge = ridge
         self.solver = solver
+        self.pca = pca
         self.normalize = normalize
         self.random_state = random_state
 
@@ -55,11 +57,15 @@ class KMM(Weighter):
         if not (self.bound > 0 and self.bound >= 1 - self.slack):
             raise InputError(f"No weights under bound={self.bound} can have a mean of 1; raise bound.")
         if self.bandwidth is not None and not 0 < self.bandwidth < np.inf:
-            raise InputError(f"bandwidth must be positive, not {self.bandwidth}; leave it out for the default.")
+            raise InputError(
+                f"bandwidth must be positive, not {self.bandwidth}; leave it out for the default."
+            )
         if self.solver not in ("auto", "cvxpy"):
             raise InputError(f"Unknown solver {self.solver!r}; choose auto or cvxpy.")
         if self.solver == "cvxpy" and n > _CVXPY_ROWS:
-            raise InputError(f"solver='cvxpy' takes up to {_CVXPY_ROWS:,} rows, not {n:,}; use solver='auto'.")
+            raise InputError(
+                f"solver='cvxpy' takes up to {_CVXPY_ROWS:,} rows, not {n:,}; use solver='auto'."
+            )
 
     def _ratio(self, X: np.ndarray, y: Any, X_target: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         self._check(len(X))

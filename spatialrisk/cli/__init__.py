@@ -1,0 +1,57 @@
+"""The `spatialrisk` command."""
+
+from __future__ import annotations
+
+import io
+import json
+import signal
+import sys
+from pathlib import Path
+
+from spatialrisk import InputError
+from spatialrisk.cli import display
+from spatialrisk.cli.parser import parse
+
+
+def _run(arguments: list[str] | None) -> str:
+    name, options = parse(arguments)
+    if "predictors" in options:
+        if "target" in options:
+            raise InputError("--predictors and --target each name the target; give only one.")
+        options["target"] = options.pop("predictors")
+    as_json, as_lines, overwrite, out = (
+        options.pop("json"),
+        options.pop("progress"),
+        options.pop("overwrite"),
+        options.pop("out", None),
+    )
+    with display.progress(as_lines) as progress:
+        from spatialrisk.cli import commands
+
+        with display.held_warnings():
+            text, facts = getattr(commands, name)(
+                commands.Run(options, Path(out).expanduser() if out else None, overwrite, progress)
+            )
+    return (
+        json.dumps(facts, indent=2, allow_nan=False)
+        if as_json
+        else text + (f"\n\nWrote {out}" if out else "")
+    )
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """Run a command: 0 for success, 2 for a user's error, 130 if interrupted."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it too cleans up
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    try:
+        print(_run(arguments))
+    except InputError as error:
+        display.say("Error", error)
+        return 2
+    except KeyboardInterrupt:
+        display.say("Interrupted", "nothing was written.")
+        return 130
+    finally:
+        signal.signal(signal.SIGTERM, before)
+    return 0

@@ -1,0 +1,134 @@
+"""What each command does: call the public function, and save its result."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import spatialrisk as sr
+from spatialrisk import InputError
+from spatialrisk.geodata.chunks import cluster
+from spatialrisk.geodata.output import LAYER_SUFFIXES, check_destination, save_layer, save_table, staged
+from spatialrisk.report.folder import check_folder
+from spatialrisk.report.record import plain
+
+Outcome = tuple[str, dict[str, Any]]  # the summary, and the JSON
+
+
+@dataclass(frozen=True)
+class Run:
+    options: dict[str, Any]
+    out: Path | None
+    overwrite: bool
+    progress: Callable[[str, float], None]
+
+    def check_out(self, suffixes: tuple[str, ...] = ()) -> None:
+        if self.out:
+            check_destination(self.out, self.overwrite, suffixes)
+
+    def finish(self, result: Any, **saving: Any) -> Outcome:
+        if self.out:
+            result.save(self.out, overwrite=self.overwrite, **saving)
+        return repr(result), result.to_dict()
+
+
+def demo(run: Run) -> Outcome:
+    from spatialrisk.workflows.demo import demo
+
+    if run.out:
+        check_folder(run.out, run.overwrite)
+    result = demo(run.options["random_state"], run.progress)
+    run.finish(result.assessment, progress=run.progress)
+    return repr(result), result.to_dict()
+
+
+def assess(run: Run) -> Outcome:
+    maps = run.options.pop("maps")
+    if run.out:
+        check_folder(run.out, run.overwrite)
+    with cluster(run.options.pop("scheduler", None)):
+        return run.finish(sr.assess(**run.options, progress=run.progress), maps=maps, progress=run.progress)
+
+
+def weights(run: Run) -> Outcome:
+    run.check_out(LAYER_SUFFIXES)
+    return run.finish(sr.sample_weights(**run.options, progress=run.progress))
+
+
+def adapt(run: Run) -> Outcome:
+    run.check_out((".tif", ".tiff", *LAYER_SUFFIXES))
+    return run.finish(sr.adapt(**run.options, progress=run.progress), progress=run.progress)
+
+
+def select(run: Run) -> Outcome:
+    run.check_out((".csv",))
+    table = sr.select_models(**run.options, progress=run.progress)
+    if run.out:
+        save_table(table.reset_index(), run.out, run.overwrite)
+    lines = [f"Models by estimated {table.attrs['metric']} over the target, best first:"]
+    lines += [
+        table.drop(columns="error").to_string(float_format="{:.4g}".format, na_rep="–"),
+        *table.attrs["notes"],
+    ]
+    lines += [f"{name} failed: {error}" for name, error in table["error"].items() if error]
+    return "\n".join(lines), table.attrs | {"best": table.index[0], "models": plain(table)}
+
+
+def lcf(run: Run) -> Outcome:
+    run.check_out((".csv",))
+    picture = run.options.pop("plot", None)
+    if picture:
+        check_destination(Path(picture), run.overwrite, (".png", ".pdf", ".svg"))
+    result = sr.lcf(**run.options)
+    if not picture:
+        return run.finish(result)
+    from matplotlib.figure import Figure
+
+    with staged(Path(picture)) as scratch:
+        result.plot(Figure(layout="constrained").subplots()).figure.savefig(scratch, dpi=130)
+        return run.finish(result)
+
+
+def split(run: Run) -> Outcome:
+    run.check_out()
+    ways = {
+        "split_by_clustering": ({"by"}, {"threshold", "rule", "window"}),
+        "split_by_time": ({"time", "at"}, set[str]()),
+        "split_by_region": ({"area"}, set[str]()),
+    }
+    given = set(run.options) - {"points", "features", "pca", "coords", "crs"}
+    for name, (needed, optional) in ways.items():
+        if needed <= given <= needed | optional:
+            return run.finish(getattr(sr, name)(**run.options))
+    raise InputError(
+        "Choose one way to split: --by (with --threshold, --rule, --window), --time with --at, or --area."
+    )
+
+
+def folds(run: Run) -> Outcome:
+    run.check_out(LAYER_SUFFIXES)
+    return run.finish(sr.folds(**run.options))
+
+
+def applicability(run: Run) -> Outcome:
+    run.check_out()
+    if "target" not in run.options:
+        raise InputError("There is no target; pass rasters (--predictors) or points (--target).")
+    return run.finish(sr.applicability(**run.options), progress=run.progress)
+
+
+def suggest(run: Run) -> Outcome:
+    run.check_out(LAYER_SUFFIXES)
+    places = sr.suggest_samples(**run.options)
+    if run.out:
+        save_layer(places, run.out, run.overwrite)
+    table = places.drop(columns="geometry").join(places.get_coordinates()).set_index("rank")
+    gone = float(places["variance_reduction"].iloc[-1])
+    text = f"{len(places)} places, whose labels should remove about {gone:.0%} of the estimate's variance:"
+    return f"{text}\n{table[['x', 'y', 'expected_error']].to_string(max_rows=30)}", {
+        "n": len(places),
+        "variance_reduction": gone,
+        "places": plain(table),
+    }

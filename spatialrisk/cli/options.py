@@ -1,0 +1,265 @@
+"""Every command and flag, as data. The parser and the QGIS plugin's dialogs are both made from it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from spatialrisk.registry import CORRECTIONS, METHODS, METRICS, MODELS, SPLITTERS, TASKS
+
+
+@dataclass(frozen=True)
+class Option:
+    flag: str
+    kind: str  # what a dialog asks for; the parser derives its type from it
+    help: str
+    keyword: str | None = None  # in Python, where that differs from the flag
+    choices: tuple[str, ...] = ()
+    default: Any = None
+    required: bool = False
+    alias: str | None = None
+    advanced: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.keyword or self.flag.replace("-", "_")
+
+
+@dataclass(frozen=True)
+class Command:
+    title: str
+    help: str
+    options: tuple[Option, ...]
+
+
+def _out(kind: str, text: str, required: bool = False) -> tuple[Option, ...]:
+    return Option("out", kind, text, required=required), Option(
+        "overwrite", "switch", "Replace an earlier output"
+    )
+
+
+def _advanced(*options: Option) -> tuple[Option, ...]:
+    return tuple(replace(option, advanced=True) for option in options)
+
+
+_SAMPLES = Option("samples", "layer", "Samples: points, polygons or a table", required=True)
+_POINTS = Option("points", "layer", "Points", required=True, alias="samples")
+_LABEL = Option("label", "field", "Label: the column with the true value", required=True)
+_AREA = Option("area", "polygons", "Area to cut the target to")
+_TARGET = (
+    Option("predictors", "rasters", "Predictor rasters that cover the target"),
+    Option("target", "layer", "Target as points or a table, in place of rasters"),
+    _AREA,
+)
+_PLACE = _advanced(
+    Option("coords", "pair", "Coordinate columns of a plain table: east, then north"),
+    Option("crs", "crs", "CRS of any input that has none"),
+)
+_SEED = Option(
+    "seed", "integer", "Seed: the same one gives the same numbers", "random_state", default=0, advanced=True
+)
+_COLUMNS = _advanced(
+    Option("features", "names", "Features to use (default: all bands, or all shared columns)"),
+    Option("categorical", "names", "Features whose numbers are class codes"),
+)
+_TASK = Option("task", "choice", "Task, where the label could mean either", choices=TASKS)
+_MODEL = Option("model", "choice", "Model to fit (default: forest)", choices=MODELS)
+_METHOD = Option("method", "choice", "Method", choices=tuple(METHODS), default="auto")
+_WEIGHTER = replace(_METHOD, default="kmm")
+_PCA = Option("pca", "number", "Principal components to keep, or their share of the variance", advanced=True)
+_GROUP = Option("group", "field", "Column of the unit that was measured repeatedly")
+_TIME = Option("time", "field", "Column of dates or years")
+_SCORING = _advanced(
+    Option("metric", "choice", "Metric (default: rmse or error_rate)", choices=METRICS),
+    Option("level", "number", "Level of the intervals", default=0.9),
+    Option("max-refits", "integer", "Most fits of a model, from 3 to 40", default=40),
+    Option("no-parallel", "switch", "Refit one fold at a time", "parallel"),
+)
+_WINDOW = Option("window", "polygons", "Window in which points could have been (default: their bounds)")
+_COMMON = (*_COLUMNS, *_PLACE, _SEED)
+
+COMMANDS = {
+    "demo": Command(
+        "Demo",
+        "Assess a biased sample of a real Landsat scene, beside the true error.",
+        (_SEED, *_out("folder", "Results folder")),
+    ),
+    "assess": Command(
+        "Assess a map's error",
+        "Estimate a map's real error, where it is worst, and how far to trust that. Give samples and predictors, "
+        "samples with held-out predictions, or a finished map with reference points.",
+        (
+            _SAMPLES,
+            _LABEL,
+            *_TARGET,
+            _MODEL,
+            Option("predicted", "field", "Column of held-out predictions, in place of a model"),
+            Option("map", "raster", "Finished map, in place of a model", "map_raster", alias="map-raster"),
+            _TASK,
+            _METHOD,
+            *_advanced(
+                Option("legend", "text", "The map's classes: 1=forest,2=water, or a two-column table"),
+                Option("training", "layer", "Where a model made elsewhere was trained"),
+                Option("zones", "polygons", "Zones that each get an estimate"),
+                _GROUP,
+                _TIME,
+                Option("target-time", "text", "Date or year of a target that has no time column"),
+                Option("strata", "text", "Strata of a probability sample: a column, a raster, or map"),
+                Option(
+                    "stratum-areas",
+                    "text",
+                    "Hectares of each stratum: a column, a=10,b=20, or a two-column table",
+                ),
+                Option("design-weights", "field", "Column of design weights (1 / inclusion probability)"),
+                Option("simple-random", "switch", "The samples are a simple random sample of the target"),
+                Option(
+                    "threshold-folds",
+                    "choice",
+                    "Folds behind the applicability threshold",
+                    choices=SPLITTERS,
+                    default="knndm",
+                ),
+                Option("no-compare", "switch", "Skip the other methods", "compare"),
+                Option("no-maps", "switch", "Skip the maps", "maps"),
+                Option("scheduler", "text", "Address of a Dask scheduler to run on"),
+            ),
+            _PCA,
+            *_SCORING,
+            *_COMMON,
+            *_out("folder", "Results folder"),
+        ),
+    ),
+    "weights": Command(
+        "Weigh samples",
+        "Weigh the samples so that they resemble the target.",
+        (
+            _SAMPLES,
+            *_TARGET,
+            _WEIGHTER,
+            replace(_LABEL, required=False),
+            _TASK,
+            _PCA,
+            *_COMMON,
+            *_out("layer-file", "Samples with their weight"),
+        ),
+    ),
+    "adapt": Command(
+        "Train for the target",
+        "Train a model on samples weighted toward the target, and write its predictions.",
+        (
+            _SAMPLES,
+            _LABEL,
+            *_TARGET,
+            _MODEL,
+            _WEIGHTER,
+            _TASK,
+            _PCA,
+            *_COMMON,
+            *_out("map-file", "Predictions: a .tif for rasters, else a layer", True),
+        ),
+    ),
+    "select": Command(
+        "Rank models",
+        "Rank models by their estimated error over the target.",
+        (
+            _SAMPLES,
+            _LABEL,
+            *_TARGET,
+            Option(
+                "candidates", "choices", "Models to rank", choices=MODELS, default=MODELS[:4], alias="models"
+            ),
+            *(_METHOD, _TASK, *_advanced(_GROUP, _TIME), *_SCORING, *_COMMON),
+            *_out("table-file", "Ranking (CSV)"),
+        ),
+    ),
+    "lcf": Command(
+        "Score clustering (LCF)",
+        "Score how clustered points are: -1 is regular, 0 random, 1 tightly clustered.",
+        (
+            _POINTS,
+            _WINDOW,
+            Option("by", "field", "Column whose groups are scored apart"),
+            Option("other", "layer", "Second set of points, for the cross-type LCF"),
+            Option("simulations", "integer", "Random patterns for an envelope (39 for 95%)", default=0),
+            *_advanced(
+                Option("features", "names", "Columns to score in place of the coordinates"),
+                Option("correction", "choice", "Edge correction", choices=CORRECTIONS),
+                Option("r-max", "number", "Largest distance"),
+            ),
+            *_PLACE,
+            _SEED,
+            Option("plot", "picture-file", "Plot of the curve (PNG, PDF or SVG)"),
+            *_out("table-file", "Curve, or scores by group (CSV)"),
+        ),
+    ),
+    "split": Command(
+        "Split into domains",
+        "Split a layer into a source and a target: by the clustering of groups, by time, or by region.",
+        (
+            _POINTS,
+            Option("by", "field", "By clustering: the column of groups"),
+            replace(_TIME, help="By time: the column of dates or years"),
+            Option("at", "text", "By time: the target's first date or year"),
+            replace(_AREA, help="By region: the source's polygons"),
+            *_advanced(
+                Option(
+                    "threshold",
+                    "number",
+                    "By clustering: the AUC above which a group is source (default: 0.15)",
+                ),
+                Option(
+                    "rule", "choice", "By clustering: the rule (default: above)", choices=("above", "paper")
+                ),
+                _WINDOW,
+                Option("features", "names", "Columns to standardise for both sides"),
+            ),
+            _PCA,
+            *_PLACE,
+            *_out("folder", "Folder for source.gpkg and target.gpkg"),
+        ),
+    ),
+    "folds": Command(
+        "Make spatial folds",
+        "Deal the samples into cross-validation folds.",
+        (
+            _SAMPLES,
+            *_TARGET,
+            Option("method", "choice", "Method", choices=SPLITTERS, default="knndm"),
+            Option("n-splits", "integer", "Number of folds", default=10),
+            Option("block-size", "number", "Side of a block, in the CRS's units (metres for degrees)"),
+            *(_GROUP, *_PLACE, _SEED),
+            *_out("layer-file", "Samples with their fold"),
+        ),
+    ),
+    "applicability": Command(
+        "Area of applicability",
+        "Map the dissimilarity index, the area of applicability and the local point density.",
+        (
+            Option("samples", "layer", "Training samples", "train", required=True, alias="train"),
+            *_TARGET,
+            Option("label", "field", "Column that is not a feature"),
+            Option("folds", "text", "Folds behind the threshold: a column, knndm, blocks or random"),
+            Option("importance", "text", "Feature weights: a=2,b=1, or a two-column table"),
+            *_COMMON,
+            *_out("maps", "A folder of maps for rasters, else a layer"),
+        ),
+    ),
+    "suggest": Command(
+        "Suggest new samples",
+        "Suggest the places whose labels would most reduce the uncertainty of an estimate.",
+        (
+            Option(
+                "results",
+                "input-folder",
+                "Results folder from assess",
+                "assessment",
+                required=True,
+                alias="assessment",
+            ),
+            Option("n", "integer", "Number of places", default=30),
+            replace(_AREA, help="Area that can be reached"),
+            _PLACE[1],
+            *_out("layer-file", "Suggested places"),
+        ),
+    ),
+}

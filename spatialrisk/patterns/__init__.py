@@ -1,0 +1,1 @@
+"""How clustered a point pattern is."""

@@ -1,0 +1,132 @@
+"""The local correlation function (Martynova and Textor): −1 regular, 0 random, 1 clustered."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import gammaln
+
+from spatialrisk.errors import InputError
+from spatialrisk.numerics.pspline import rising_spline
+from spatialrisk.patterns.ripley import ripley_k
+from spatialrisk.patterns.window import Window
+from spatialrisk.registry import CORRECTIONS, choice
+
+CLUSTERED = 0.15  # the AUC above which Serov et al. call a pattern clustered
+_RADII, _NEIGHBOURS, _SPLINES, _LEAST_POINTS = 513, 1000, 100, 10
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Curve:
+    r: np.ndarray
+    k: np.ndarray
+    lcf: np.ndarray
+    auc: float
+    n: int
+    correction: str
+    envelope: tuple[np.ndarray, np.ndarray] | None = None  # the lowest and highest simulated curve
+    auc_envelope: tuple[float, float] | None = None
+
+    @property
+    def pattern(self) -> str:
+        """ "clustered", "regular" or "close to random"."""
+        low, high = self.auc_envelope or (0, 0)
+        return (
+            "clustered"
+            if self.auc > max(CLUSTERED, high)
+            else "regular"
+            if self.auc < min(-CLUSTERED, low)
+            else "close to random"
+        )
+
+
+def check_points(points: np.ndarray, spread: bool = True) -> None:
+    if len(points) < _LEAST_POINTS:
+        raise InputError(
+            f"Too few points: the LCF needs at least {_LEAST_POINTS}, and there are {len(points)}."
+        )
+    if not spread:
+        return
+    ranges = np.ptp(points, axis=0)
+    if not ranges.any():
+        raise InputError("All points are equal, so they have no pattern; check the coordinates.")
+    if not ranges.all() or np.linalg.matrix_rank((points - points.mean(axis=0)) / ranges, rtol=1e-7) < min(
+        2, len(ranges)
+    ):
+        shape = "on a line" if len(ranges) == 2 else "on a line or plane"
+        raise InputError(
+            f"All points lie {shape}, so they fill no window; check the coordinates, or drop a dimension."
+        )
+
+
+def default_radius(window: Window, count: int) -> float:
+    """A quarter of the shortest side, or the radius of a ball that holds 1,000 points if that is less."""
+    d = len(window.low)
+    log_ball = d / 2 * np.log(np.pi) - gammaln(d / 2 + 1)
+    return float(
+        min(window.sides.min() / 4, np.exp((np.log(_NEIGHBOURS * window.volume / count) - log_ball) / d))
+    )
+
+
+def _from_neighbours(r: np.ndarray, neighbours: np.ndarray, splines: int, dimensions: int) -> np.ndarray:
+    lcf, seen = np.full(len(r), -1.0), neighbours > 0
+    if seen.sum() >= 5:
+        spline = rising_spline(
+            r[seen], neighbours[seen], int(np.clip(splines, 4, min(_SPLINES, seen.sum() - 1)))
+        )
+        fitted, slope = spline(r[seen]), spline(r[seen], 1).clip(0)
+        growth = np.divide(r[seen] * slope, fitted, out=np.full(len(fitted), np.inf), where=fitted > 0)
+        lcf[seen] = 2 * np.exp(-np.log(2) / dimensions * growth) - 1
+    return lcf
+
+
+def _measure(
+    points: np.ndarray, other: np.ndarray | None, window: Window, r: np.ndarray, correction: str
+) -> Curve:
+    k = ripley_k(points, other, window, r, correction == "isotropic")
+    count = len(points if other is None else other)
+    lcf = _from_neighbours(
+        r, k * count / window.volume, round((len(points) * count) ** 0.25), points.shape[1]
+    )
+    nodes = np.append(r[-1] / 10, r[r > r[-1] / 10])
+    return Curve(
+        r,
+        k,
+        lcf,
+        float(np.trapezoid(np.interp(nodes, r, lcf), nodes) / np.ptp(nodes)),
+        len(points),
+        correction,
+    )
+
+
+def lcf_curve(
+    points: np.ndarray,
+    window: Window,
+    other: np.ndarray | None = None,
+    correction: str | None = None,
+    r_max: float | None = None,
+    simulations: int = 0,
+    seed: int = 0,
+) -> Curve:
+    """The curve of points that lie in `window`. Simulations redraw them, or `other`, at random."""
+    flat = points.shape[1] == 2
+    correction = choice(correction or CORRECTIONS[not flat], CORRECTIONS, "--correction")
+    if correction == "isotropic" and not flat:
+        raise InputError("The isotropic correction is for two dimensions; use --correction translation.")
+    if simulations < 0 or (r_max is not None and not 0 < r_max < np.inf):
+        raise InputError("--r-max must be positive, and --simulations 0 or more.")
+    count = len(points if other is None else other)
+    r = np.linspace(0, r_max or default_radius(window, count), _RADII)
+    curve, rng = _measure(points, other, window, r, correction), np.random.default_rng(seed)
+    if not simulations:
+        return curve
+    draws = (window.sample(count, rng) for _ in range(simulations))
+    runs = [
+        _measure(*((drawn, None) if other is None else (points, drawn)), window, r, correction)
+        for drawn in draws
+    ]
+    curves, aucs = np.array([run.lcf for run in runs]), [run.auc for run in runs]
+    return replace(
+        curve, envelope=(curves.min(axis=0), curves.max(axis=0)), auc_envelope=(min(aucs), max(aucs))
+    )

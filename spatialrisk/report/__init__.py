@@ -1,0 +1,1 @@
+"""How results are stored, drawn and put into words."""

@@ -1,0 +1,113 @@
+"""Charts, each drawn on axes that it is given. Colours are Okabe and Ito's, safe for the colour-blind."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from spatialrisk.report.record import Record
+from spatialrisk.report.words import method_title, metric_name
+
+BLUE, ORANGE, GREEN, GREY = "#0072B2", "#D55E00", "#009E73", "#777777"
+
+
+def new_axes(ax: Any) -> Any:
+    import matplotlib.pyplot as plt
+
+    return ax or plt.subplots(layout="constrained")[1]
+
+
+def literal(text: Any) -> str:
+    """A user's text, which matplotlib must not read as mathematics."""
+    return str(text).replace("$", r"\$")
+
+
+def error_label(record: Record) -> str:
+    units = {"rmse": "units", "mae": "units", "mse": "squared units"}.get(record.metric)
+    return literal(metric_name(record.metric) + (f" ({units} of {record.options['label']})" if units else ""))
+
+
+def intervals(ax: Any, table: pd.DataFrame, labels: list[str], chosen: Any) -> Any:
+    """A dot and a bar for each row's estimate, low and high."""
+    for place, (name, row) in enumerate(table.iterrows()):
+        colour = ORANGE if name == chosen else BLUE
+        ax.plot([row["low"], row["high"]], [place, place], color=colour, linewidth=2)
+        ax.plot(row["estimate"], place, "o", color=colour)
+    ax.set_yticks(range(len(table)), list(map(literal, labels)))
+    ax.set_ylim(len(table) - 0.5, -0.5)
+    ax.grid(axis="x", alpha=0.3)
+    return ax
+
+
+def methods(ax: Any, record: Record) -> Any:
+    intervals(ax, record.table, [method_title(name) for name in record.table.index], record.method)
+    ax.set_xlabel(f"{error_label(record)}, with {record.level * 100:g}% intervals")
+    return ax
+
+
+def distribution(
+    ax: Any, name: str, samples: pd.Series, weights: np.ndarray, target: pd.Series, categorical: bool
+) -> None:
+    """One predictor at the samples, before and after weighting, beside the target."""
+    series = [
+        ("target", target, None, GREY),
+        ("samples", samples, None, BLUE),
+        ("samples, weighted", samples, weights, ORANGE),
+    ]
+    if categorical:
+        levels = pd.concat([target, samples]).value_counts().index[:10]
+        for offset, (label, values, mass, colour) in enumerate(series):
+            shares = [np.average(values == level, weights=mass) for level in levels]
+            ax.bar(np.arange(len(levels)) + (offset - 1) * 0.28, shares, 0.28, color=colour, label=label)
+        ax.set_xticks(range(len(levels)), [literal(level[:12]) for level in levels], rotation=45, ha="right")
+    else:
+        edges = np.histogram_bin_edges(
+            [], 20, tuple(np.quantile(np.append(samples, target).astype(float), [0.002, 0.998]))
+        )
+        for label, values, mass, colour in series:
+            counts = np.histogram(values.astype(float).clip(edges[0], edges[-1]), edges, weights=mass)[0]
+            ax.stairs(
+                counts / counts.sum(),
+                edges,
+                color=colour,
+                label=label,
+                fill=label == "target",
+                alpha=0.35 if label == "target" else 1,
+                linewidth=1.5,
+            )
+    ax.set_xlabel(literal(name))
+
+
+def lcf_curve(
+    ax: Any, r: Any, lcf: Any, unit: str, label: str, envelope: Any = None, colour: str | None = BLUE
+) -> Any:
+    shown = np.asarray(r) >= np.max(r) / 50  # below this, a few pairs decide the curve
+    if envelope is not None:
+        ax.fill_between(
+            r[shown],
+            envelope[0][shown],
+            envelope[1][shown],
+            color=GREY,
+            alpha=0.3,
+            linewidth=0,
+            label="random patterns",
+        )
+    ax.plot(r[shown], lcf[shown], color=colour, label=literal(label))
+    ax.axhline(0, color=GREY, linewidth=0.8)
+    ax.set(xlabel=f"Distance ({unit})", ylabel="LCF (−1 regular, 0 random, 1 clustered)", ylim=(-1.05, 1.05))
+    ax.legend(loc="lower right")
+    return ax
+
+
+def map_axes(ax: Any, crs: Any, latitude: float) -> None:
+    degrees = crs is not None and crs.is_geographic
+    unit = f" ({crs.axis_info[0].unit_name})" if crs else ""
+    ax.set(
+        xlabel=("Longitude" if degrees else "East") + unit, ylabel=("Latitude" if degrees else "North") + unit
+    )
+    ax.set_aspect(1 / max(np.cos(np.radians(latitude)), 0.2) if degrees else 1)
+    ax.ticklabel_format(style="plain", useOffset=False)
+    ax.locator_params(nbins=3)
+    ax.tick_params(axis="y", labelrotation=90)

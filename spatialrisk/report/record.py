@@ -1,0 +1,77 @@
+"""Everything that an assessment found, as plain data."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+
+
+def plain(value: Any) -> Any:
+    """`value` in JSON's types. What is undefined becomes null; a table, an object of its rows."""
+    if isinstance(value, pd.DataFrame):
+        return plain(value.to_dict("index"))
+    if isinstance(value, dict):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | np.ndarray):
+        return [plain(item) for item in value]
+    value = value.item() if isinstance(value, np.generic) else value
+    return None if value is pd.NA or (isinstance(value, float) and not np.isfinite(value)) else value
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Record:
+    task: str
+    metric: str
+    method: str
+    level: float
+    estimate: float
+    interval: tuple[float, float]
+    naive: float
+    verdict: str
+    reasons: tuple[str, ...]
+    notes: tuple[str, ...]
+    n_samples: int
+    n_dropped: int
+    dropped: dict[str, int]  # by cause
+    estimate_inside: float | None  # within the area of applicability
+    bias: float | None
+    r2: float | None
+    lcf_auc: float | None
+    diagnostics: dict[str, Any]
+    options: dict[str, Any]
+    seed: int
+    table: pd.DataFrame  # a row per method
+    samples: gpd.GeoDataFrame  # those that were used
+    pooled: pd.DataFrame  # the held-out losses and their weights
+    cells: gpd.GeoDataFrame  # the target's sampled cells
+    cell_descriptors: pd.DataFrame  # their counterparts of the descriptors in `pooled`
+    sample_space: pd.DataFrame  # where `suggest_samples` sees the samples
+    cell_space: pd.DataFrame
+    confusion: pd.DataFrame | None = None
+    confusion_intervals: pd.DataFrame | None = None
+    classes: pd.DataFrame | None = None
+    lcf: pd.DataFrame | None = None
+    zones: gpd.GeoDataFrame | None = None
+    left_out: gpd.GeoDataFrame | None = None
+
+    @property
+    def weights(self) -> np.ndarray:
+        """Each used sample's total weight, in input order, with mean 1."""
+        return self.samples["weight"].to_numpy()
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        keys = "task metric method level estimate interval naive verdict reasons notes n_samples n_dropped dropped"
+        keys += " estimate_inside bias r2 lcf_auc diagnostics confusion classes"
+        zones = (
+            None
+            if self.zones is None
+            else self.zones[["zone", "estimate", "outside_share", "n_cells", "n_samples"]].to_dict("records")
+        )
+        return plain(
+            {key: getattr(self, key) for key in keys.split()} | {"methods": self.table, "zones": zones}
+        )

@@ -1,0 +1,153 @@
+"""An assessment in plain words."""
+
+from __future__ import annotations
+
+from textwrap import fill
+
+import numpy as np
+import pandas as pd
+
+from spatialrisk.registry import METHODS
+from spatialrisk.report.record import Record
+
+_METRICS = {
+    "error_rate": "error rate",
+    "accuracy": "accuracy",
+    "log_loss": "log loss",
+    "brier": "Brier score",
+    "custom": "mean loss",
+}
+_TITLES = {name: method.title for name, method in METHODS.items()} | {
+    "design": "design-based",
+    "random_cv": "random cross-validation",
+    "spatial_cv": "spatial cross-validation",
+    "knndm": "kNNDM cross-validation",
+}
+
+
+def metric_name(metric: str) -> str:
+    return _METRICS.get(metric, metric.upper())
+
+
+def method_title(name: str) -> str:
+    return _TITLES.get(name, name)
+
+
+def number(value: float) -> str:
+    """Three significant digits, or the whole number."""
+    return f"{value:,.0f}" if abs(value) >= 999.5 else f"{value:#.3g}".rstrip(".")
+
+
+def figure(value: float, metric: str) -> str:
+    if not np.isfinite(value):
+        return "–"
+    return f"{value:.1%}" if metric in ("error_rate", "accuracy") else number(value)
+
+
+def answer(record: Record) -> str:
+    low, high = (figure(end, record.metric) for end in record.interval)
+    return (
+        f"The map's {metric_name(record.metric)} over the target is about {figure(record.estimate, record.metric)} "
+        f"({record.level * 100:g}% interval: {low} to {high})."
+    )
+
+
+def unweighted(record: Record) -> str:
+    source = "Random cross-validation" if record.diagnostics["refits"] else "The plain mean over the samples"
+    return f"{source} would report {figure(record.naive, record.metric)}."
+
+
+def details(record: Record) -> list[str]:
+    facts, lines = record.diagnostics, []
+    if record.estimate_inside is not None:
+        lines.append(
+            f"Inside the area of applicability ({1 - facts['outside_share']:.0%} of the target; threshold from "
+            f"{facts['threshold_folds']} folds) it is {figure(record.estimate_inside, record.metric)}."
+        )
+    if record.bias is not None:
+        r2 = "" if record.r2 is None else f", and R² is {record.r2:.2f}"
+        lines.append(f"The bias (predicted minus observed) is {number(record.bias)}{r2}.")
+    return lines + list(record.notes)
+
+
+def method_table(record: Record) -> pd.DataFrame:
+    table = record.table
+    shown = {
+        name: [figure(value, record.metric) for value in table[name]] for name in ("estimate", "low", "high")
+    }
+    return pd.DataFrame(shown | {"effective n": [f"{size:,.0f}" for size in table["ess"]]}, list(table.index))
+
+
+def class_table(classes: pd.DataFrame) -> pd.DataFrame:
+    def cell(row: pd.Series, name: str) -> str:
+        kind = "" if name == "area_ha" else "accuracy"
+        ranged = f"{name}_low" in row and np.isfinite(row[name])
+        return figure(row[name], kind) + (
+            f" ({figure(row[name + '_low'], kind)} to {figure(row[name + '_high'], kind)})" if ranged else ""
+        )
+
+    titles = {"users_accuracy": "user's accuracy", "producers_accuracy": "producer's accuracy"}
+    titles |= {"area_ha": "area (ha)"} if "area_ha" in classes else {"area_share": "share of the area"}
+    return pd.DataFrame(
+        {title: [cell(row, name) for _, row in classes.iterrows()] for name, title in titles.items()},
+        list(classes.index),
+    )
+
+
+def summary(record: Record) -> str:
+    def bullets(lines: list[str] | tuple[str, ...]) -> str:
+        return "\n".join(
+            fill(line, 100, initial_indent="  - ", subsequent_indent="    ", break_on_hyphens=False)
+            for line in lines
+        )
+
+    task = f"Task: {record.task} of {record.options['label']!r} from {record.n_samples:,} samples, by the method {record.method}."
+    parts = [
+        f"{answer(record)}\n{unweighted(record)}",
+        f"Verdict: {record.verdict}\n{bullets(record.reasons)}",
+        f"{task}\n{bullets(details(record))}",
+    ]
+    if len(record.table) > 1:
+        parts.append(method_table(record).to_string())
+    if record.classes is not None:
+        parts.append(class_table(record.classes).to_string(max_rows=30))
+    if record.zones is not None:
+        zones = (
+            record.zones.sort_values("estimate", ascending=record.metric == "accuracy")
+            .dropna(subset="estimate")
+            .head(5)
+        )
+        parts.append(
+            "Worst zones: "
+            + ", ".join(f"{row.zone} ({figure(row.estimate, record.metric)})" for row in zones.itertuples())
+            + "."
+        )
+    return "\n\n".join(part.rstrip() for part in parts)
+
+
+def methods_paragraph(record: Record) -> str:
+    """For the methods section of a paper."""
+    facts, name = record.diagnostics, metric_name(record.metric)
+    text = f"We estimated the {name} of the map over its whole target from {record.n_samples:,} labelled samples with spatialrisk. "
+    if facts["refits"]:
+        text += f"Held-out losses came from {facts['refits']} fits of the model ({record.options['model']}), with these folds: {'; '.join(facts['scales'])}. "
+    else:
+        text += "Losses came from predictions that were made independently of these samples. "
+    if record.method == "design":
+        text += f"The samples being a {facts['design']} probability sample, we used design-based estimators (Olofsson et al. 2014; Stehman 2014). "
+    elif record.method == "auto":
+        text += (
+            f"We described each loss, and each of {len(record.cells):,} randomly drawn target cells, by its distance from the training data "
+            "and by how the prediction differs from those of simple stand-in models. We regressed the losses on those descriptors, and corrected the "
+            "regression's target mean with weights from kernel mean matching (Huang et al. 2007; Serov et al. 2026). "
+        )
+    else:
+        text += f"We weighted the losses toward {len(record.cells):,} randomly drawn target cells by {method_title(record.method)}. "
+    return text + (
+        f"{answer(record)} The effective sample size was {facts['ess']:,.0f}, and {facts['outside_share']:.0%} of the target lay outside the "
+        "area of applicability (Meyer and Pebesma 2021)."
+        + (
+            " The estimate assumes that the relation between predictors and label is the same over the target as at the samples."
+            * (record.method != "design")
+        )
+    )

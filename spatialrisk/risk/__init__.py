@@ -1,0 +1,1 @@
+"""Losses at the samples, corrected for the shift to the target."""

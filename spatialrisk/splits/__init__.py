@@ -1,0 +1,1 @@
+"""Cross-validation folds and domain splits, on planar coordinates."""

@@ -1,0 +1,113 @@
+"""Train any learner on samples that are weighted toward the target."""
+
+from __future__ import annotations
+
+from inspect import Parameter, signature
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn import config_context
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone, is_classifier, is_regressor
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from spatialrisk.errors import InputError
+from spatialrisk.registry import make_weighter
+from spatialrisk.weights.kmmw import KMMW
+
+
+def weight_argument(estimator: Any) -> str:
+    """The keyword by which `estimator.fit` takes weights."""
+    if isinstance(estimator, Pipeline):
+        return f"{estimator.steps[-1][0]}__{weight_argument(estimator[-1])}"
+    if isinstance(estimator, TransformedTargetRegressor) and estimator.regressor is not None:
+        return weight_argument(estimator.regressor)
+    parameters = signature(estimator.fit).parameters
+    passes_on = isinstance(estimator, MetaEstimatorMixin) and any(
+        p.kind == Parameter.VAR_KEYWORD for p in parameters.values()
+    )
+    if "sample_weight" in parameters:
+        return "sample_weight"
+    if passes_on and hasattr(estimator, "estimator"):
+        return weight_argument(estimator.estimator)
+    raise InputError(
+        f"{type(estimator).__name__} takes no sample_weight, so it cannot be adapted; use a forest, boosting or a linear model."
+    )
+
+
+def _has(method: str) -> Any:
+    return available_if(lambda self: hasattr(self.estimator, method))
+
+
+class ShiftAdapted(MetaEstimatorMixin, BaseEstimator):
+    """`estimator`, fitted with the weights of `weighter` and, for KMM-W, on its projection.
+
+    weighter: a weighter or a method's name. In a Pipeline, pass `transform_input=["X_target"]`
+    with metadata routing on, so that the target goes through the same scaler.
+
+    >>> from sklearn.linear_model import Ridge
+    >>> X = np.random.default_rng(0).normal(size=(100, 2))
+    >>> ShiftAdapted(Ridge(), "kmm").fit(X, X[:, 0], X_target=X + 1).predict(X).shape
+    (100,)
+    """
+
+    __metadata_request__fit: ClassVar = {"X_target": True}
+
+    def __init__(self, estimator: Any, weighter: Any = "kmm") -> None:
+        self.estimator = estimator
+        self.weighter = weighter
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        if isinstance(self.estimator, BaseEstimator):
+            inner = get_tags(self.estimator)
+            tags.estimator_type, tags.target_tags = inner.estimator_type, inner.target_tags
+            tags.classifier_tags, tags.regressor_tags = inner.classifier_tags, inner.regressor_tags
+        return tags
+
+    def fit(self, X: Any, y: Any, *, X_target: Any) -> Self:
+        argument, weighter = weight_argument(self.estimator), make_weighter(self.weighter, 0)
+        if isinstance(weighter, KMMW) and weighter.task is None:
+            weighter.task = (
+                "classification" if is_classifier(self) else "regression" if is_regressor(self) else None
+            )
+        self.weighter_ = weighter.fit(X, y, X_target=X_target)
+        self.weights_: np.ndarray = weighter.weights_
+        self.n_features_in_ = weighter.n_features_in_
+        self.estimator_ = clone(self.estimator, safe=False)
+        with config_context(enable_metadata_routing=False):  # the learner need not ask for its weights
+            self.estimator_.fit(self._seen(X), y, **{argument: self.weights_})
+        return self
+
+    def _seen(self, X: Any) -> Any:
+        check_is_fitted(self, "estimator_")
+        if isinstance(self.weighter_, KMMW):
+            return self.weighter_.transform(X)
+        named = hasattr(X, "columns") and hasattr(self.weighter_, "feature_names_in_")
+        return X[list(self.weighter_.feature_names_in_)] if named else X
+
+    def _ask(self, method: str, X: Any, *more: Any, **options: Any) -> Any:
+        seen = self._seen(X)
+        return getattr(self.estimator_, method)(seen, *more, **options)
+
+    @property
+    def classes_(self) -> np.ndarray:
+        return self.estimator_.classes_
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self._ask("predict", X)
+
+    @_has("predict_proba")
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return self._ask("predict_proba", X)
+
+    @_has("decision_function")
+    def decision_function(self, X: Any) -> np.ndarray:
+        return self._ask("decision_function", X)
+
+    @_has("score")
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        return self._ask("score", X, y, sample_weight=sample_weight)

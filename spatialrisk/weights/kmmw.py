@@ -1,0 +1,153 @@
+"""KMM-W (Stojanov et al. 2019): kernel mean matching on the directions that matter to the label."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.utils.validation import check_is_fitted
+
+from spatialrisk.errors import InputError
+from spatialrisk.numerics.grassmann import orthonormal
+from spatialrisk.numerics.parallel import serial_blas
+from spatialrisk.registry import TASKS, choice
+from spatialrisk.weights.base import Weighter
+from spatialrisk.weights.inputs import as_matrix
+from spatialrisk.weights.kmm import KMM
+from spatialrisk.weights.sufficient import choose_dimension, find_projection, response_factor
+
+_SEARCH_ROWS, _LEAST_ROWS = 8000, 5
+_CROSS_FOLDS = 3
+
+
+class KMMW(Weighter):
+    """Find the projection given which `y` is independent of the features, and run KMM on it.
+
+    n_components: the projection's dimension (d); by default chosen by five-fold cross-validation.
+    task: "regression" or "classification". By default text, booleans and up to 20 distinct whole
+        numbers are classes.
+    bound, ridge: as in `KMM`. The slack is the paper's B/√n, kept below 1.
+
+    Beyond every weighter's attributes, `fit` sets `components_` (d × features, orthonormal rows),
+    `n_components_`, `cv_costs_` (by dimension) and `feature_importances_` (each feature's share of
+    the standardised projection). The MMD is measured in the projection.
+
+    >>> X = np.random.default_rng(0).normal(size=(300, 5))
+    >>> int(KMMW().fit(X, X[:, 3] ** 2, X_target=X + 0.3).feature_importances_.argmax())
+    3
+    """
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        task: str | None = None,
+        bound: float = 1000,
+        ridge: float = 0,
+        pca: float | None = None,
+        normalize: bool = True,
+        random_state: int | None = 0,
+    ) -> None:
+        self.n_components = n_components
+        self.task = task
+        self.bound = bound
+        self.ridge = ridge
+        self.pca = pca
+        self.normalize = normalize
+        self.random_state = random_state
+
+    def _response(self, y: Any, n: int) -> tuple[np.ndarray, bool]:
+        labels = pd.Series(np.ravel(np.asarray(y, object))).infer_objects()
+        if y is None or len(labels) != n or labels.isna().any():
+            raise InputError("KMM-W needs a label for every row; pass y (--label) without missing values.")
+        if labels.nunique() < 2:
+            raise InputError(
+                "The label is constant, so no direction matters to it; check the label, or use KMM."
+            )
+        text = pd.api.types.is_bool_dtype(labels) or not pd.api.types.is_numeric_dtype(labels)
+        classes = text or (labels.nunique() <= 20 and bool((labels % 1 == 0).all()))
+        classes = choice(self.task, TASKS, "task") == "classification" if self.task else classes
+        return pd.factorize(labels)[0] if classes else as_matrix(labels, "y").ravel(), classes
+
+    def _project(self, X: np.ndarray, y: Any, rng: np.random.Generator) -> np.ndarray:
+        (n, features), wanted = X.shape, self.n_components
+        if wanted is not None and not (isinstance(wanted, int | np.integer) and 1 <= wanted <= features):
+            raise InputError(
+                f"n_components is {wanted}, but there are {features} features; choose a dimension from 1 to {features}."
+            )
+        response, classes = self._response(y, n)
+        varies = np.ptp(X, axis=0) > 0
+        if n < _LEAST_ROWS or not varies.any():
+            raise InputError(f"Too few samples: KMM-W needs at least {_LEAST_ROWS} rows whose features vary.")
+        rows, scale = rng.permutation(n)[:_SEARCH_ROWS], np.where(varies, X.std(axis=0), 1)
+        standard = (X[rows] - X.mean(axis=0)) / scale
+        # Search only within the rows' span, which is all that collinear or very many features have.
+        _, sizes, axes = np.linalg.svd(standard, full_matrices=False)
+        axes = axes[: max(np.count_nonzero(sizes > 1e-7 * sizes[0]), wanted or 1)]
+        if len(axes) < (wanted or 1):
+            raise InputError(
+                f"n_components is {wanted}, but there are only {n} rows; choose a lower dimension."
+            )
+        inside, factor = standard @ axes.T, response_factor(response, classes, rng)[rows]
+        self.n_components_, self.cv_costs_ = (wanted, {}) if wanted else choose_dimension(inside, factor)
+        found = find_projection(inside, factor, self.n_components_)
+        self.converged_ = found.converged
+        return orthonormal(axes.T @ found.W / scale[:, None])
+
+    def fit(self, X: Any, y: Any = None, *, X_target: Any) -> KMMW:
+        super().fit(X, y, X_target=X_target)
+        if self._axes is not None:
+            self.components_: np.ndarray = self.components_ @ self._axes
+        spread = as_matrix(X, "X").std(axis=0)
+        shares = (orthonormal((self.components_ * spread).T) ** 2).mean(axis=1)
+        self.feature_importances_ = pd.Series(shares, getattr(self, "feature_names_in_", None))
+        return self
+
+    def _ratio(self, X: np.ndarray, y: Any, X_target: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        with serial_blas():
+            W = self._project(X, y, rng)
+        self.components_ = W.T
+        slack = min(self.bound, np.sqrt(len(X)) - 1) / np.sqrt(len(X))
+        matcher = KMM(bound=self.bound, slack=slack, ridge=self.ridge)
+        matcher.converged_ = True
+        weights = matcher._ratio(X @ W, None, X_target @ W, rng)
+        self._discrepancy, self.converged_ = matcher._discrepancy, self.converged_ and matcher.converged_
+        return weights
+
+    def transform(self, X: Any) -> np.ndarray:
+        """The rows of `X` in the projection."""
+        check_is_fitted(self, "components_")
+        matrix = as_matrix(X, "X", getattr(self, "feature_names_in_", None))
+        if matrix.shape[1] != self.n_features_in_:
+            raise InputError(
+                f"X has {matrix.shape[1]} columns, but KMM-W was fitted on {self.n_features_in_}."
+            )
+        return matrix @ self.components_.T
+
+
+class CrossFitted(Weighter):
+    """KMM-W for losses. Each fold is matched in a projection found from the other folds' losses,
+    so that no loss chooses its own weight."""
+
+    def __init__(self, weighter: KMMW, units: np.ndarray) -> None:
+        self.weighter, self.units = weighter, units
+        self.pca, self.normalize, self.random_state = weighter.pca, weighter.normalize, weighter.random_state
+
+    def _ratio(self, X: np.ndarray, y: Any, X_target: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        if self.units.max() + 1 < 3 * _CROSS_FOLDS:
+            raise InputError(
+                f"Too few samples: kmm-w needs {3 * _CROSS_FOLDS} independent ones; use --method kmm."
+            )
+        folds = (rng.permutation(self.units.max() + 1) % _CROSS_FOLDS)[self.units]
+        weights = np.empty(len(X))
+        for fold in range(_CROSS_FOLDS):
+            own, finder = folds == fold, clone(self.weighter).set_params(task="regression")
+            finder.converged_ = True
+            with serial_blas():  # equal losses favour no direction
+                W = finder._project(X[~own], y[~own], rng) if np.ptp(y[~own]) else np.eye(X.shape[1])
+            matcher = KMM(bound=finder.bound, ridge=finder.ridge, random_state=self.random_state)
+            weights[own] = matcher.fit(X[own] @ W, X_target=X_target @ W).weights_
+            self.converged_ &= finder.converged_ and matcher.converged_
+        return weights

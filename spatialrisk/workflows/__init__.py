@@ -1,0 +1,1 @@
+"""The jobs that users run, each a few named steps over the layers below."""

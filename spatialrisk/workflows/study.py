@@ -1,0 +1,353 @@
+"""From opened inputs to clean rows: the step that every workflow with samples and a target shares."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+
+from spatialrisk.errors import InputError
+from spatialrisk.geodata.crs import Plane
+from spatialrisk.geodata.extract import as_pixels
+from spatialrisk.geodata.layers import coordinates, require_columns
+from spatialrisk.geodata.stack import Stack
+from spatialrisk.risk.encoding import level_name, level_positions
+from spatialrisk.risk.survey import Rows, Survey
+from spatialrisk.splits.folds import joined, row_codes
+from spatialrisk.workflows import columns
+from spatialrisk.workflows import target as targets
+from spatialrisk.workflows.inputs import Inputs, open_inputs
+from spatialrisk.workflows.labels import class_list, is_classification, plain_labels
+from spatialrisk.workflows.progress import Progress, silent
+from spatialrisk.workflows.samples import (
+    LEAST_SAMPLES,
+    ON_TRAINING,
+    Ledger,
+    on_training,
+    require_filled,
+    with_raster_values,
+)
+from spatialrisk.workflows.target import MAPPED, STRATUM, Target
+
+_AXES = ("x", "y")
+
+
+@dataclass(frozen=True)
+class Roles:
+    """What the samples' columns are for."""
+
+    label: str | None = None
+    features: Sequence[str] | None = None
+    categorical: Sequence[str] = ()
+    predicted: str | None = None
+    group: str | None = None
+    time: str | None = None
+    target_time: Any = None
+    reserved: Mapping[str, str | None] = field(default_factory=dict)  # other columns with a job, by flag
+    labelled: bool = True  # if not, the label is only kept from being a feature
+
+    def named(self) -> dict[str, str | None]:
+        return {
+            "label": self.label,
+            "predicted": self.predicted,
+            "group": self.group,
+            "time": self.time,
+            **self.reserved,
+        }
+
+
+@dataclass(frozen=True)
+class Schema:
+    """Turns any table of cells into the rows that the methods take."""
+
+    features: tuple[str, ...]
+    from_coordinates: tuple[str, ...]
+    categorical: tuple[str, ...]
+    plane: Plane
+    time: str | None = None
+    target_time: float | None = None
+
+    def rows(self, table: pd.DataFrame, xy: np.ndarray | None) -> Rows:
+        flat = (
+            dict(zip(_AXES, self.plane.flat(xy).T, strict=True))
+            if self.from_coordinates and xy is not None
+            else {}
+        )
+        values = {
+            name: flat[name] if name in self.from_coordinates else table[name].array for name in self.features
+        }
+        time = None if self.target_time is None else np.full(len(table), self.target_time)
+        if self.time in table:
+            time = columns.as_days(table[self.time], "the data").to_numpy()
+        return Rows(pd.DataFrame(values), None if xy is None else self.plane.metric(xy), time)
+
+
+@dataclass(frozen=True)
+class Study:
+    layer: gpd.GeoDataFrame  # every sample, a row per pixel for polygons, with its predictors
+    ledger: Ledger
+    target: Target
+    schema: Schema
+    survey: Survey  # the samples that are used
+    lost_classes: tuple[str, ...]
+    notes: tuple[str, ...]
+
+    @property
+    def used(self) -> gpd.GeoDataFrame:
+        return self.layer[self.ledger.used]
+
+
+def _features(inputs: Inputs, roles: Roles, offered: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The features, and those of them that are the coordinates."""
+    if roles.features is not None:
+        if roles.label in roles.features or not roles.features:
+            raise InputError(
+                f"--features must name at least one column, and never the label ({roles.label!r})."
+            )
+        axes = [name for name in roles.features if name in _AXES and name not in offered]
+        stored = [name for name in roles.features if name not in axes]
+        require_columns(offered, stored, "the target", "--features")
+        if inputs.predictors is None:
+            require_columns(
+                inputs.samples, [name for name in stored if name != MAPPED], "the samples", "--features"
+            )
+        return list(dict.fromkeys(roles.features)), axes
+    reserved = [*roles.named().values(), *inputs.samples.attrs.get("coords", ())]
+    if inputs.predictors:
+        features = [name for name in inputs.predictors.names if name != roles.label]
+        if not features:
+            raise InputError(
+                f"The only band is the label, {roles.label!r}; pass predictors, or a finished map as --map."
+            )
+        return features, []
+    candidates = [] if inputs.points is None else columns.default_features(inputs.points, [*reserved, MAPPED])
+    shared = [
+        name
+        for name in columns.default_features(inputs.samples, reserved)
+        if name in offered and name in candidates
+    ]
+    if candidates and not shared:
+        raise InputError(
+            f"The samples have none of the target's columns ({', '.join(candidates[:8])}); features are matched by name."
+        )
+    return (shared, []) if shared else ([MAPPED] * bool(inputs.map) + list(_AXES), list(_AXES))
+
+
+def _rasters(inputs: Inputs, features: Sequence[str]) -> Stack | None:
+    """One stack of the predictors in use, the map and the strata."""
+    stack = inputs.predictors and inputs.predictors.select(
+        [name for name in features if name in inputs.predictors.names]
+    )
+    for name, extra in ((MAPPED, inputs.map), (STRATUM, inputs.strata)):
+        if extra:
+            stack = (stack or Stack((), ())).with_classes(name, extra)
+    return stack
+
+
+def _read_samples(
+    inputs: Inputs, roles: Roles, stack: Stack | None, notes: list[str], seed: int
+) -> tuple[gpd.GeoDataFrame, Ledger]:
+    layer = inputs.samples
+    bands = [name for name in stack.names if name not in (MAPPED, STRATUM)] if stack else []
+    own = bool(bands) and all(name in layer for name in bands)
+    if own:
+        notes.append(
+            "The samples hold every predictor by name, so their own values were used, not the rasters'."
+        )
+    if stack and (inputs.map or (bands and not own)):
+        layer = as_pixels(layer, stack.grid, np.random.default_rng(seed))
+        if len(layer) != len(inputs.samples):
+            notes.append(f"The {len(inputs.samples):,} features of the samples gave {len(layer):,} pixels.")
+    ledger = Ledger.of(len(layer))
+    placed = np.isfinite(coordinates(layer)).all(axis=1)
+    ledger.drop(~placed & placed.any(), "with no coordinates")
+    require_filled(layer, roles.named() | ({} if roles.labelled else {"label": None}), ledger)
+    if stack and bands and not own:
+        layer = with_raster_values(layer, stack.select(bands), ledger)
+    for name, extra in ((MAPPED, inputs.map), (STRATUM, inputs.strata)):
+        if extra:  # on its own grid: the value at the very point
+            layer = with_raster_values(layer, Stack((), ()).with_classes(name, extra), ledger)
+    return layer, ledger
+
+
+def _read_target(
+    inputs: Inputs,
+    roles: Roles,
+    schema: Schema,
+    stack: Stack | None,
+    tally: str | None,
+    seed: int,
+    progress: Progress,
+) -> Target:
+    if stack and inputs.points is None:
+        return targets.from_rasters(stack, inputs.area, seed, progress, tally)
+    layer = targets.points_over(inputs.area, schema.plane, seed) if inputs.points is None else inputs.points
+    if stack:
+        layer = with_raster_values(layer, stack)
+    needed = [name for name in schema.features if name not in schema.from_coordinates]
+    numeric = [name for name in needed if name not in schema.categorical and columns.is_text(layer[name])]
+    layer = layer.assign(**{name: columns.as_numbers(layer[name], "the target") for name in numeric})
+    for name in needed:
+        if name not in schema.categorical:
+            columns.check_numbers(layer[name], "the target")
+    extra = [
+        name for name in (MAPPED, roles.predicted, roles.time) if name in layer and layer[name].notna().any()
+    ]
+    return targets.from_layer(layer, list(dict.fromkeys(needed + extra)), inputs.area, schema.plane, seed)
+
+
+def _tidied(layer: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
+    return layer.assign(**{name: columns.tidy(layer[name]) for name in layer if name != "geometry"})
+
+
+def _timed(schema: Schema, roles: Roles, samples: pd.DataFrame, target: Target, notes: list[str]) -> Schema:
+    if roles.time is None:
+        if roles.target_time is not None:
+            raise InputError("--target-time needs --time, the column of the samples' dates.")
+        return schema
+    dates = columns.is_text(samples[roles.time])
+    if roles.time in target.cells:
+        if columns.is_text(target.cells[roles.time]) != dates:
+            raise InputError(
+                f"{roles.time!r} is a date on one side and a number on the other; write both the same way."
+            )
+        return replace(schema, time=roles.time)
+    if roles.target_time is not None:
+        return replace(
+            schema, time=roles.time, target_time=columns.as_moment(roles.target_time, dates, "--target-time")
+        )
+    columns.as_days(samples[roles.time], "the samples")
+    notes.append(
+        f"The target has no {roles.time!r} and no --target-time, so it is taken to share the samples' period."
+    )
+    return schema
+
+
+def _units(used: gpd.GeoDataFrame, xy: np.ndarray | None, group: str | None) -> np.ndarray:
+    """Rows are one unit if they share a polygon, a location or a group."""
+    shared = (
+        [used.index.to_numpy()]
+        + ([] if xy is None else [row_codes(xy)])
+        + ([used[group].to_numpy()] if group else [])
+    )
+    return joined(*shared)
+
+
+def prepare(
+    inputs: Inputs,
+    roles: Roles,
+    *,
+    task: str | None = None,
+    model: Any = None,
+    metric: Any = None,
+    tally: str | None = None,
+    least: int = LEAST_SAMPLES,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Study:
+    """Read the samples and the target. `tally` names a band whose class areas are wanted."""
+    if not (
+        inputs.predictors
+        or inputs.map
+        or inputs.strata
+        or inputs.area is not None
+        or inputs.points is not None
+    ):
+        raise InputError(
+            "There is no target; pass rasters (--predictors), points (--target), --map or --area."
+        )
+    for role, name in roles.named().items():
+        require_columns(inputs.samples, columns.names(name), "the samples", f"--{role.replace(' ', '-')}")
+    progress("Reading the samples", 0)
+    inputs = replace(
+        inputs,
+        samples=_tidied(inputs.samples),
+        points=None if inputs.points is None else _tidied(inputs.points),
+    )
+    offered = (
+        inputs.predictors.names if inputs.predictors else [] if inputs.points is None else list(inputs.points)
+    )
+    features, axes = _features(inputs, roles, [*offered, *[MAPPED] * bool(inputs.map)])
+    stack, notes = _rasters(inputs, features), list[str]()
+    layer, ledger = _read_samples(inputs, roles, stack, notes, seed)
+    xy = coordinates(layer)
+    if axes and not np.isfinite(xy).any():
+        raise InputError(
+            "The features would be the coordinates, but the samples have none; pass --coords EAST NORTH."
+        )
+    stored = [name for name in features if name not in axes]
+    ledger.drop_gaps(layer[stored], "with a missing feature")
+    plane = Plane.around(inputs.crs, xy)
+    if inputs.training is not None:
+        ledger.drop(on_training(xy, inputs.training, plane, inputs.map or inputs.predictors), ON_TRAINING)
+    ledger.check_enough(least)
+    used, located = layer[ledger.used], xy[ledger.used] if np.isfinite(xy).any() else None
+
+    classes, y, lost = None, np.zeros(len(used)), ()
+    if roles.labelled and roles.label and is_classification(layer[roles.label], task, model, metric):
+        classes = class_list(used[roles.label])
+        y = level_positions(plain_labels(used[roles.label]), classes)
+        every = np.unique(plain_labels(layer[roles.label].dropna()))
+        lost = tuple(map(level_name, every[level_positions(every, classes) < 0]))
+    elif roles.labelled and roles.label:
+        y = columns.as_numbers(used[roles.label], "the samples").to_numpy()
+    declared = list(roles.categorical)
+    if MAPPED in features and classes is not None and (used[MAPPED] % 1 == 0).all():
+        declared.append(MAPPED)
+    schema = Schema(
+        tuple(features),
+        tuple(axes),
+        columns.categorical_features(used, stored, declared, "the samples"),
+        plane,
+    )
+    target = _read_target(inputs, roles, schema, stack, tally, seed, progress)
+    if axes and target.xy is None:
+        raise InputError(
+            "The features would be the coordinates, but the target has none; pass --coords EAST NORTH."
+        )
+    schema = _timed(schema, roles, used, target, notes)
+    if inputs.zones is not None and target.xy is None:
+        raise InputError("--zones needs a target with coordinates; name them with --coords.")
+    both = located is not None and target.xy is not None
+    if (located is None) != (target.xy is None):
+        notes.append(
+            "Only one of the samples and the target has coordinates, so distances on the ground were not used."
+        )
+    samples, cells = (
+        schema.rows(used, located if both else None),
+        schema.rows(target.cells, target.xy if both else None),
+    )
+    survey = Survey(samples, cells, y, classes, _units(used, located, roles.group), schema.categorical)
+    if ledger.counts():
+        notes.append(f"Left out {(~ledger.used).sum():,} samples: {ledger.describe()}.")
+    if target.nodata_share:
+        notes.append(
+            f"{target.nodata_share:.1%} of the target has nodata in some predictor and is not assessed."
+        )
+    return Study(layer, ledger, target, schema, survey, lost, tuple(notes))
+
+
+def open_study(
+    samples: Any,
+    target: Any,
+    label: str | None,
+    features: Sequence[str] | None,
+    categorical: Sequence[str],
+    coords: Sequence[str] | None,
+    crs: Any,
+    area: Any,
+    **options: Any,
+) -> Study:
+    """`prepare` from the options that most workflows share. The rest go to `Roles` or to `prepare`."""
+    declared = columns.names(categorical)
+    more = {name: options.pop(name) for name in ("group", "time", "reserved", "labelled") if name in options}
+    roles = Roles(label, None if features is None else columns.names(features), declared, **more)
+    return prepare(
+        open_inputs(samples, target, coords=coords, crs=crs, categorical=declared, area=area),
+        roles,
+        **options,
+    )
