@@ -37,15 +37,13 @@ class Encoder(TransformerMixin, BaseEstimator):
 
     def _columns(self, X: pd.DataFrame) -> np.ndarray:
         out = np.empty((len(X), len(self.owners_)))
-        for name in dict.fromkeys(self.owners_):
+        numeric = [place for place, name in enumerate(self.owners_) if name not in self.levels_]
+        out[:, numeric] = X[[self.owners_[place] for place in numeric]].to_numpy(float)
+        for name, levels in self.levels_.items():
             at = self.owners_.index(name)
-            if name in self.levels_:
-                count = len(self.levels_[name])
-                out[:, at : at + count] = level_positions(X[name], self.levels_[name])[:, None] == np.arange(
-                    count
-                )
-            else:
-                out[:, at] = X[name]
+            out[:, at : at + len(levels)] = level_positions(X[name], levels)[:, None] == np.arange(
+                len(levels)
+            )
         return out
 
     def fit(self, X: pd.DataFrame, y: Any = None) -> Self:

@@ -53,6 +53,7 @@ class Rivals:
         rows, losses = self.losses(self.held, RANDOM)
         kept = subsample(np.arange(len(rows)), most or len(rows), np.random.default_rng(self.seed))
         (X, X_target), units = self.survey.encoded, codes(self.survey.units[rows[kept]])
+        X_target = subsample(X_target, most or len(X_target), np.random.default_rng(self.seed))
         fitted = fit_weighter(method, losses[kept], X[rows[kept]], X_target, units, self.seed, pca)
         return weighted_risk(name, losses[kept], fitted, units, self.metric, self.level)
 

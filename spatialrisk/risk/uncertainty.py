@@ -10,7 +10,8 @@ from spatialrisk.risk.intervals import wilson
 
 # Each multiplies a term of the standard error of the log mean loss. They were fitted to the errors
 # made on the accuracy suite's development seeds.
-_SPATIAL, _SHIFT, _GAP, _FAR, _FEATURE_FAR = 1.25, 0.25, 0.1, 0.5, 0.6
+_INDEPENDENT, _SPATIAL, _SHIFT, _GAP, _FAR, _FEATURE_FAR = 1.15, 1.3, 0.18, 0.12, 0.7, 0.7
+_BOUNDED = 0.6  # losses of 0 or 1 cannot run away, so doubt about them weighs less
 
 
 def auto_interval(
@@ -31,7 +32,7 @@ def auto_interval(
         float(by_unit @ by_unit) * size / max(size - 1, 0.5),
         float(by_block @ by_block) * blocks / (blocks - 1),
     )
-    sampling = independent + _SPATIAL**2 * max(spatial - independent, 0)
+    sampling = _INDEPENDENT**2 * independent + _SPATIAL**2 * max(spatial - independent, 0)
     doubts = [
         _SHIFT * np.log(mean / naive),
         _GAP * coverage.gap,
@@ -41,7 +42,7 @@ def auto_interval(
     # A variance that rests on a few huge losses is itself uncertain, which Student's t allows for.
     freedom = max(independent**2 / max(float((by_unit**4).sum()), 1e-300), 4)
     reach = stats.t.ppf((1 + level) / 2, min(freedom, max(size - 1, 1))) * np.sqrt(
-        sampling + np.dot(doubts, doubts) * (0.5 if binary else 1)
+        sampling + np.dot(doubts, doubts) * (_BOUNDED if binary else 1)
     )
     factor = float(np.exp(min(reach, 20)))
     if not binary:

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from heapq import nsmallest
 from typing import Any
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, ward
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 from scipy.stats import ks_2samp, wasserstein_distance
 
 from spatialrisk.errors import InputError
-from spatialrisk.numerics.parallel import thread_map
+from spatialrisk.numerics.parallel import spans, thread_map
 from spatialrisk.splits.folds import SpatialSplitter, centroids, codes, deal, planar, row_codes
 from spatialrisk.weights.inputs import subsample
 
@@ -39,24 +41,34 @@ def _along_axis(labels: np.ndarray, position: np.ndarray, k: int) -> np.ndarray:
     return fold[labels]
 
 
-class _HeldOut:
-    """Distances from samples to the nearest sample of another fold, for many sets of folds."""
+def _held_out(xy: np.ndarray, folds: np.ndarray) -> np.ndarray:
+    """Each sample's distance to the nearest sample of another fold."""
+    distances = np.empty(len(xy))
+    for fold in np.unique(folds):
+        distances[folds == fold] = KDTree(xy[folds != fold]).query(xy[folds == fold])[0]
+    return distances
 
-    def __init__(self, xy: np.ndarray, rng: np.random.Generator) -> None:
-        self.xy = xy
-        self.probes = subsample(np.arange(len(xy)), 2 * _PROBES, rng)
-        self.near, self.index = KDTree(xy).query(xy[self.probes], range(1, min(len(xy), 24) + 1))
+
+class _Probes:
+    """The same for a subsample and for folds of whole leaves, from one table of distances to leaves."""
+
+    def __init__(self, xy: np.ndarray, leaves: np.ndarray, rng: np.random.Generator) -> None:
+        self.rows = subsample(np.arange(len(xy)), _PROBES, rng)
+        order = np.argsort(leaves)
+        ordered, starts = xy[order], np.flatnonzero(np.diff(leaves[order], prepend=-1))
+
+        def to_leaves(span: slice) -> np.ndarray:
+            return np.minimum.reduceat(cdist(xy[self.rows[span]], ordered), starts, axis=1).astype(np.float32)
+
+        self.members = order[starts]
+        self.table = np.vstack(thread_map(to_leaves, spans(len(self.rows), 1 + 200_000 // len(xy)))).T.copy()
 
     def __call__(self, folds: np.ndarray) -> np.ndarray:
-        own = folds[self.probes]
-        other = folds[self.index] != own[:, None]
-        distances = self.near[np.arange(len(own)), other.argmax(axis=1)]
-        deep = ~other.any(axis=1)
-        for fold in np.unique(own[deep]):
-            rows = deep & (own == fold)
-            tree = KDTree(self.xy[folds != fold], leafsize=32, balanced_tree=False)
-            distances[rows] = tree.query(self.xy[self.probes[rows]])[0]
-        return distances
+        by_fold = np.array(
+            [self.table[folds[self.members] == fold].min(axis=0) for fold in range(folds.max() + 1)]
+        )
+        by_fold[folds[self.rows], np.arange(len(self.rows))] = np.inf
+        return by_fold.min(axis=0)
 
 
 class KNNDM(SpatialSplitter):
@@ -88,15 +100,13 @@ class KNNDM(SpatialSplitter):
         self.max_share = max_share
         self.random_state = random_state
 
-    def _cuts(
-        self, xy: np.ndarray, units: np.ndarray, rng: np.random.Generator
-    ) -> Iterator[tuple[int, np.ndarray]]:
-        leaves = _leaves(centroids(xy, units), rng)[units]
+    def _cuts(self, xy: np.ndarray, leaves: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
         tree = ward(centroids(xy, leaves))
+        tree[:, 2] = np.arange(1, len(tree) + 1)  # heights as ranks, so that a cut needs no search
         centred = xy - xy.mean(axis=0)
         position = centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1]
         for count in np.unique(np.geomspace(self.n_splits, max(self.n_splits, len(tree) - 1), _CUTS).round()):
-            labels = codes(fcluster(tree, count, "maxclust"))[leaves]
+            labels = codes(fcluster(tree, len(tree) - count + 1.5, "distance"))[leaves]
             for direction in (1, -1) if count < 10 * self.n_splits else (1,):  # the axis has no sign
                 yield int(count), _along_axis(labels, direction * position, self.n_splits)
 
@@ -110,15 +120,24 @@ class KNNDM(SpatialSplitter):
         place = row_codes(xy)  # repeats of a location count once
         first = np.unique(place, return_index=True)[1]
         xy, units = xy[first], codes(units[first])
-        wanted, held_out = KDTree(xy).query(target)[0], _HeldOut(xy, rng)
-        options: list[tuple[int | None, np.ndarray]] = []
-        if ks_2samp(held_out.near[:, 1], wanted, alternative="greater", method="asymp").pvalue < 0.05:
-            for count, folds in self._cuts(xy, units, rng):
-                sizes = np.bincount(folds, minlength=self.n_splits)
-                if sizes.min() > 0 and sizes.max() <= self.max_share * len(xy):
-                    options.append((count, folds))
-        options.append((None, deal(units, self.n_splits, rng)))
-        scores = thread_map(lambda option: wasserstein_distance(held_out(option[1]), wanted), options)
+        tree = KDTree(xy)
+        wanted, spacing = tree.query(target)[0], tree.query(xy, [2])[0][:, 0]
+        options: list[tuple[int | None, np.ndarray]] = [(None, deal(units, self.n_splits, rng))]
+        if ks_2samp(spacing, wanted, alternative="greater", method="asymp").pvalue < 0.05:
+            options += self._best_cut(xy, _leaves(centroids(xy, units), rng)[units], wanted, rng)
+        scores = [wasserstein_distance(_held_out(xy, folds), wanted) for _, folds in options]
         self.wasserstein_ = float(min(scores))
         self.n_clusters_, best = options[int(np.argmin(scores))]
         return best[place]
+
+    def _best_cut(
+        self, xy: np.ndarray, leaves: np.ndarray, wanted: np.ndarray, rng: np.random.Generator
+    ) -> list[tuple[int, np.ndarray]]:
+        """The cut of Ward's tree that matches best, unless none gives balanced folds."""
+
+        def balanced(cut: tuple[int, np.ndarray]) -> bool:
+            sizes = np.bincount(cut[1], minlength=self.n_splits)
+            return sizes.min() > 0 and sizes.max() <= max(self.max_share, 1.2 / self.n_splits) * len(xy)
+
+        probes, cuts = _Probes(xy, leaves, rng), filter(balanced, self._cuts(xy, leaves))
+        return nsmallest(1, cuts, key=lambda cut: wasserstein_distance(probes(cut[1]), wanted))

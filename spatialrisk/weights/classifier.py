@@ -13,7 +13,7 @@ from spatialrisk.errors import InputError
 from spatialrisk.weights.base import Weighter
 from spatialrisk.weights.inputs import subsample
 
-_FOLDS = 5
+_FOLDS = 3
 
 
 class ClassifierRatio(Weighter):

@@ -1,0 +1,36 @@
+"""Describe the commands to the plugin and, given the engine's wheel, pack both into the zip that QGIS installs.
+
+python qgis_plugin/build.py [WHEEL]
+"""
+
+from __future__ import annotations
+
+import json
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from spatialrisk import __version__
+from spatialrisk.cli.options import COMMANDS
+
+PLUGIN = Path(__file__).resolve().parent / "spatialrisk_qgis"
+
+
+def interface() -> str:
+    commands = {name: asdict(command) for name, command in COMMANDS.items() if name != "demo"}
+    return json.dumps({"version": __version__, "python": [3, 11], "commands": commands}, indent=1) + "\n"
+
+
+def pack(wheel: Path) -> Path:
+    path = wheel.with_name(f"spatialrisk-qgis-{__version__}.zip")
+    with ZipFile(path, "w", ZIP_DEFLATED) as archive:
+        for file in (*sorted(PLUGIN.glob("*.*")), PLUGIN.parents[1] / "LICENSE", wheel):
+            archive.write(file, f"{PLUGIN.name}/{file.name}")
+    return path
+
+
+if __name__ == "__main__":
+    (PLUGIN / "interface.json").write_text(interface(), encoding="utf-8")
+    for argument in sys.argv[1:]:
+        print(pack(Path(argument)))

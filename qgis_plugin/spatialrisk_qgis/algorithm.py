@@ -1,0 +1,144 @@
+"""One Processing algorithm for each of the engine's commands."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any
+
+from qgis import core
+
+from . import engine
+from .arguments import arguments
+from .parameters import OUTPUTS, key, make_parameter
+from .styles import Styler
+
+# The files in a command's folder: output id → file, and the map or field that styles it.
+_MAPS = {name.upper(): (f"{name}.tif", name) for name in ("dissimilarity", "applicability")}
+_FILES = {
+    "assess": {
+        "PREDICTION": ("prediction.tif", "prediction"),
+        **_MAPS,
+        "EXPECTED_ERROR": ("expected_error.tif", "expected_error"),
+        "TARGET_POINTS": ("target.gpkg", "expected_error"),
+        "ZONE_ESTIMATES": ("zones.gpkg", "estimate"),
+        "WEIGHTED_SAMPLES": ("samples.gpkg", "weight"),
+        "REPORT": ("report.html", ""),
+    },
+    "applicability": {"LPD": ("lpd.tif", "lpd"), **_MAPS, "TARGET_POINTS": ("target.gpkg", "dissimilarity")},
+    "split": {"SOURCE": ("source.gpkg", ""), "TARGET": ("target.gpkg", "")},
+}
+_STYLED_BY = {"weights": "weight", "folds": "fold", "suggest": "rank", "adapt": "prediction", "select": ""}
+# The figures that a model can use: output id → its place in the engine's JSON.
+_NUMBERS = {
+    "assess": {
+        "ESTIMATE": ("estimate",),
+        "LOW": ("interval", 0),
+        "HIGH": ("interval", 1),
+        "NAIVE": ("naive",),
+    },
+    "weights": {"ESS": ("ess",)},
+    "lcf": {"AUC": ("auc",)},
+    "applicability": {"THRESHOLD": ("threshold",), "INSIDE_SHARE": ("inside_share",)},
+}
+_WORDS = {"assess": "verdict", "select": "best"}
+_OUTPUT_TYPES = {
+    ".tif": core.QgsProcessingOutputRasterLayer,
+    ".gpkg": core.QgsProcessingOutputVectorLayer,
+    ".html": core.QgsProcessingOutputHtml,
+}
+
+
+def _title(name: str) -> str:
+    return name.replace("_", " ").capitalize()
+
+
+def _load(context: Any, path: Path, output: str, style: str, facts: dict[str, Any]) -> None:
+    if context.willLoadLayerOnCompletion(str(path)):
+        details = context.layerToLoadOnCompletionDetails(str(path))
+    elif output == "OUT" and style not in ("prediction", ""):  # the dialog's tick box said no
+        return
+    else:
+        details = core.QgsProcessingContext.LayerDetails(path.stem, context.project(), output)
+    details.setPostProcessor(
+        Styler(style, facts.get("diagnostics", {}).get("class_codes") or facts.get("classes"))
+    )
+    context.addLayerToLoadOnCompletion(str(path), details)
+
+
+class CommandAlgorithm(core.QgsProcessingAlgorithm):
+    def __init__(self, command: str) -> None:
+        super().__init__()
+        self.command, self.interface = command, engine.INTERFACE["commands"][command]
+
+    def name(self) -> str:
+        return self.command
+
+    def displayName(self) -> str:
+        return self.interface["title"]
+
+    def shortHelpString(self) -> str:
+        return f"{self.interface['help']}\nEach parameter is the flag of that name in `spatialrisk {self.command}`."
+
+    def createInstance(self) -> CommandAlgorithm:
+        return CommandAlgorithm(self.command)
+
+    def initAlgorithm(self, configuration: Any = None) -> None:
+        options = self.interface["options"]
+        for option in options:
+            self.addParameter(make_parameter(option, key(options[0])))
+        for name, (file, _) in _FILES.get(self.command, {}).items():
+            self.addOutput(_OUTPUT_TYPES[Path(file).suffix](name, _title(name)))
+        for name in _NUMBERS.get(self.command, {}):
+            self.addOutput(core.QgsProcessingOutputNumber(name, _title(name)))
+        for name in filter(None, (_WORDS.get(self.command), "json")):
+            self.addOutput(core.QgsProcessingOutputString(name.upper(), _title(name)))
+
+    def _destination(
+        self, option: dict[str, Any], parameters: dict[str, Any], context: Any, on_points: bool
+    ) -> str:
+        ask = self.parameterAsOutputLayer if option["kind"] == "layer-file" else self.parameterAsFileOutput
+        path = ask(parameters, key(option), context)
+        if on_points and option["kind"] == "maps" and not Path(path).suffix:
+            return str(Path(path, "target.gpkg"))
+        if on_points and option["kind"] == "map-file" and path.endswith(".tif"):
+            return str(Path(path).with_suffix(".gpkg"))
+        return path
+
+    def processAlgorithm(self, parameters: dict[str, Any], context: Any, feedback: Any) -> dict[str, Any]:
+        line, results = [engine.find(feedback), self.command, "--json", "--progress"], {}
+        for option in self.interface["options"]:
+            if option["kind"] not in OUTPUTS:
+                line += arguments(self, option, parameters, context)
+            elif path := self._destination(
+                option, parameters, context, not any(part.startswith("--predictors=") for part in line)
+            ):
+                line.append(f"--{option['flag']}={path}")
+                results[key(option)] = path
+        results["JSON"] = engine.run(line, feedback)
+        facts = json.loads(results["JSON"])
+        return results | self._figures(facts, feedback) | self._layers(Path(results["OUT"]), facts, context)
+
+    def _figures(self, facts: dict[str, Any], feedback: Any) -> dict[str, Any]:
+        figures = {name.upper(): facts[name] for name in filter(None, [_WORDS.get(self.command)])}
+        for name, (first, *index) in _NUMBERS.get(self.command, {}).items():
+            figures[name] = facts[first][index[0]] if index else facts.get(first)
+        for line in [
+            *(f"{_title(name)}: {value}" for name, value in figures.items()),
+            *facts.get("reasons", []),
+            *facts.get("notes", []),
+        ]:
+            feedback.pushInfo(line)
+        return figures
+
+    def _layers(self, out: Path, facts: dict[str, Any], context: Any) -> dict[str, str]:
+        if self.command in _STYLED_BY:
+            _load(context, out, "OUT", _STYLED_BY[self.command], facts)
+        found = {}
+        for name, (file, style) in _FILES.get(self.command, {}).items():
+            path = out if out.is_file() and name == "TARGET_POINTS" else out / file
+            if path.exists():
+                found[name] = str(path)
+                if name != "REPORT":
+                    _load(context, path, name, style, facts)
+        return found

@@ -1,0 +1,119 @@
+# The way to Python: arguments out, results and errors back.
+
+stop_with <- function(message, class) {
+  stop(errorCondition(message, class = c(class, "spatialrisk_error")))
+}
+
+# Python starts on first use, so that library() is instant.
+bridge <- function(module) {
+  if (!reticulate::py_available() && !nzchar(Sys.getenv("RETICULATE_PYTHON"))) {
+    reticulate::use_virtualenv("r-spatialrisk", required = FALSE)
+  }
+  if (!reticulate::py_module_available("spatialrisk")) {
+    stop_with(paste(
+      "The spatialrisk engine was not found. Run sr_install() with the path of its source or wheel and restart R,",
+      "or set RETICULATE_PYTHON to a Python that has it."
+    ), "spatialrisk_engine_error")
+  }
+  reticulate::import(paste0("spatialrisk.", module), convert = FALSE)
+}
+
+sr_install <- function(source) {
+  if (!file.exists(source)) stop_with("source must be the spatialrisk source folder or a wheel file.", "spatialrisk_input_error")
+  reticulate::virtualenv_install("r-spatialrisk", normalizePath(source), python_version = ">=3.11")
+}
+
+to_python <- function(value) {
+  if (inherits(value, "sr_result")) {
+    return(attr(value, "python"))
+  }
+  if (inherits(value, "SpatRaster")) {
+    return(raster_file(value))
+  }
+  if (inherits(value, c("data.frame", "sfc", "SpatVector"))) {
+    return(bridge("rbridge.wire")$unpack(pack_table(value)))
+  }
+  if (inherits(value, "crs")) {
+    return(value$wkt)
+  }
+  if (inherits(value, c("Date", "POSIXt", "factor"))) {
+    return(as.character(value))
+  }
+  if (is.list(value)) {
+    return(lapply(value, to_python))
+  }
+  if (is.atomic(value) && !is.null(names(value)) && !anyDuplicated(names(value))) as.list(value) else value
+}
+
+from_python <- function(value) {
+  if (inherits(value, "pandas.core.frame.DataFrame") || inherits(value, "pandas.DataFrame")) {
+    return(unpack_table(reticulate::py_to_r(bridge("rbridge.wire")$pack(value))))
+  }
+  converted <- reticulate::py_to_r(value)
+  if (is.array(converted)) as.vector(converted) else converted
+}
+
+run <- function(name, named, positional = list()) {
+  engine <- bridge("rbridge.calls")
+  named <- lapply(Filter(Negate(is.null), named), to_python)
+  answer <- tryCatch(
+    engine$run(name, lapply(positional, to_python), named),
+    python.builtin.Exception = function(error) {
+      stop_with(sub("\n.*py_last_error.*", "", conditionMessage(error)), "spatialrisk_python_error")
+    }
+  )
+  message <- reticulate::py_to_r(answer$get("error"))
+  if (!is.null(message)) stop_with(in_r_terms(message), "spatialrisk_input_error")
+  for (message in reticulate::py_to_r(answer$get("warnings"))) warning(message, call. = FALSE)
+  answer$get("value")
+}
+
+# Messages name the command's flags; in R the same options are arguments.
+in_r_terms <- function(message) {
+  flags <- gregexpr("(?<![\\w-])--[a-z][a-z-]*", message, perl = TRUE)
+  regmatches(message, flags) <- lapply(regmatches(message, flags), function(found) {
+    names <- chartr("-", "_", substring(found, 3))
+    renamed <- c(map = "map_raster", predictors = "target", seed = "random_state", out = "path")[names]
+    sprintf("`%s`", ifelse(is.na(renamed), names, renamed))
+  })
+  message
+}
+
+as_result <- function(value, class) {
+  found <- bridge("rbridge.calls")$fields(value)
+  keys <- reticulate::py_to_r(reticulate::import_builtins(convert = FALSE)$list(found))
+  fields <- lapply(stats::setNames(nm = keys), function(key) from_python(found$get(key)))
+  structure(fields, class = c(class, "sr_result"), python = value)
+}
+
+as_model <- function(model, label) {
+  if (is.null(model) || (is.character(model) && !model %in% c("ranger", "lm", "caret"))) {
+    return(model)
+  }
+  functions <- if (is.list(model) && is.function(model[["fit"]])) {
+    utils::modifyList(list(predict = predict_any), model)
+  } else {
+    model_functions(model, label)
+  }
+  bridge("rbridge.callback")$CallbackModel(model_callbacks(functions))
+}
+
+# A raster's factor layers are categorical, and samples that hold their labels need their codes.
+with_levels <- function(arguments, samples = "samples") {
+  target <- arguments$target
+  for (layer in if (inherits(target, "SpatRaster")) which(terra::is.factor(target))) {
+    name <- names(target)[layer]
+    arguments$categorical <- union(arguments$categorical, name)
+    own <- if (is.data.frame(arguments[[samples]])) arguments[[samples]][[name]]
+    if (is.factor(own) || is.character(own)) {
+      table <- terra::levels(target)[[layer]]
+      arguments[[samples]][[name]] <- table[[1]][match(as.character(own), table[[2]])]
+    }
+  }
+  map <- arguments$map_raster
+  if (inherits(map, "SpatRaster") && terra::is.factor(map)[1] && is.null(arguments$legend)) {
+    numeric <- is.data.frame(arguments$samples) && is.numeric(arguments$samples[[arguments$label]])
+    if (!numeric) arguments$legend <- terra::levels(map)[[1]]
+  }
+  arguments
+}

@@ -1,0 +1,82 @@
+# print, plot and as.data.frame for every result.
+
+blue <- "#0072B2"
+orange <- "#D55E00"
+
+print.sr_result <- function(x, ...) {
+  cat(x$summary, "\n", sep = "")
+  invisible(x)
+}
+
+as.data.frame.sr_result <- function(x, ...) {
+  if (!is.null(x[["table"]])) {
+    return(x$table)
+  }
+  if (!is.null(x[["layer"]])) {
+    return(as.data.frame(sf::st_drop_geometry(x$layer)))
+  }
+  data.frame(method = x$method, estimate = x$estimate, low = x$interval[1], high = x$interval[2], naive = x$naive, ess = x$ess)
+}
+
+as.data.frame.sr_split <- function(x, ...) {
+  side <- function(name) cbind(as.data.frame(sf::st_drop_geometry(x[[name]])), side = name)
+  rbind(side("source"), side("target"))
+}
+
+plot_intervals <- function(table, chosen, title) {
+  rows <- rev(seq_len(nrow(table)))
+  colours <- ifelse(table[[1]] == chosen, orange, blue)
+  before <- graphics::par(mar = c(5, 8, 2, 2))
+  on.exit(graphics::par(before))
+  graphics::plot(table$estimate, rows,
+    xlim = range(table$low, table$high, na.rm = TRUE), ylim = c(0.5, nrow(table) + 0.5),
+    pch = 19, col = colours, yaxt = "n", xlab = title, ylab = ""
+  )
+  graphics::segments(table$low, rows, table$high, rows, col = colours, lwd = 2)
+  graphics::axis(2, rows, table[[1]], las = 1)
+}
+
+plot.sr_assessment <- function(x, ...) {
+  plot_intervals(x$table, x$method, sprintf("%s, with %g%% intervals", x$metric, 100 * x$level))
+  invisible(x)
+}
+
+plot.sr_ranking <- function(x, ...) {
+  plot_intervals(x, x$model[1], "Estimated error over the target")
+  invisible(x)
+}
+
+plot.sr_risk <- function(x, ...) {
+  plot_intervals(as.data.frame(x), x$method, "Estimated risk")
+  invisible(x)
+}
+
+plot.sr_lcf <- function(x, ...) {
+  if (is.null(x[["r"]])) {
+    graphics::dotchart(x$table$auc, x$table[[1]], pch = 19, color = blue, xlab = "LCF AUC", ...)
+    return(invisible(x))
+  }
+  curve <- x$table[x$r >= max(x$r) / 50, ]
+  graphics::plot(curve$r, curve$lcf, type = "n", ylim = c(-1, 1), xlab = sprintf("Distance (%s)", x$unit), ylab = "LCF", ...)
+  if (!is.null(curve[["low"]])) graphics::polygon(c(curve$r, rev(curve$r)), c(curve$low, rev(curve$high)), col = "grey85", border = NA)
+  graphics::abline(h = 0, col = "grey50")
+  graphics::lines(curve$r, curve$lcf, col = blue, lwd = 2)
+  invisible(x)
+}
+
+plot.sr_split <- function(x, ...) {
+  shapes <- c(sf::st_geometry(x$target), sf::st_geometry(x$source))
+  graphics::plot(shapes, col = rep(c(blue, orange), c(x$n_target, x$n_source)), pch = 20, axes = TRUE, ...)
+  graphics::legend("topright", c("source", "target"), col = c(orange, blue), pch = 20, bg = "white")
+  invisible(x)
+}
+
+plot.sr_result <- function(x, ...) {
+  column <- c(sr_weights = "weight", sr_folds = "fold", sr_adaptation = "prediction", sr_applicability = "dissimilarity")[[class(x)[1]]]
+  if (inherits(x$layer, "sf")) {
+    graphics::plot(x$layer[column], pch = 20, pal = grDevices::hcl.colors, ...)
+  } else {
+    graphics::plot(x$layer[[column]], ylab = column, ...)
+  }
+  invisible(x)
+}

@@ -1,0 +1,4 @@
+library(testthat)
+library(spatialrisk)
+
+test_check("spatialrisk")

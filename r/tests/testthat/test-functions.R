@@ -1,0 +1,106 @@
+if (!nzchar(Sys.getenv("SPATIALRISK_REQUIRED"))) {
+  skip_if_not(reticulate::py_module_available("spatialrisk"), "the Python engine is not installed")
+}
+
+set.seed(1)
+stack <- terra::rast(nrows = 30, ncols = 30, xmin = 5e5, xmax = 503000, ymin = 5e6, ymax = 5003000, crs = "EPSG:32632")
+soil <- terra::setValues(stack, sample(1:2, 900, TRUE))
+levels(soil) <- data.frame(id = 1:2, soil = c("clay", "sand"))
+stack <- c(terra::setValues(stack, runif(900)), soil)
+names(stack) <- c("rain", "soil")
+cells <- as.data.frame(stack, xy = TRUE)
+cells$mass <- 5 * cells$rain + (cells$soil == "sand") + rnorm(900, sd = 0.3)
+cells$cover <- factor(ifelse(cells$mass > 3, "for\u00eat", "grass"))
+cells$day <- as.Date("2020-01-01") + 1:900
+plots <- sf::st_as_sf(cells[sample(900, 150), ], coords = c("x", "y"), crs = 32632)
+table <- sf::st_drop_geometry(plots)
+quick <- function(...) sr_assess(plots, stack, ..., compare = FALSE, max_refits = 4)
+
+shows <- function(result) {
+  grDevices::pdf(NULL)
+  on.exit(grDevices::dev.off())
+  expect_output(print(result))
+  expect_identical(plot(result), result)
+  expect_gt(nrow(as.data.frame(result)), 0)
+}
+
+test_that("an R model is assessed, saved, loaded and extended", {
+  a <- quick("mass", model = lm(mass ~ rain + factor(soil), table))
+  shows(a)
+  expect_equal(a$estimate, 0.3, tolerance = 0.2)
+  expect_equal(mean(a$weights), 1)
+  expect_s3_class(a$samples, "sf")
+  folder <- sr_save(a, tempfile())
+  expect_equal(sr_load(folder)$interval, a$interval)
+  mapped <- terra::values(terra::rast(file.path(folder, "prediction.tif")))[, 1]
+  expect_equal(mapped, unname(predict(lm(mass ~ rain + soil, table), cells)), tolerance = 1e-5)
+  expect_equal(nrow(sr_suggest_samples(a, n = 5)), 5)
+})
+
+test_that("ranger, caret and plain functions are ranked", {
+  candidates <- list(
+    ranger = ranger::ranger(mass ~ rain + soil, table, num.trees = 30),
+    caret = caret::train(mass ~ rain + soil, table, method = "lm", trControl = caret::trainControl("none")),
+    mean = list(fit = function(x, y) mean(y), predict = function(model, x) rep(model, nrow(x))),
+    broken = list(fit = function(x, y) stop("no luck"))
+  )
+  ranking <- sr_select_models(candidates, plots, stack, "mass", max_refits = 4)
+  shows(ranking)
+  expect_equal(ranking$model, c("caret", "ranger", "mean", "broken"))
+  expect_match(ranking$error[4], "no luck")
+})
+
+test_that("factors are classes, in labels and in maps", {
+  a <- quick("cover", model = "ranger")
+  expect_equal(a$classes$class, c("for\u00eat", "grass"))
+  expect_lt(a$estimate, 0.2)
+  expect_equal(sr_assess(plots, label = "soil", map_raster = stack[["soil"]], compare = FALSE)$estimate, 0)
+})
+
+test_that("weights, risk, adaptation and applicability work on data frames and rasters", {
+  wet <- cells[cells$rain > 0.5, c("rain", "soil")]
+  weights <- sr_weights(table, wet)
+  expect_equal(weighted.mean(table$rain, weights$weights), mean(wet$rain), tolerance = 0.02)
+  risk <- sr_estimate_risk(table$rain, table["rain"], wet["rain"])
+  expect_equal(risk$estimate, mean(wet$rain), tolerance = 0.02)
+  adapted <- sr_adapt(plots, stack, "mass", model = "linear")
+  expect_equal(mean(adapted$layer$prediction), mean(cells$mass), tolerance = 0.05)
+  area <- sr_applicability(table, data.frame(rain = c(0.5, 9, NA), soil = "clay"), importance = c(rain = 2, soil = 1))
+  expect_equal(area$inside[2:3], c(FALSE, FALSE))
+  expect_true(is.na(area$di[3]))
+  for (result in list(weights, risk, adapted, area)) shows(result)
+})
+
+test_that("folds suit caret and rsample", {
+  folds <- sr_folds(plots, stack, n_splits = 5)
+  shows(folds)
+  expect_setequal(unlist(folds$indexOut), 1:150)
+  control <- caret::trainControl("cv", index = folds$index, indexOut = folds$indexOut)
+  expect_equal(nrow(caret::train(mass ~ rain, table, method = "lm", trControl = control)$resample), 5)
+  expect_equal(rsample::assessment(sr_rsample(folds)$splits[[2]])$mass, table$mass[folds$labels == 2])
+})
+
+test_that("patterns are scored and split", {
+  curve <- sr_lcf(matrix(runif(1000), ncol = 2), simulations = 3)
+  expect_lt(abs(curve$auc), 0.05)
+  by_time <- sr_split_by_time(plots, "day", as.Date("2021-01-01"))
+  expect_equal(by_time$n_source, sum(plots$day < as.Date("2021-01-01")))
+  west <- sf::st_as_sfc(sf::st_bbox(c(xmin = 5e5, ymin = 5e6, xmax = 501000, ymax = 5003000), crs = 32632))
+  expect_equal(nrow(sr_split_by_region(plots, west)$source), sum(sf::st_coordinates(plots)[, 1] < 501000))
+  heaps <- data.frame(x = c(rep(runif(5), 20) + rnorm(100, sd = 0.002), runif(100)), y = c(rep(runif(5), 20), runif(100)), image = rep(c("a", "b"), each = 100))
+  expect_equal(unique(sr_split_by_clustering(heaps, "image")$source$image), "a")
+  for (result in list(curve, by_time, sr_lcf(heaps, by = "image"))) shows(result)
+})
+
+test_that("files are read, and errors are conditions in R's terms", {
+  files <- tempfile(fileext = c(".gpkg", ".tif"))
+  sf::write_sf(plots, files[1])
+  terra::writeRaster(stack[["rain"]], files[2])
+  expect_equal(sr_read_points(files[1])$mass, plots$mass)
+  expect_equal(terra::values(sr_read_stack(files[2])), terra::values(terra::rast(files[2])))
+  expect_equal(raster_file(terra::rast(files[2])), normalizePath(files[2]))
+  expect_false(raster_file(terra::rast(files[2]) * 2) == normalizePath(files[2]))
+  expect_error(quick("mas"), "No column 'mas' \\(`label`\\)", class = "spatialrisk_input_error")
+  expect_error(quick("mass", colour = 1), "colour", class = "spatialrisk_python_error")
+  expect_error(sr_install(tempfile()), "source folder", class = "spatialrisk_input_error")
+})

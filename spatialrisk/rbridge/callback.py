@@ -1,0 +1,93 @@
+"""A scikit-learn estimator that fits and predicts by calling R."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils import ClassifierTags, RegressorTags
+from sklearn.utils.metaestimators import available_if
+
+from spatialrisk.rbridge.wire import pack, unpack
+
+
+def _answer(value: Any) -> Any:
+    if isinstance(value, str):
+        raise RuntimeError(f"R said: {value}")
+    return value
+
+
+def _frame(X: Any) -> pd.DataFrame:
+    return X.reset_index(drop=True) if isinstance(X, pd.DataFrame) else pd.DataFrame(X).add_prefix("x")
+
+
+class RemoteModel(BaseEstimator):
+    """`task` says whether R gets the labels as a factor; by default it does unless they are numbers."""
+
+    thread_safe = False  # R runs on the main thread only
+    task: str | None
+
+    def _fit_in_r(self) -> Callable[..., Any]:
+        raise NotImplementedError
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        if self.task == "classification":
+            tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
+        elif self.task == "regression":
+            tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
+        return tags
+
+    def fit(self, X: Any, y: Any) -> Self:
+        labels = np.ravel(np.asarray(y))
+        self.classified_ = self.task == "classification" if self.task else labels.dtype.kind not in "iuf"
+        if self.classified_:
+            self.classes_ = np.unique(labels)
+        response = pd.DataFrame({"y": labels.astype(str) if self.classified_ else labels.astype(float)})
+        self.predictor_ = _answer(self._fit_in_r()(pack(_frame(X)), pack(response)))
+        self.gives_chances_ = self.classified_ and self._ask(_frame(X).iloc[:2]).shape[1] > 1
+        return self
+
+    def _ask(self, X: Any) -> pd.DataFrame:
+        return unpack(_answer(self.predictor_(pack(_frame(X)))))
+
+    @available_if(lambda self: getattr(self, "gives_chances_", False))
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return self._ask(X)[self.classes_.astype(str)].to_numpy(float)
+
+    def predict(self, X: Any) -> np.ndarray:
+        if self.gives_chances_:
+            return self.classes_[self.predict_proba(X).argmax(axis=1)]
+        found = self._ask(X).iloc[:, 0]
+        if not self.classified_:
+            return found.to_numpy(float)
+        positions = pd.Index(self.classes_.astype(str)).get_indexer(found.astype(str))
+        if (positions < 0).any():
+            raise RuntimeError(
+                f"R predicted {found[positions < 0].iloc[0]}, which is not one of the classes."
+            )
+        return self.classes_[positions]
+
+    def score(self, X: Any, y: Any) -> float:
+        return float((accuracy_score if self.classified_ else r2_score)(y, self.predict(X)))
+
+
+class CallbackModel(RemoteModel):
+    """For the R package, which hands over its own function."""
+
+    def __init__(self, callback: Callable[..., Any], task: str | None = None) -> None:
+        self.callback = callback
+        self.task = task
+
+    def __sklearn_clone__(self) -> CallbackModel:
+        return CallbackModel(self.callback, self.task)
+
+    def __repr__(self, N_CHAR_MAX: int = 0) -> str:
+        return "an R model"
+
+    def _fit_in_r(self) -> Callable[..., Any]:
+        return self.callback

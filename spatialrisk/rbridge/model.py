@@ -1,0 +1,56 @@
+"""An R model as a scikit-learn estimator."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+from spatialrisk.rbridge.callback import RemoteModel
+from spatialrisk.rbridge.convert import to_r
+from spatialrisk.rbridge.session import call, plain_to_r, robjects, wire_from_r
+
+
+def _through_r(function: Any, *tables: Mapping[str, Any]) -> Any:
+    answer = function(*map(plain_to_r, tables))
+    if isinstance(answer, robjects().StrVector):
+        return answer[0]
+    return partial(_through_r, answer) if callable(answer) else wire_from_r(answer)
+
+
+class RModel(RemoteModel):
+    """An R model for `assess` and `select_models`.
+
+    model: "ranger", "lm" or "caret", or R code for a `function(x, y)` that fits one.
+    predict_with: R code for a `function(model, x)` that gives values, classes, or a column of
+        probabilities per class. By default, R's `predict`.
+    options: more arguments for the fitting function, such as {"num.trees": 200}.
+    task: "classification" passes the labels as a factor; by default only text and booleans are.
+    """
+
+    def __init__(
+        self,
+        model: str = "ranger",
+        predict_with: str | None = None,
+        *,
+        options: Mapping[str, Any] | None = None,
+        task: str | None = None,
+        random_state: int = 1,
+    ) -> None:
+        self.model = model
+        self.predict_with = predict_with
+        self.options = options
+        self.task = task
+        self.random_state = random_state
+
+    def _fit_in_r(self) -> Callable[..., Any]:
+        def as_function(code: str) -> Any:
+            return call("function(code) eval(parse(text = code), globalenv())", code)
+
+        model = self.model if self.model.isidentifier() else as_function(self.model)
+        functions = call(
+            "model_functions", model, **{name: to_r(value) for name, value in (self.options or {}).items()}
+        )
+        if self.predict_with:
+            functions = plain_to_r({"fit": functions.rx2("fit"), "predict": as_function(self.predict_with)})
+        return partial(_through_r, call("model_callbacks", functions, self.random_state))

@@ -1,0 +1,219 @@
+import inspect
+import json
+import signal
+import subprocess
+import sys
+
+import geopandas as gpd
+import pytest
+
+import spatialrisk as sr
+from spatialrisk.cli import main
+from spatialrisk.cli.options import COMMANDS
+
+QUICK = ["--label", "biomass", "--model", "linear", "--no-compare", "--max-refits", "4"]
+
+
+@pytest.fixture
+def run(capsys):
+    def run(*arguments, status=0):
+        assert main(list(map(str, arguments))) == status
+        out, err = capsys.readouterr()
+        return (out, err) if status else json.loads(out) if "--json" in arguments else out
+
+    return run
+
+
+def test_assess_prints_what_python_finds(run, scene, assessed, tmp_path):
+    facts = run(
+        "assess",
+        "--samples",
+        scene.samples,
+        "--label",
+        "biomass",
+        "--predictors",
+        scene.predictors,
+        "--model",
+        "linear",
+        "--json",
+        "--no-maps",
+        "--out",
+        tmp_path,
+    )
+    assert facts == assessed.to_dict()
+    assert set(facts) >= {
+        "task",
+        "metric",
+        "estimate",
+        "interval",
+        "naive",
+        "verdict",
+        "reasons",
+        "n_samples",
+        "n_dropped",
+        "methods",
+    }
+    assert json.loads((tmp_path / "result.json").read_text()).items() >= facts.items()
+    assert not list(tmp_path.glob("*.tif"))
+    assert (
+        run("suggest", "--results", tmp_path, "--n", 4, "--out", tmp_path / "next.gpkg", "--json")["n"]
+        == len(gpd.read_file(tmp_path / "next.gpkg"))
+        == 4
+    )
+
+
+def test_the_other_commands_print_and_write(run, scene, tmp_path):
+    both, plots = ["--samples", scene.samples, "--predictors", scene.predictors], scene.plots
+    assert "uses rain" in run(
+        "weights", *both, "--method", "kmm-w", "--label", "biomass", "--out", tmp_path / "w.csv"
+    )
+    assert sr.read_points(tmp_path / "w.csv")["weight"].mean() == pytest.approx(1)
+    assert run(
+        "adapt", *both, "--label", "cover", "--model", "linear", "--out", tmp_path / "a.tif", "--json"
+    )["classes"] == {"forêt": 1, "grass": 2}
+    assert (
+        run(
+            "select",
+            *both,
+            "--label",
+            "biomass",
+            "--candidates",
+            "knn",
+            "linear",
+            "--max-refits",
+            4,
+            "--json",
+        )["best"]
+        == "linear"
+    )
+    assert (
+        run(
+            "lcf",
+            "--points",
+            scene.samples,
+            "--plot",
+            tmp_path / "c.png",
+            "--out",
+            tmp_path / "c.csv",
+            "--json",
+        )["auc"]
+        == sr.lcf(plots).auc
+    )
+    assert (
+        run(
+            "split",
+            "--points",
+            scene.samples,
+            "--time",
+            "plot_id",
+            "--at",
+            100,
+            "--out",
+            tmp_path / "s",
+            "--json",
+        )["n_source"]
+        == 100
+    )
+    assert "5 knndm folds" in run("folds", *both, "--n-splits", 5, "--out", tmp_path / "f.gpkg")
+    facts = run(
+        "applicability",
+        "--samples",
+        tmp_path / "f.gpkg",
+        *both[2:],
+        "--folds",
+        "fold",
+        "--out",
+        tmp_path / "m",
+        "--json",
+    )
+    assert float(sr.read_stack(tmp_path / "m/applicability.tif")["applicability"].mean()) == pytest.approx(
+        facts["inside_share"]
+    )
+    assert sorted(path.name for path in tmp_path.iterdir()) == [
+        "a.tif",
+        "c.csv",
+        "c.png",
+        "f.gpkg",
+        "m",
+        "s",
+        "w.csv",
+    ]
+
+
+def test_demo_beats_the_naive_figure(run):
+    facts = run("demo", "--json")
+    assert abs(facts["estimate"] - facts["truth"]) < abs(facts["naive"] - facts["truth"])
+
+
+def test_user_errors_are_one_line_and_leave_nothing(run, scene, tmp_path):
+    for name in ("junk.gpkg", "junk.tif", "junk.xlsx", "junk.parquet"):
+        (tmp_path / name).write_bytes(b"\0\1 not this format")
+    (tmp_path / "cut.tif").write_bytes(scene.predictors.read_bytes()[:30_000])
+    good, before = (
+        {"--samples": scene.samples, "--predictors": scene.predictors, "--out": tmp_path / "new/out"},
+        set(tmp_path.iterdir()),
+    )
+    for change, message in [
+        ({"--samples": tmp_path / "gone.csv"}, "does not exist"),
+        *(
+            ({"--samples": tmp_path / f"junk.{suffix}"}, "Cannot read")
+            for suffix in ("gpkg", "xlsx", "parquet")
+        ),
+        *(({"--predictors": tmp_path / name}, "Cannot read") for name in ("junk.tif", "cut.tif")),
+        ({"--out": tmp_path / "junk.tif/out"}, "Cannot write"),
+        ({"--group": "site"}, "No column 'site'"),
+        ({"--method": "best"}, "invalid choice"),
+        ({"--crs": "somewhere"}, "Unknown CRS"),
+    ]:
+        out, err = run(
+            "assess", *QUICK, *(part for pair in (good | change).items() for part in pair), status=2
+        )
+        assert (out, err.count("\n")) == ("", 1)
+        assert message in err
+    assert set(tmp_path.iterdir()) == before
+
+
+@pytest.mark.parametrize("sign", [signal.SIGINT, signal.SIGKILL])
+def test_an_interrupted_run_leaves_earlier_results_whole(sign, command, scene, assessed, tmp_path):
+    out = assessed.save(tmp_path / "out", maps=False)
+    line = [
+        command,
+        "assess",
+        "--samples",
+        scene.samples,
+        "--predictors",
+        scene.predictors,
+        *QUICK,
+        "--out",
+        out,
+        "--overwrite",
+        "--progress",
+    ]
+    with subprocess.Popen(
+        line,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        next(line for line in process.stderr if "Writing the maps" in line)
+        process.send_signal(sign)
+        rest = [line for line in process.stderr if not line.startswith("Progress")]
+    assert sr.load(out).to_dict() == assessed.to_dict()
+    if sign == signal.SIGINT:
+        assert (process.returncode, rest, list(tmp_path.iterdir())) == (
+            130,
+            ["Interrupted: nothing was written.\n"],
+            [out],
+        )
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, spatialrisk.cli as c\ntry: c.main(['assess', '--help'])\nfinally: print('numpy' in sys.modules)"
+    out = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert "--predictors" in out
+    assert out.endswith("False\n")
+
+
+def test_assess_has_a_flag_for_every_option():
+    flags = {option.name for option in COMMANDS["assess"].options}
+    assert set(inspect.signature(sr.assess).parameters) - flags == {"progress"}

@@ -1,0 +1,145 @@
+import ast
+import json
+import runpy
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from zipfile import ZipFile
+
+import geopandas as gpd
+import numpy as np
+import pytest
+
+import spatialrisk as sr
+
+ODD = 'données d\'été "1"'
+QUICK = {"LABEL": "biomass", "MODEL": "linear", "NO_COMPARE": True, "MAX_REFITS": 4}
+
+
+@pytest.fixture(scope="module")
+def qgis(root, tmp_path_factory, inside, command):
+    """`qgis_process` in a clean profile, with the plugin from its zip."""
+    home = tmp_path_factory.mktemp("qgis")
+    subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", home],
+        cwd=root,
+        check=True,
+        capture_output=True,
+    )
+    with ZipFile(
+        runpy.run_path(str(root / "qgis_plugin/build.py"))["pack"](next(home.glob("*.whl")))
+    ) as archive:
+        archive.extractall(home / "plugins")
+    profile = {
+        "QGIS_CUSTOM_CONFIG_PATH": home / "profile",
+        "QGIS_PLUGINPATH": home / "plugins",
+        "SPATIALRISK_COMMAND": command,
+    }
+    inside("qgis", "qgis_process", "plugins", "enable", "spatialrisk_qgis", **profile)
+
+    def run(name, succeeds=True, engine=command, **parameters):
+        values = [
+            f"{key}={item}"
+            for key, value in parameters.items()
+            for item in (value if isinstance(value, list) else [value])
+        ]
+        line = ["qgis_process", "--json", "run", f"spatialrisk:{name}", "--", *values]
+        text = inside("qgis", *line, succeeds=succeeds, **profile | {"SPATIALRISK_COMMAND": engine})
+        return json.JSONDecoder().raw_decode(text[text.index("{\n") :])[0]["results"] if succeeds else text
+
+    run.profile = profile
+    return run
+
+
+def test_the_plugin_matches_the_command_and_imports_only_qgis(root):
+    plugin = root / "qgis_plugin/spatialrisk_qgis"
+    assert (plugin / "interface.json").read_text() == runpy.run_path(str(root / "qgis_plugin/build.py"))[
+        "interface"
+    ](), "run `make plugin`"
+    for file in (plugin / "metadata.txt", root / "r/DESCRIPTION", root / "pyproject.toml"):
+        assert sr.__version__ in file.read_text()
+    nodes = [node for file in plugin.glob("*.py") for node in ast.walk(ast.parse(file.read_text()))]
+    modules = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    modules += [node.module for node in nodes if isinstance(node, ast.ImportFrom) and not node.level]
+    assert {name.split(".")[0] for name in modules} - sys.stdlib_module_names == {"qgis", "processing"}
+
+
+def test_assess_and_suggest_agree_with_python_under_odd_names(qgis, scene, assessed, tmp_path):
+    folder = tmp_path / ODD
+    folder.mkdir()
+    scene.plots[:3].to_file(folder / "two.gpkg", layer="old")
+    scene.plots.rename(columns={"biomass": f"-{ODD}"}).to_file(folder / "two.gpkg", layer="new plots")
+    inputs = {
+        "SAMPLES": f"{folder}/two.gpkg|layername=new plots",
+        "PREDICTORS": shutil.copy(scene.predictors, folder),
+    }
+    results = qgis("assess", **inputs, LABEL=f"-{ODD}", MODEL="linear", OUT=folder / "out")
+    assert (results["ESTIMATE"], results["LOW"], results["HIGH"]) == pytest.approx(
+        (assessed.estimate, *assessed.interval), rel=1e-6
+    )
+    assert all(Path(results[name]).exists() for name in ("REPORT", "EXPECTED_ERROR", "WEIGHTED_SAMPLES"))
+    places = gpd.read_file(qgis("suggest", RESULTS=folder / "out", N=5, OUT=folder / "next.gpkg")["OUT"])
+    assert places.geom_equals(sr.suggest_samples(assessed, n=5)).all()
+
+
+def test_the_other_algorithms_agree_with_python(qgis, scene, tmp_path):
+    both, pair = {"SAMPLES": scene.samples, "PREDICTORS": scene.predictors}, (scene.plots, scene.predictors)
+    weights = gpd.read_file(qgis("weights", **both, METHOD="iw", OUT=tmp_path / "w.gpkg")["OUT"])["weight"]
+    np.testing.assert_allclose(weights, sr.sample_weights(*pair, method="iw").layer["weight"])
+    folds = gpd.read_file(qgis("folds", **both, N_SPLITS=4, OUT=tmp_path / "f.gpkg")["OUT"])["fold"]
+    np.testing.assert_array_equal(folds, sr.folds(*pair, n_splits=4).labels)
+    adapted = sr.read_stack(
+        qgis("adapt", **both, LABEL="biomass", MODEL="linear", OUT=tmp_path / "a.tif")["OUT"]
+    )
+    assert float(adapted["prediction"].mean()) == pytest.approx(
+        sr.adapt(*pair, label="biomass", model="linear").layer["prediction"].mean(), 1e-5
+    )
+    assert (
+        qgis(
+            "select",
+            **both,
+            LABEL="biomass",
+            CANDIDATES=["knn", "linear"],
+            MAX_REFITS=4,
+            OUT=tmp_path / "r.csv",
+        )["BEST"]
+        == "linear"
+    )
+    assert qgis("lcf", POINTS=scene.samples, OUT=tmp_path / "c.csv")["AUC"] == pytest.approx(
+        sr.lcf(scene.plots).auc
+    )
+    assert qgis("applicability", **both, OUT=tmp_path / "m")["THRESHOLD"] == pytest.approx(
+        sr.applicability(*pair).threshold
+    )
+    assert (
+        len(
+            gpd.read_file(
+                qgis("split", POINTS=scene.samples, TIME="plot_id", AT=70, OUT=tmp_path / "s")["SOURCE"]
+            )
+        )
+        == 70
+    )
+
+
+def test_faults_say_what_to_do(qgis, scene, tmp_path):
+    job = {"SAMPLES": scene.samples, "OUT": tmp_path / "out", **QUICK}
+    assert "Install the engine" in qgis("assess", succeeds=False, engine="", **job)
+    assert "needs the engine's version" in qgis("assess", succeeds=False, engine=sys.executable, **job)
+    assert "There is no target" in qgis("assess", succeeds=False, **job)
+
+
+def test_install_builds_a_working_engine_from_the_wheel(qgis, tmp_path):
+    engine = qgis("install", engine="")["COMMAND"]
+    demo = json.loads(
+        subprocess.run([engine, "demo", "--json"], cwd=tmp_path, capture_output=True, check=True).stdout
+    )
+    assert demo["interval"][0] < demo["estimate"] < demo["interval"][1]
+    assert Path(engine).is_relative_to(qgis.profile["QGIS_CUSTOM_CONFIG_PATH"])
+
+
+def test_project_layers_models_styles_and_cancelling(qgis, inside, scene, tmp_path):
+    script = Path(__file__).with_name("in_qgis.py")
+    assert "all passed" in inside(
+        "qgis", "python", script, scene.samples, scene.predictors, tmp_path, **qgis.profile
+    )

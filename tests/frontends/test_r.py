@@ -1,0 +1,50 @@
+import subprocess
+import sys
+from pathlib import Path
+
+
+def test_r_cmd_check_with_testthat_and_agreement(inside, root, scene, assessed, tmp_path):
+    engine = {
+        "RETICULATE_PYTHON": sys.executable,
+        "SPATIALRISK_REQUIRED": "true",
+        "_R_CHECK_SYSTEM_CLOCK_": "false",
+    }
+    engine |= {"R_PROFILE_USER": tmp_path / "offline.R", "R_LIBS": tmp_path / "spatialrisk.Rcheck"}
+    (tmp_path / "src/contrib").mkdir(parents=True)  # an empty repository, so that the check asks no server
+    (tmp_path / "src/contrib/PACKAGES").touch()
+    (tmp_path / "offline.R").write_text(f'options(repos = c(CRAN = "{tmp_path.as_uri()}"))\n')
+    inside("r", "R", "CMD", "build", root / "r", cwd=tmp_path)
+    log = inside(
+        "r", "R", "CMD", "check", "--no-manual", next(tmp_path.glob("*.tar.gz")), cwd=tmp_path, **engine
+    )
+    assert "Status: OK" in log, log
+    assert "SKIP 0" in (tmp_path / "spatialrisk.Rcheck/tests/testthat.Rout").read_text()
+    code = """library(spatialrisk); files <- commandArgs(TRUE)
+    a <- sr_assess(sf::read_sf(files[1]), terra::rast(files[2]), "biomass", model = "linear")
+    cat(sprintf("%.6f", c(a$estimate, a$interval)))"""
+    (tmp_path / "agree.R").write_text(code)
+    out = inside("r", "Rscript", tmp_path / "agree.R", scene.samples, scene.predictors, **engine)
+    assert " ".join(f"{value:.6f}" for value in (assessed.estimate, *assessed.interval)) in out
+    (tmp_path / "tutorial.R").write_text((root / "docs/r.md").read_text().split("```r\n")[1].split("```")[0])
+    assert "Verdict" in inside("r", "Rscript", "tutorial.R", cwd=tmp_path, **engine)
+
+
+def test_the_embedded_r(inside):
+    assert " passed" in inside(
+        "r",
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "-p",
+        "no:cacheprovider",
+        Path(__file__).with_name("in_r.py"),
+    )
+
+
+def test_without_rpy2_the_bridge_says_what_to_install():
+    code = "import sys; sys.modules['rpy2'] = None; from spatialrisk.rbridge import RModel; RModel().fit([[1]], [1])"
+    assert (
+        "needs R and rpy2"
+        in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
+    )

@@ -1,0 +1,108 @@
+import numpy as np
+import pytest
+import rasterio
+import rasterio.shutil
+import rioxarray
+import shapely
+import xarray as xr
+from affine import Affine
+from pyproj import Geod, Transformer
+
+import spatialrisk as sr
+from spatialrisk.geodata import sources
+from spatialrisk.geodata.census import take_census
+from spatialrisk.geodata.crs import Plane, as_crs
+from spatialrisk.geodata.extract import values_at
+from spatialrisk.geodata.stack import Stack
+
+
+def census(rasters, size=500, area=None):
+    return take_census(Stack.open(rasters), area, size, 0, lambda done: None)
+
+
+def test_nodata_masks_scale_offset_and_names(write_raster, tmp_path):
+    path = write_raster(tmp_path / "t.tif", {"heat": np.array([[1, -9], [3, 4]], "int16")}, nodata=-9)
+    masked = write_raster(tmp_path / "wet.tif", {"": np.array([[1, 2], [np.inf, 4]], "float32")})
+    with rasterio.open(path, "r+") as file, rasterio.open(masked, "r+") as other:
+        file.scales, file.offsets = [0.5], [10]
+        other.write_mask(np.array([[0, 255], [255, 255]], "uint8"))
+    stack = sr.read_stack([path, masked])
+    assert stack["heat"].chunks
+    np.testing.assert_array_equal(stack["heat"], [[10.5, np.nan], [11.5, 12]])
+    np.testing.assert_array_equal(stack["wet"], [[np.nan, 2], [np.nan, 4]])
+    np.testing.assert_array_equal(sr.read_stack(rioxarray.open_rasterio(path))["heat"], stack["heat"])
+
+
+@pytest.mark.parametrize("most_cells", [sources._MOST_CELLS, 3000])
+def test_other_grids_are_aligned_and_classes_never_blended(
+    most_cells, scene, write_raster, tmp_path, monkeypatch, rng
+):
+    monkeypatch.setattr(sources, "_MOST_CELLS", most_cells)
+    degrees = Affine(0.001, 0, 8.9, 0, -0.001, 45.3)
+    longitude = np.tile(8.9005 + 0.001 * np.arange(300), (300, 1))
+    other = write_raster(
+        tmp_path / "other.tif",
+        {"lon": longitude, "soil": rng.choice([10.0, 50.0], (300, 300))},
+        degrees,
+        4326,
+    )
+    stack = sr.read_stack([scene.predictors, other], categorical=["soil"])
+    expected = Transformer.from_crs(32632, 4326, always_xy=True).transform(
+        *np.meshgrid(stack["x"], stack["y"])
+    )[0]
+    np.testing.assert_allclose(stack["lon"], expected, atol=2e-4)
+    assert set(np.unique(stack["soil"])) == {10, 50}
+
+
+def test_vrt_netcdf_and_xarray_give_the_geotiffs_values(scene, tmp_path):
+    expected = sr.read_stack(scene.predictors).load()
+    rasterio.shutil.copy(scene.predictors, tmp_path / "p.vrt", "VRT")
+    expected.sortby("y").to_netcdf(tmp_path / "p.nc", engine="scipy")
+    xy = scene.plots.get_coordinates().to_numpy()
+    for form in (
+        tmp_path / "p.vrt",
+        tmp_path / "p.nc",
+        expected,
+        expected.sortby("y").chunk(20),
+        expected.to_dataarray("band"),
+    ):
+        stack = Stack.open(form)
+        assert stack.grid.crs.equals(as_crs(32632))
+        np.testing.assert_array_equal(values_at(stack, xy)[0]["heat"], scene.heat[scene.at])
+
+
+def test_geographic_cells_count_by_area():
+    latitude = np.arange(79.75, 0, -0.5)
+    grid = xr.DataArray(
+        np.tile(latitude[:, None], 200),
+        {"lat": latitude, "lon": np.arange(130.25, 230, 0.5)},
+        ("lat", "lon"),
+        name="north",
+    )
+    found = census(grid, 8000)
+    assert np.mean(found.values["north"] < 30) == pytest.approx(0.5 / np.sin(np.radians(80)), abs=0.02)
+    assert found.area == pytest.approx(
+        abs(Geod(ellps="WGS84").geometry_area_perimeter(shapely.box(0, 0, 100, 80).segmentize(0.1))[0]),
+        rel=1e-4,
+    )
+    assert values_at(Stack.open(grid), np.array([[-170, 10.1]]))[0]["north"][0] == 10.25
+    assert census(grid, area=shapely.box(-175, 0, -170, 5)).cells == 100
+
+
+def test_distance_crosses_the_antimeridian():
+    xy = np.array([[179.9, 60], [-179.9, 60]])
+    plane = Plane.around(as_crs(4326), xy)
+    for points in (plane.metric(xy), plane.flat(xy)):
+        assert np.linalg.norm(points[0] - points[1]) == pytest.approx(
+            Geod(ellps="WGS84").inv(*xy.ravel())[2], rel=0.005
+        )
+
+
+def test_the_sample_of_cells_does_not_depend_on_the_files_layout(write_raster, tmp_path, rng):
+    values = rng.random((700, 600)).astype("float32")
+    values[:70] = np.nan
+    striped, tiled = (
+        census(write_raster(tmp_path / f"{tiled}.tif", {"a": values}, tiled=tiled)) for tiled in (False, True)
+    )
+    np.testing.assert_array_equal(striped.xy, tiled.xy)
+    assert (tiled.cells, tiled.nodata_share, len(tiled.xy)) == (630 * 600, pytest.approx(0.1), 500)

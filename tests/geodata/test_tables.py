@@ -1,0 +1,97 @@
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import pytest
+
+import spatialrisk as sr
+from spatialrisk.geodata.cells import as_dates
+from spatialrisk.geodata.output import save_layer
+
+CLEAN = "x,y,mass,cover\n10.5,20.25,1234.5,forêt\n11,21,,None\n12,22.5,-0.75,grass\n"
+SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN.encode(),
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.replace("\n", "\r\n").encode("cp1252"),
+        CLEAN.replace("\n", "\r").encode(),
+        CLEAN.replace(",", "\t").encode("utf-16"),
+        CLEAN.replace(",", " , ").encode(),
+        CLEAN.replace("\n", ",,\n\n").encode(),
+        CLEAN.replace(",,", ",NA,").encode(),
+        CLEAN.replace(",,", ",-,").replace("1234.5", '"1,234.5"').encode(),
+        f"Plots, spring survey\nExported by:,Field team\n\n{CLEAN}".encode(),
+        SEMICOLONS.encode(),
+        f"sep=;\n{SEMICOLONS}".replace("1234,5", "1.234,5").encode(),
+        f"Relevés;;;\n;;;\n{SEMICOLONS}".replace("1234,5", "1\u00a0234,5").encode("cp1252"),
+    ],
+)
+def test_csv_as_people_save_it(content, tmp_path):
+    (tmp_path / "plots.csv").write_bytes(content)
+    layer = sr.read_points(tmp_path / "plots.csv")
+    assert list(layer) == ["x", "y", "mass", "cover", "geometry"]
+    np.testing.assert_array_equal(layer["mass"], [1234.5, np.nan, -0.75])
+    assert list(layer["cover"]) == ["forêt", "None", "grass"]
+    assert layer.get_coordinates().to_numpy().tolist() == [[10.5, 20.25], [11, 21], [12, 22.5]]
+
+
+def test_a_note_below_the_table_is_reported(tmp_path):
+    (tmp_path / "plots.csv").write_text(CLEAN + "\nSource: our survey\n", encoding="utf-8")
+    with pytest.warns(UserWarning, match="Source: our survey"):
+        assert len(sr.read_points(tmp_path / "plots.csv")) == 3
+
+
+@pytest.mark.parametrize("suffix", ["gpkg", "shp", "geojson", "parquet", "xlsx"])
+def test_every_format_gives_the_same_rows(suffix, scene, tmp_path):
+    path, plots = tmp_path / f"plots.{suffix}", scene.plots
+    if suffix == "xlsx":
+        with pd.ExcelWriter(path) as book:
+            pd.DataFrame([["Field plots"]]).to_excel(book, header=False, index=False)
+            plots.drop(columns="geometry").assign(E=plots.geometry.x, N=plots.geometry.y).to_excel(
+                book, startrow=2, startcol=1, index=False
+            )
+    else:
+        (plots.to_parquet if suffix == "parquet" else plots.to_file)(path)
+    layer = sr.read_points(path, coords=("E", "N"), crs=32632)
+    assert layer.crs == plots.crs
+    assert layer.geom_equals(plots.geometry).all()
+    assert list(layer["cover"]) == list(plots["cover"])
+    np.testing.assert_allclose(layer["biomass"], plots["biomass"])
+
+
+def test_several_layers_need_a_name(scene, tmp_path):
+    for name, rows in (("old", 5), ("new", 7)):
+        scene.plots[:rows].to_file(tmp_path / "two.gpkg", layer=name)
+    assert len(sr.read_points(f"{tmp_path}/two.gpkg|layername=new")) == 7
+    with pytest.raises(sr.InputError, match="layers old, new"):
+        sr.read_points(tmp_path / "two.gpkg")
+
+
+@pytest.mark.parametrize(
+    "dates",
+    [
+        ["2020-02-01", "2020-02-13"],
+        ["01.02.2020", "13.02.2020"],
+        ["2/1/2020", "2/13/2020"],
+        ["1 Feb 2020", "13 Feb 2020"],
+    ],
+)
+def test_dates_follow_the_whole_column(dates):
+    assert list(as_dates(pd.Series(dates))) == [pd.Timestamp("2020-02-01"), pd.Timestamp("2020-02-13")]
+
+
+def test_text_stays_text_in_spreadsheets_and_geopackages(tmp_path):
+    layer = gpd.GeoDataFrame(
+        {"=name": ["=1+1", "b"], "fid": ["a", "a"], "A": [-1, 2], "a": [3, 4]},
+        geometry=gpd.points_from_xy([0, 1], [0, 1]),
+    )
+    save_layer(layer, tmp_path / "out.csv", False)
+    assert (tmp_path / "out.csv").read_text().splitlines()[:2] == [
+        "'=name,fid,A,a,x,y",
+        "'=1+1,a,-1,3,0.0,0.0",
+    ]
+    save_layer(layer, tmp_path / "out.gpkg", False)
+    assert gpd.read_file(tmp_path / "out.gpkg").iloc[0].tolist()[:4] == ["=1+1", "a", -1, 3]

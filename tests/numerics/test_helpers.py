@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+from sklearn.linear_model import LogisticRegression, PoissonRegressor
+
+from spatialrisk.numerics.glm import GLM
+from spatialrisk.numerics.grassmann import minimise
+from spatialrisk.numerics.neighbours import nearest
+from spatialrisk.numerics.pspline import rising_spline
+from spatialrisk.numerics.trees import Trees
+
+
+@pytest.mark.parametrize("dimensions", [2, 7])
+def test_nearest_equals_brute_force(dimensions, rng):
+    query, rows = rng.random((1500, dimensions)), rng.random((700, dimensions))
+    distances, index = nearest(query, rows, 5)
+    np.testing.assert_allclose(distances, np.sort(cdist(query, rows))[:, :5])
+    np.testing.assert_array_equal(index, np.argsort(cdist(query, rows))[:, :5])
+
+
+def test_glm_equals_scikit_learn(rng):
+    X = rng.normal(size=(500, 3))
+    counts = rng.poisson(np.exp(X[:, 0] / 2))
+    poisson, logistic = (
+        PoissonRegressor(alpha=0.01, tol=1e-8).fit(X, counts),
+        LogisticRegression(C=0.2, tol=1e-8).fit(X, counts > 0),
+    )
+    np.testing.assert_allclose(GLM.fit(X, counts, False, 0.01)(X), poisson.predict(X), 1e-4)
+    np.testing.assert_allclose(GLM.fit(X, counts > 0, True, 0.01)(X), logistic.predict_proba(X)[:, 1], 1e-4)
+
+
+def test_leverage_equals_a_finite_difference(rng):
+    X, y, new = rng.normal(size=(200, 2)), rng.exponential(size=200), rng.normal(1, 1, (50, 2))
+    model, nudged = GLM.fit(X, y, False, 0.01), GLM.fit(X, y + 0.01 * (np.arange(200) == 3), False, 0.01)
+    assert model.leverage(X, new)[3] == pytest.approx(
+        (nudged(new).mean() - model(new).mean()) / 0.01, rel=0.01
+    )
+
+
+def test_trees_learn_a_step_and_find_its_feature(rng):
+    X, new = rng.random((2, 800, 4))
+    trees = Trees.grow(X, (X[:, 2:3] > 0.5) * 1.0, 20, rng)
+    predicted = trees.means(trees.leaves(X), X[:, 2] > 0.5)[trees.leaves(new)].mean(axis=0)
+    assert np.mean((predicted > 0.5) == (new[:, 2] > 0.5)) > 0.97
+    assert trees.importances[2] > 0.9
+
+
+def test_grassmann_finds_the_leading_eigenvectors(rng):
+    matrix = np.diag([9.0, 7, 3, 2, 1])
+    W, converged = minimise(
+        lambda W: (-np.trace(W.T @ matrix @ W), -2 * matrix @ W), rng.normal(size=(5, 2)), 200, 1e-12
+    )
+    assert converged
+    np.testing.assert_allclose(W @ W.T, np.diag([1, 1, 0, 0, 0]), atol=1e-4)
+
+
+def test_spline_follows_a_square_and_never_falls(rng):
+    x = np.linspace(1, 2, 200)
+    np.testing.assert_allclose(rising_spline(x, x**2, 20)(x, 1), 2 * x, rtol=0.01)
+    assert rising_spline(x, rng.normal(size=200), 20)(x, 1).min() > -1e-9

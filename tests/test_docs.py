@@ -1,0 +1,45 @@
+import doctest
+import re
+import shlex
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+import spatialrisk as sr
+from spatialrisk.cli import main
+
+ROOT = Path(__file__).resolve().parents[1]
+PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+
+
+@pytest.mark.parametrize("page", ["tutorial.md", "reference.md"])
+def test_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    blocks, names = (
+        re.findall(
+            r"```(python|sh)\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.DOTALL
+        ),
+        {},
+    )
+    assert blocks
+    for language, code in blocks:
+        if language == "python":
+            exec(code, names)
+        else:
+            assert main(shlex.split(code)[1:]) == 0
+
+
+def test_docstring_examples_run():
+    modules = {getattr(getattr(sr, name), "__module__", "spatialrisk.synthetic") for name in sr.__all__}
+    results = [doctest.testmod(import_module(name)) for name in sorted(modules)]
+    assert sum(result.attempted for result in results) > 10
+    assert not any(result.failed for result in results)
+
+
+def test_links_lead_somewhere_and_every_public_name_is_in_the_reference():
+    for page in PAGES:
+        for link in re.findall(r"\]\(([^)#]+)", page.read_text(encoding="utf-8")):
+            assert (page.parent / link).exists(), f"{page.name}: {link}"
+    reference = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
+    assert [name for name in sr.__all__ if name not in reference] == []
