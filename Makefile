@@ -20,7 +20,7 @@ lint: setup
 	$(BIN)/lint-imports
 
 setup: $(UV)
-	$(UV) sync --quiet --frozen --inexact --compile-bytecode --python $(PYTHON)
+	$(UV) sync --quiet --frozen --inexact --compile-bytecode
 
 plugin: setup
 	$(UV) build --quiet --wheel
@@ -28,7 +28,7 @@ plugin: setup
 
 ifneq ($(shell command -v micromamba),)
 tools: setup $(TOOLS)/qgis/ready $(TOOLS)/r/ready
-	micromamba run -p $(TOOLS)/r $(UV) sync --quiet --frozen --extra r --compile-bytecode --python $(BIN)/python
+	micromamba run -p $(TOOLS)/r $(UV) sync --quiet --frozen --extra r --compile-bytecode
 else
 tools:
 	@echo "micromamba is not installed, so the QGIS and R tests will skip."

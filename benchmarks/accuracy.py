@@ -223,7 +223,8 @@ def report(case: str, results: list[dict[str, Any]]) -> None:
     auto = table[table["method"] == "auto"].assign(reliable=lambda t: t["verdict"] == "reliable")
     random, wrong = auto[auto["design"] == "random"], auto[auto["off"] > 25]
     print(
-        f"\nreliable: {random['reliable'].sum()} of {len(random)} random samples, {wrong['reliable'].sum()} of {len(wrong)} tasks over 25% off"
+        f"\nreliable: {random['reliable'].sum()} of {len(random)} random samples, "
+        f"{wrong['reliable'].sum()} of {len(wrong)} tasks over 25% off"
     )
     print(
         "Washington to Georgia:",

@@ -2,7 +2,8 @@
 
 python benchmarks/spatial.py [--rscript PATH]
 
-CAST is on neither PyPI nor conda-forge, so its times are recorded ones, from one core of the same kind of machine.
+CAST is on neither PyPI nor conda-forge, so its times are recorded ones,
+from one core of the same kind of machine.
 """
 
 from __future__ import annotations

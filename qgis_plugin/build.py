@@ -1,4 +1,4 @@
-"""Describe the commands to the plugin and, given the engine's wheel, pack both into the zip that QGIS installs.
+"""Describe the commands to the plugin and, given the engine's wheel, pack both into a zip.
 
 python qgis_plugin/build.py [WHEEL]
 """

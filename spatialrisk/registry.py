@@ -32,7 +32,8 @@ MODELS = ("forest", "boosting", "linear", "knn", "mlp")
 CORRECTIONS = ("isotropic", "translation")
 SPLITTERS = ("knndm", "blocks", "random")
 TASKS = ("regression", "classification")
-METRICS = ("rmse", "mse", "mae", "error_rate", "accuracy", "log_loss", "brier")
+REGRESSION_METRICS = ("rmse", "mse", "mae")
+METRICS = (*REGRESSION_METRICS, "error_rate", "accuracy", "log_loss", "brier")
 
 
 def choice(name: Any, known: Any, flag: str) -> str:

@@ -108,7 +108,7 @@ def need():
     def check(found, name):
         if not found:
             (pytest.fail if os.environ.get("CI") else pytest.skip)(
-                f"{name} is not installed; `make tools` installs it"
+                f"{name} is not installed; .ci/run installs it"
             )
         return found
 

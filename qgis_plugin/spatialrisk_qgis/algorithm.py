@@ -78,7 +78,10 @@ class CommandAlgorithm(core.QgsProcessingAlgorithm):
         return self.interface["title"]
 
     def shortHelpString(self) -> str:
-        return f"{self.interface['help']}\nEach parameter is the flag of that name in `spatialrisk {self.command}`."
+        return (
+            f"{self.interface['help']}\nEach parameter is the flag of that name in `spatialrisk "
+            f"{self.command}`."
+        )
 
     def createInstance(self) -> CommandAlgorithm:
         return CommandAlgorithm(self.command)

@@ -32,7 +32,10 @@ _QGIS_VARIABLES = (
     "DYLD_LIBRARY_PATH",
 )
 _INSTALL = "In the Processing Toolbox, open spatialrisk > Install the engine, and click Run."
-_CHANGE = f"Change or clear it in Settings > Options > Processing > Providers > spatialrisk, or in the variable {SETTING}."
+_CHANGE = (
+    f"Change or clear it in Settings > Options > Processing > Providers > spatialrisk, or in the variable "
+    f"{SETTING}."
+)
 _PROGRESS = re.compile(r"Progress: (\d+)% (.*)")
 
 
@@ -130,6 +133,7 @@ def find(feedback: Any) -> str:
         ) from error
     if version != f"spatialrisk {INTERFACE['version']}":
         raise QgsProcessingException(
-            f"This plugin needs the engine's version {INTERFACE['version']}, but {command} says {version!r}. {advice}"
+            f"This plugin needs the engine's version {INTERFACE['version']}, but {command} says "
+            f"{version!r}. {advice}"
         )
     return command

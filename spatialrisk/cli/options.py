@@ -86,7 +86,8 @@ COMMANDS = {
     ),
     "assess": Command(
         "Assess a map's error",
-        "Estimate a map's real error, where it is worst, and how far to trust that. Give samples and predictors, "
+        "Estimate a map's real error, where it is worst, and how far to trust that. Give samples and "
+        "predictors, "
         "samples with held-out predictions, or a finished map with reference points.",
         (
             _SAMPLES,

@@ -30,7 +30,7 @@ class _Parser(argparse.ArgumentParser):
 
 def _add(parser: Any, option: Option) -> None:
     shown = " ".join(option.default) if isinstance(option.default, tuple) else option.default
-    settings = {
+    settings: dict[str, Any] = {
         "dest": option.name,
         "help": option.help.replace("%", "%%") + ("" if shown is None else f" (default: {shown})"),
     }

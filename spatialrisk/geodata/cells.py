@@ -24,7 +24,10 @@ _NO_NUMBER = {
     "#div/0!",
     "#value!",
 }
-_DATE = r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2}(\d\d)?|\d\d?[- ][A-Za-z]{3,9}[- ,]+\d{2,4})([ T].*)?"
+_DATE = (
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2}(\d\d)?"
+    r"|\d\d?[- ][A-Za-z]{3,9}[- ,]+\d{2,4})([ T].*)?"
+)
 
 
 def _numbers(text: pd.Series, decimal: str) -> pd.Series | None:

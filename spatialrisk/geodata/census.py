@@ -109,7 +109,8 @@ def take_census(
         raise InputError("The area does not overlap the rasters; check --area and its CRS.")
     if not len(sample):
         raise InputError(
-            "No cell of the target has data in every band; check that the rasters overlap, and their nodata values."
+            "No cell of the target has data in every band; check that the rasters overlap, and their "
+            "nodata values."
         )
     sample = sample[np.argsort(sample[:, 0])]
     patches = shapes(coarse, coarse > 0, transform=grid.transform @ Affine.scale(step))

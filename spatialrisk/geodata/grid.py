@@ -38,7 +38,7 @@ class Grid:
 
     def part(self, window: Window) -> Grid:
         moved = self.transform @ Affine.translation(window.col_off, window.row_off)
-        return Grid(self.crs, moved, window.height, window.width)
+        return Grid(self.crs, moved, int(window.height), int(window.width))
 
     def centres(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         return np.column_stack(self.transform @ (columns + 0.5, rows + 0.5))

@@ -76,7 +76,8 @@ def _read_file(source: str | os.PathLike[str]) -> pd.DataFrame:
         raise
     except (OSError, ValueError, RuntimeError, LookupError, BadZipFile, csv.Error) as error:
         raise InputError(
-            f"Cannot read {path} ({str(error).split(';')[0]}); give a GeoPackage, Shapefile, GeoJSON, Parquet, CSV or xlsx file."
+            f"Cannot read {path} ({str(error).split(';')[0]}); give a GeoPackage, Shapefile, GeoJSON, "
+            f"Parquet, CSV or xlsx file."
         ) from error
 
 

@@ -110,10 +110,13 @@ class FileSource(Source):
 
 @dataclass(frozen=True)
 class ArraySource(Source):
-    array: xr.DataArray  # band, y, x
+    array: xr.DataArray  # y and x, after the bands if it has them
 
     def read(self, window: Window, bands: list[int]) -> np.ndarray:
-        part = self.array[(bands, *window.toslices())].compute(scheduler="synchronous").to_numpy()
+        at = (bands, *window.toslices())[-self.array.ndim :]
+        part = (
+            self.array[at].compute(scheduler="synchronous").to_numpy().reshape(len(bands), window.height, -1)
+        )
         values, attrs = part.astype(float), self.array.attrs
         if self.array.rio.nodata is not None:
             values[part == self.array.rio.nodata] = np.nan
@@ -138,8 +141,7 @@ def _from_file(path: str, stem: str) -> list[Source]:
             file.descriptions[index - 1] or default
             for index, default in zip(indexes, _numbered(variable or stem, len(indexes)), strict=True)
         ]
-        degrees = file.driver == "netCDF" and "degrees_east" in file.tags().values()
-        crs = as_crs(file.crs.to_wkt() if file.crs else 4326 if degrees else None)
+        crs = as_crs(file.crs.to_wkt() if file.crs else None)
         grid = Grid(crs, file.transform, file.height, file.width)
         whole = np.dtype(file.dtypes[0]).kind in "iu" and set(file.scales) == {1}
         return [
@@ -158,6 +160,9 @@ def _from_array(array: xr.DataArray, crs: Any) -> Source:
         raise InputError(
             f"The array's dimensions are {array.dims}; name the spatial ones x and y."
         ) from error
+    array = array.squeeze(
+        [name for name in array.dims if array.sizes[name] == 1 and name not in (y, x, "band")]
+    )
     others = [dimension for dimension in array.dims if dimension not in (y, x)]
     if len(others) > 1:
         raise InputError(
@@ -165,9 +170,9 @@ def _from_array(array: xr.DataArray, crs: Any) -> Source:
         )
     grid = Grid(as_crs(crs), array.rio.transform(recalc=True), array.sizes[y], array.sizes[x])
     stem = str(array.name or "band")
-    array = array.transpose(*others, y, x) if others else array.transpose(y, x).expand_dims("band")
-    labels = array[array.dims[0]].to_numpy()
-    described = np.atleast_1d(array.attrs.get("long_name", [])) if others or not array.name else []
+    array = array.transpose(*others, y, x) if others else array.transpose(y, x)
+    labels = array[others[0]].to_numpy() if others else np.zeros(1)
+    described: Any = np.atleast_1d(array.attrs.get("long_name", [])) if others or not array.name else []
     names = (
         labels
         if labels.dtype.kind in "OU"
@@ -175,7 +180,9 @@ def _from_array(array: xr.DataArray, crs: Any) -> Source:
         if len(described) == len(labels)
         else _numbered(stem, len(labels))
     )
-    return ArraySource(stem, grid, tuple(map(str, names)), array.dtype.kind in "iub", False, array)
+    stored = {"dtype": array.dtype} | array.encoding | array.attrs
+    whole = np.dtype(stored["dtype"]).kind in "iub" and stored.get("scale_factor", 1) == 1
+    return ArraySource(stem, grid, tuple(map(str, names)), whole, False, array)
 
 
 def open_sources(raster: Any) -> list[Source]:
@@ -185,11 +192,8 @@ def open_sources(raster: Any) -> list[Source]:
     if isinstance(raster, xr.DataArray):
         return [_from_array(raster, raster.rio.crs)]
     if isinstance(raster, xr.Dataset):
-        return [
-            _from_array(band, band.rio.crs or raster.rio.crs)
-            for band in raster.data_vars.values()
-            if band.ndim >= 2
-        ]
+        bands = [band for band in raster.data_vars.values() if band.ndim >= 2]
+        return [_from_array(band, band.rio.crs or raster.rio.crs) for band in bands]
     if not isinstance(raster, str | os.PathLike):
         raise InputError(
             f"Cannot use a {type(raster).__name__} as a raster; give a path or an xarray object."
@@ -199,6 +203,14 @@ def open_sources(raster: Any) -> list[Source]:
     if not path.exists() and ":" not in name[2:]:  # GDAL has names such as NETCDF:file.nc:variable
         raise InputError(f"The file {path} does not exist; check the path.")
     try:
+        if (
+            path.suffix.lower() in (".nc", ".nc4") and path.exists()
+        ):  # GDAL ignores axes that lack CF attributes
+            return open_sources(
+                xr.open_dataset(
+                    path.resolve(), engine="netcdf4", decode_coords="all", decode_times=False, cache=False
+                )
+            )
         return _from_file(str(path.resolve()) if path.exists() else name, path.stem)
-    except RasterioError as error:
+    except (RasterioError, OSError) as error:
         raise InputError(f"Cannot read {path} as a raster; give a GeoTIFF, VRT or NetCDF file.") from error

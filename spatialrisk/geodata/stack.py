@@ -137,4 +137,4 @@ def read_stack(paths: Any, *, categorical: Iterable[str] = (), crs: Any = None) 
         {name: (("y", "x"), band) for name, band in zip(stack.names, values, strict=True)}, axes
     )
     dataset = dataset.rio.write_transform(grid.transform)
-    return dataset.rio.write_crs(grid.crs) if grid.crs else dataset
+    return dataset.rio.write_crs(grid.crs).rio.write_coordinate_system() if grid.crs else dataset

@@ -6,7 +6,8 @@ import csv
 import io
 import warnings
 from collections import Counter
-from itertools import islice
+from collections.abc import Iterator
+from itertools import islice, zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,7 @@ from spatialrisk.geodata.cells import typed
 _HEAD = 200
 
 
-def _rows(text: str, separator: str) -> csv.Reader:  # type: ignore[name-defined]
+def _rows(text: str, separator: str) -> Iterator[list[str]]:
     return csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
 
 
@@ -35,7 +36,8 @@ def read_csv(path: Path) -> pd.DataFrame:
         raise InputError(f"Cannot read {path}: it is not text. Save it as CSV UTF-8.")
     content = str(text)
     separator = max("\t;|,", key=lambda mark: _regularity(content, mark))
-    return _from_grid(pd.DataFrame(_rows(content, separator), dtype="str"), path, separator == ";")
+    columns = zip_longest(*_rows(content, separator), fillvalue="")
+    return _from_grid(pd.DataFrame(dict(enumerate(columns)), dtype="str"), path, separator == ";")
 
 
 def read_xlsx(path: Path, sheet: str | None) -> pd.DataFrame:

@@ -10,6 +10,8 @@ from scipy.spatial.distance import pdist
 from spatialrisk.numerics.fused import LOWEST_EXPONENT, ROWS, accumulate, lanes, packed
 from spatialrisk.numerics.parallel import spans, thread_map
 
+Precision = type[np.float32] | type[np.float64]
+
 _ROWS, _COLUMNS = 256, 768
 _MEDIAN_ROWS = 1000
 # Single precision loses about 1e-7·|x/σ|² of the exponent, so only rows this near the centre use it.
@@ -57,7 +59,7 @@ class Points:
         width = self.left.shape[1]
         return self.left.T[[*range(width - 2), width - 1, width - 2]]
 
-    def precision(self) -> type:
+    def precision(self) -> Precision:
         """The cheapest float type that is accurate for kernel values at these rows."""
         return np.float32 if -2 * self.left[:, -2].mean() < _SINGLE_PRECISION_REACH else np.float64
 
@@ -82,7 +84,7 @@ def gram(rows: Points, columns: Points) -> np.ndarray:
     return out
 
 
-def _by_blocks(rows: Points, columns: Points, matrix: np.ndarray, dtype: type) -> np.ndarray:
+def _by_blocks(rows: Points, columns: Points, matrix: np.ndarray, dtype: Precision) -> np.ndarray:
     tiles = [
         (columns[span].right.astype(dtype), matrix[span].astype(dtype))
         for span in spans(len(columns), _COLUMNS)
@@ -107,7 +109,7 @@ def _tiles(points: Points, vector: np.ndarray, blocks: list[slice]) -> list[tupl
     return [(packed(points[span].right.T, 2 * lanes()), packed(vector[span], 2 * lanes())) for span in blocks]
 
 
-def kernel_product(rows: Points, columns: Points, vector: np.ndarray, dtype: type) -> np.ndarray:
+def kernel_product(rows: Points, columns: Points, vector: np.ndarray, dtype: Precision) -> np.ndarray:
     """K(rows, columns) @ vector, without holding K."""
     if dtype is not np.float32 or vector.ndim > 1:
         return _by_blocks(rows, columns, vector, dtype)
@@ -123,7 +125,7 @@ def kernel_product(rows: Points, columns: Points, vector: np.ndarray, dtype: typ
     return np.concatenate(thread_map(add, spans(len(rows), 960)))
 
 
-def self_product(points: Points, vector: np.ndarray, dtype: type) -> np.ndarray:
+def self_product(points: Points, vector: np.ndarray, dtype: Precision) -> np.ndarray:
     """K(points, points) @ vector, in single precision from the upper triangle alone."""
     if dtype is not np.float32:
         return _by_blocks(points, points, vector, dtype)
@@ -177,7 +179,7 @@ def pivoted_cholesky(points: Points, rank: int, tolerance: float, rng: np.random
     return np.ascontiguousarray(factor[:, :used])
 
 
-def sharpened(points: Points, factor: np.ndarray, dtype: type) -> np.ndarray:
+def sharpened(points: Points, factor: np.ndarray, dtype: Precision) -> np.ndarray:
     """A factor nearer K's leading eigenvectors: Nyström's, on the span of `factor`."""
     basis = factor.astype(dtype)
     basis /= np.linalg.norm(basis, axis=0)

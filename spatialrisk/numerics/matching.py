@@ -142,7 +142,8 @@ class Matching:
             move = project(shares - gradient / self.ridge, scale, self.upper, self.total) - shares
             gap = min(gap, max(0.0, -float(move @ (2 * gradient + self.ridge * move))))
         if self.discrepancy.exact:
-            gap = min(gap, objective)  # the optimum is not negative
+            # The optimum is not negative, so the objective itself is a bound, give or take rounding.
+            gap = min(gap, objective + 1.3 * float(np.finfo(self.discrepancy.dtype).eps))
         return Iterate(shares, gradient, mmd2, objective, gap)
 
     def allowed_gap(self, iterate: Iterate) -> float:

@@ -63,7 +63,8 @@ def _with_cvxpy(problem: Matching) -> tuple[Iterate, int, str]:
     program.solve(solver=cp.CLARABEL)
     if w.value is None:
         raise RuntimeError(f"cvxpy ended with the status {program.status!r}; use solver='auto'.")
-    shares = np.append(w.value / n, problem.total - w.value.mean())
+    found = np.asarray(w.value) / n
+    shares = np.append(found, problem.total - found.sum())
     shares = project(shares, np.ones(n + 1), problem.upper, problem.total)
     return problem.evaluate(shares), program.solver_stats.num_iters or 0, "cvxpy"
 

@@ -122,10 +122,8 @@ def lcf_curve(
     if not simulations:
         return curve
     draws = (window.sample(count, rng) for _ in range(simulations))
-    runs = [
-        _measure(*((drawn, None) if other is None else (points, drawn)), window, r, correction)
-        for drawn in draws
-    ]
+    pairs = ((drawn, None) if other is None else (points, drawn) for drawn in draws)
+    runs = [_measure(first, second, window, r, correction) for first, second in pairs]
     curves, aucs = np.array([run.lcf for run in runs]), [run.auc for run in runs]
     return replace(
         curve, envelope=(curves.min(axis=0), curves.max(axis=0)), auc_envelope=(min(aucs), max(aucs))

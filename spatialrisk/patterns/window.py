@@ -34,7 +34,8 @@ class Window:
     def of(cls, shape: shapely.Geometry) -> Window:
         if not shape.is_valid:
             raise InputError(
-                f"The window is an invalid polygon ({shapely.is_valid_reason(shape)}); repair it with make_valid."
+                f"The window is an invalid polygon ({shapely.is_valid_reason(shape)}); repair it with "
+                f"make_valid."
             )
         if not shape.area:
             raise InputError("The window has no area; give a polygon.")

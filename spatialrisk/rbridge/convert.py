@@ -36,7 +36,7 @@ def to_r(value: Any) -> Any:
 
 
 def from_r(value: Any) -> Any:
-    """The reverse of `to_r`. A vector becomes a list, or a scalar if it has one element; a named one, a dict."""
+    """The reverse of `to_r`. A vector becomes a list, a scalar or, with names, a dict."""
     if value is robjects().NULL:
         return None
     classes = set(call("class", value))
@@ -61,7 +61,7 @@ def from_r(value: Any) -> Any:
 
 
 def read_rds(path: str | os.PathLike[str]) -> Any:
-    """The object in an .rds file, through `from_r`. Open only files that you trust: R can run code from them."""
+    """The object in an .rds file, through `from_r`. R can run code from one, so trust its source."""
     if not Path(path).is_file():
         raise InputError(f"The file {path} does not exist; check the path.")
     return from_r(call("readRDS", os.fspath(path)))

@@ -18,7 +18,8 @@ def robjects() -> Any:
         from rpy2 import robjects
     except (ImportError, OSError, RuntimeError, ValueError) as error:
         raise ImportError(
-            f"spatialrisk.rbridge needs R and rpy2 ({error}). Install R, then the r extra: pip install rpy2, or "
+            f"spatialrisk.rbridge needs R and rpy2 ({error}). Install R, then the r extra: pip install "
+            f"rpy2, or "
             'pip install ".[r]" in the spatialrisk source.'
         ) from error
     return robjects
@@ -52,7 +53,7 @@ def plain_to_r(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return ro.r["list"](*map(plain_to_r, value))
     if isinstance(value, np.ndarray):
-        return ro.rinterface.FloatSexpVector.from_memoryview(memoryview(np.ascontiguousarray(value, float)))
+        return ro.rinterface.FloatSexpVector.from_memoryview(np.ascontiguousarray(value, float).data)
     return ro.NULL if value is None else value
 
 

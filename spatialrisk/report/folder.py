@@ -35,7 +35,8 @@ def check_folder(path: Path, overwrite: bool) -> None:
             _description(path)
         except (OSError, ValueError) as error:
             raise InputError(
-                f"{path} exists and is not a results folder, so even --overwrite will not replace it; choose another --out."
+                f"{path} exists and is not a results folder, so even --overwrite will not replace it; "
+                f"choose another --out."
             ) from error
     check_destination(path, overwrite)
 

@@ -65,7 +65,10 @@ class Record:
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
-        keys = "task metric method level estimate interval naive verdict reasons notes n_samples n_dropped dropped"
+        keys = (
+            "task metric method level estimate interval naive verdict reasons notes n_samples n_dropped "
+            "dropped"
+        )
         keys += " estimate_inside bias r2 lcf_auc diagnostics confusion classes"
         zones = (
             None

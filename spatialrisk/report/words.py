@@ -47,7 +47,8 @@ def figure(value: float, metric: str) -> str:
 def answer(record: Record) -> str:
     low, high = (figure(end, record.metric) for end in record.interval)
     return (
-        f"The map's {metric_name(record.metric)} over the target is about {figure(record.estimate, record.metric)} "
+        f"The map's {metric_name(record.metric)} over the target is about "
+        f"{figure(record.estimate, record.metric)} "
         f"({record.level * 100:g}% interval: {low} to {high})."
     )
 
@@ -61,7 +62,8 @@ def details(record: Record) -> list[str]:
     facts, lines = record.diagnostics, []
     if record.estimate_inside is not None:
         lines.append(
-            f"Inside the area of applicability ({1 - facts['outside_share']:.0%} of the target; threshold from "
+            f"Inside the area of applicability ({1 - facts['outside_share']:.0%} of the target; threshold "
+            f"from "
             f"{facts['threshold_folds']} folds) it is {figure(record.estimate_inside, record.metric)}."
         )
     if record.bias is not None:
@@ -101,7 +103,10 @@ def summary(record: Record) -> str:
             for line in lines
         )
 
-    task = f"Task: {record.task} of {record.options['label']!r} from {record.n_samples:,} samples, by the method {record.method}."
+    task = (
+        f"Task: {record.task} of {record.options['label']!r} from {record.n_samples:,} samples, by the "
+        f"method {record.method}."
+    )
     parts = [
         f"{answer(record)}\n{unweighted(record)}",
         f"Verdict: {record.verdict}\n{bullets(record.reasons)}",
@@ -128,26 +133,42 @@ def summary(record: Record) -> str:
 def methods_paragraph(record: Record) -> str:
     """For the methods section of a paper."""
     facts, name = record.diagnostics, metric_name(record.metric)
-    text = f"We estimated the {name} of the map over its whole target from {record.n_samples:,} labelled samples with spatialrisk. "
+    text = (
+        f"We estimated the {name} of the map over its whole target from {record.n_samples:,} labelled "
+        f"samples with spatialrisk. "
+    )
     if facts["refits"]:
-        text += f"Held-out losses came from {facts['refits']} fits of the model ({record.options['model']}), with these folds: {'; '.join(facts['scales'])}. "
+        text += (
+            f"Held-out losses came from {facts['refits']} fits of the model ({record.options['model']}), "
+            f"with these folds: {'; '.join(facts['scales'])}. "
+        )
     else:
         text += "Losses came from predictions that were made independently of these samples. "
     if record.method == "design":
-        text += f"The samples being a {facts['design']} probability sample, we used design-based estimators (Olofsson et al. 2014; Stehman 2014). "
+        text += (
+            f"The samples being a {facts['design']} probability sample, we used design-based estimators "
+            f"(Olofsson et al. 2014; Stehman 2014). "
+        )
     elif record.method == "auto":
         text += (
-            f"We described each loss, and each of {len(record.cells):,} randomly drawn target cells, by its distance from the training data "
-            "and by how the prediction differs from those of simple stand-in models. We regressed the losses on those descriptors, and corrected the "
-            "regression's target mean with weights from kernel mean matching (Huang et al. 2007; Serov et al. 2026). "
+            f"We described each loss, and each of {len(record.cells):,} randomly drawn target cells, by "
+            f"its distance from the training data "
+            "and by how the prediction differs from those of simple stand-in models. We regressed the "
+            "losses on those descriptors, and corrected the "
+            "regression's target mean with weights from kernel mean matching (Huang et al. 2007; Serov et "
+            "al. 2026). "
         )
     else:
-        text += f"We weighted the losses toward {len(record.cells):,} randomly drawn target cells by {method_title(record.method)}. "
+        text += (
+            f"We weighted the losses toward {len(record.cells):,} randomly drawn target cells by "
+            f"{method_title(record.method)}. "
+        )
     return text + (
-        f"{answer(record)} The effective sample size was {facts['ess']:,.0f}, and {facts['outside_share']:.0%} of the target lay outside the "
+        f"{answer(record)} The effective sample size was {facts['ess']:,.0f}, and "
+        f"{facts['outside_share']:.0%} of the target lay outside the "
         "area of applicability (Meyer and Pebesma 2021)."
         + (
-            " The estimate assumes that the relation between predictors and label is the same over the target as at the samples."
-            * (record.method != "design")
+            " The estimate assumes that the relation between predictors and label is the same over the "
+            "target as at the samples." * (record.method != "design")
         )
     )

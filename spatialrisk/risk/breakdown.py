@@ -20,7 +20,8 @@ def confusion(
     estimated error rate.
     """
     size = len(names)
-    table = np.bincount(predicted * size + y, weights + 1e-9 * weights.mean(), size**2).reshape(size, size)
+    table = np.bincount(predicted * size + y, weights + 1e-9 * weights.mean(), size**2).astype(float)
+    table = table.reshape(size, size)
     wrong = ~np.eye(size, dtype=bool)
     for _ in range(50):
         if mapped is not None:

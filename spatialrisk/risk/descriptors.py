@@ -7,7 +7,7 @@ samples, so the two can be compared. None of it looks inside the user's model.
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 import pandas as pd
@@ -29,7 +29,7 @@ _GROWN_CLASSES = 20
 
 
 def _outputs(survey: Survey) -> np.ndarray:
-    """What the stand-in trees are grown on: the standardised label, or indicators of the commonest classes."""
+    """What the trees are grown on: the standardised label, or indicators of the commonest classes."""
     if survey.classes is None:
         return ((survey.y - survey.y.mean()) / (survey.y.std() or 1))[:, None]
     return (survey.y[:, None] == np.argsort(-np.bincount(survey.y))[:_GROWN_CLASSES]) * 1.0
@@ -121,7 +121,7 @@ class StandIns:
         )
 
     def _of_classes(self, view: View, predicted: Predictions | None) -> dict[str, np.ndarray]:
-        shares = sum(self._leaf_means[leaves] for leaves in view.leaves) / len(view.leaves)
+        shares = reduce(np.add, (self._leaf_means[leaves] for leaves in view.leaves)) / len(view.leaves)
         purity = (shares**2).sum(axis=1)
         between = (self._leaf_means**2).sum(axis=1)[view.leaves].mean(axis=0) - purity
         found = {"local_variance": 1 - purity, "tree_spread": np.sqrt(between.clip(0))}

@@ -96,6 +96,7 @@ def refit(
     held = cross_predict(survey, model, splits, parallel, progress)
     if 2 * len(held.parts(RANDOM)) < sum(split.scale == RANDOM for split in splits):
         raise InputError(
-            f"The model failed on most folds ({held.failures[0]}); use a model that can be refitted on part of the samples."
+            f"The model failed on most folds ({held.failures[0]}); use a model that can be refitted on "
+            f"part of the samples."
         )
     return HeldOut(splits, held.predictions, target, final, held.failures)

@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 
 from spatialrisk.errors import InputError
-from spatialrisk.registry import METRICS, choice
+from spatialrisk.registry import METRICS, REGRESSION_METRICS, choice
 from spatialrisk.risk.survey import Predictions
 
 _LEAST_PROBABILITY = float(np.finfo(float).eps)  # as in scikit-learn
-_REGRESSION = ("rmse", "mse", "mae")
 
 
 @dataclass(frozen=True)
@@ -26,9 +25,9 @@ class Metric:
         if callable(metric):
             return cls("custom", metric)
         name = choice(metric or ("error_rate" if classification else "rmse"), METRICS, "--metric")
-        if (name in _REGRESSION) == classification:
+        if (name in REGRESSION_METRICS) == classification:
             task = "classification" if classification else "regression"
-            fitting = ", ".join(other for other in METRICS if (other in _REGRESSION) != classification)
+            fitting = ", ".join(other for other in METRICS if (other in REGRESSION_METRICS) != classification)
             raise InputError(
                 f"The metric {name} does not fit a {task} task; choose from {fitting}, or set --task."
             )

@@ -53,7 +53,7 @@ def choose_cells(
     told = solve_triangular(lower, between(samples, known, cells, spread) @ shares, lower=True)
     covariance = between(cells, candidates, cells, spread) @ shares - told @ factor  # with the mean
     total = max(float(shares @ between(cells, spread, cells, spread) @ shares - told @ told), 1e-12)
-    variance, picks, gains = 1 - (factor**2).sum(axis=0), [], []
+    variance, picks, gains = 1 - (factor**2).sum(axis=0), list[int](), []
     for _ in range(n):
         gain = covariance**2 / (variance + _NOISE)
         gain[picks] = -1

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -50,7 +50,8 @@ class Contest:
         if held.failures:  # scores from different folds could not be compared
             raise InputError(f"The model failed on {len(held.failures)} folds ({held.failures[0]}).")
         if self.method == "auto":
-            matched = match(self.context, held, self.metric, self.level)
+            # Without each model's own predictions all are matched alike, which steadies the differences.
+            matched = match(self.context, replace(held, target=None), self.metric, self.level)
             return Score(matched.risk, matched.influence, matched.mean_loss)
         losses = self.metric.losses(survey.y, held.at(RANDOM)[1], survey.classes)
         fitted = self._weigh(losses) if METHODS[self.method].uses_losses else self._shared_weights

@@ -59,6 +59,12 @@ class Survey:
     def located(self) -> bool:
         return self.samples.xy is not None and self.target.xy is not None
 
+    def positions(self, weights: np.ndarray | float = 1.0) -> tuple[np.ndarray, np.ndarray]:
+        """The samples and the target on the ground or, without coordinates, in their weighted features."""
+        if self.samples.xy is None or self.target.xy is None:
+            return self.encoded[0] * weights, self.encoded[1] * weights
+        return self.samples.xy, self.target.xy
+
     @cached_property
     def encoder(self) -> Encoder:
         return Encoder(self.categorical).fit(self.samples.features)

@@ -43,7 +43,8 @@ def _reach(evidence: Evidence) -> Iterator[Finding]:
         yield (
             (_UNRELIABLE if outside > _MOST else _CAUTION),
             (
-                f"{outside:.0%} of the target is outside the area of applicability: its predictors are unlike any sample's. "
+                f"{outside:.0%} of the target is outside the area of applicability: its predictors are "
+                f"unlike any sample's. "
                 "Mask it with the applicability map, or add samples there."
             ),
         )
@@ -51,7 +52,8 @@ def _reach(evidence: Evidence) -> Iterator[Finding]:
         yield (
             _CAUTION,
             (
-                f"{coverage.feature_gap:.0%} of the target has predictor values that the samples cover only thinly. "
+                f"{coverage.feature_gap:.0%} of the target has predictor values that the samples cover "
+                f"only thinly. "
                 "Add samples where the dissimilarity is high."
             ),
         )
@@ -59,8 +61,10 @@ def _reach(evidence: Evidence) -> Iterator[Finding]:
         yield (
             _UNRELIABLE,
             (
-                f"{coverage.far:.0%} of the target is farther from the samples than any distance that could be tested, and the relation "
-                "between predictors and label may differ there. Collect samples in the target, or cut it to the sampled region."
+                f"{coverage.far:.0%} of the target is farther from the samples than any distance that "
+                f"could be tested, and the relation "
+                "between predictors and label may differ there. Collect samples in the target, or cut it "
+                "to the sampled region."
             ),
         )
     elif coverage.gap > _GAP and coverage.distances:
@@ -68,15 +72,18 @@ def _reach(evidence: Evidence) -> Iterator[Finding]:
         yield (
             _CAUTION,
             (
-                f"{coverage.gap:.0%} of the target lies in gaps between the samples: a typical cell is {cells} from one, while they are "
-                f"{samples} from each other. The estimate allows for that, but samples in the gaps would make it firmer (see suggest)."
+                f"{coverage.gap:.0%} of the target lies in gaps between the samples: a typical cell is "
+                f"{cells} from one, while they are "
+                f"{samples} from each other. The estimate allows for that, but samples in the gaps would "
+                f"make it firmer (see suggest)."
             ),
         )
     if coverage.later > _GAP:
         yield (
             _CAUTION,
             (
-                f"{coverage.later:.0%} of the target is further in time from the samples than could be tested. Add samples nearer those dates."
+                f"{coverage.later:.0%} of the target is further in time from the samples than could be "
+                f"tested. Add samples nearer those dates."
             ),
         )
 
@@ -90,7 +97,8 @@ def _precision(evidence: Evidence) -> Iterator[Finding]:
         yield (
             (_UNRELIABLE if risk.ess < _TOO_FEW else _CAUTION),
             (
-                f"The effective sample size is only {risk.ess:.0f}, from {evidence.n_units:,} independent samples. Add samples at new places."
+                f"The effective sample size is only {risk.ess:.0f}, from {evidence.n_units:,} independent "
+                f"samples. Add samples at new places."
             ),
         )
     elif top - error > _WIDE * abs(error) > 0:
@@ -98,7 +106,8 @@ def _precision(evidence: Evidence) -> Iterator[Finding]:
     if evidence.lossless:
         yield (
             _CAUTION,
-            "Every held-out loss is zero. Check that the label is not constant, and that no feature or prediction is a copy of it.",
+            "Every held-out loss is zero. Check that the label is not constant, and that no feature or "
+            "prediction is a copy of it.",
         )
     if not risk.converged:
         yield (
@@ -108,13 +117,15 @@ def _precision(evidence: Evidence) -> Iterator[Finding]:
     if evidence.failures:
         yield (
             _CAUTION,
-            f"The model failed on {len(evidence.failures)} folds, which were left out ({evidence.failures[0]}). Check the model.",
+            f"The model failed on {len(evidence.failures)} folds, which were left out "
+            f"({evidence.failures[0]}). Check the model.",
         )
     if evidence.lost_classes:
         yield (
             _CAUTION,
             (
-                f"Every sample of the class {', '.join(evidence.lost_classes[:8])} was left out, so errors on that class are not counted. "
+                f"Every sample of the class {', '.join(evidence.lost_classes[:8])} was left out, so errors "
+                f"on that class are not counted. "
                 "Add samples of it where the predictors have data."
             ),
         )
@@ -122,7 +133,8 @@ def _precision(evidence: Evidence) -> Iterator[Finding]:
         yield (
             _CAUTION,
             (
-                f"The class {', '.join(evidence.rare_classes[:8])} is missing from the training rows of a fold, so it counts as "
+                f"The class {', '.join(evidence.rare_classes[:8])} is missing from the training rows of a "
+                f"fold, so it counts as "
                 "always wrong there. Add samples of it at other places, or merge it with another."
             ),
         )
@@ -139,7 +151,8 @@ def _decide(findings: list[Finding], otherwise: str) -> tuple[str, tuple[str, ..
 
 def judge(evidence: Evidence) -> tuple[str, tuple[str, ...]]:
     fine = (
-        f"The samples cover the target: {1 - evidence.outside_share:.0%} of it is inside the area of applicability, "
+        f"The samples cover the target: {1 - evidence.outside_share:.0%} of it is inside the area of "
+        f"applicability, "
         f"and the effective sample size is {evidence.risk.ess:,.0f}."
     )
     return _decide([*_reach(evidence), *_precision(evidence)], fine)
@@ -151,16 +164,21 @@ def judge_design(
     """A probability sample speaks for its target by design, so distances do not matter."""
     findings = list(_precision(evidence))
     if lonely := [strata[position] for position in design.lonely()]:
-        text = f"The stratum {', '.join(lonely[:8])} has only one sample, so its variance is a guess. Add a second, or merge it with another."
+        text = (
+            f"The stratum {', '.join(lonely[:8])} has only one sample, so its variance is a guess. Add a "
+            f"second, or merge it with another."
+        )
         findings.append((_CAUTION, text))
     if (lost := sum(dropped.values())) > len(design.shares) / 10:
         findings.append(
             (
                 _CAUTION,
-                f"{lost:,} samples were left out, which biases the estimate unless they are missing at random. Recover them.",
+                f"{lost:,} samples were left out, which biases the estimate unless they are missing at "
+                f"random. Recover them.",
             )
         )
     return _decide(
         findings,
-        f"This is a {design.kind} probability sample with an effective sample size of {evidence.risk.ess:,.0f}.",
+        f"This is a {design.kind} probability sample with an effective sample size of "
+        f"{evidence.risk.ess:,.0f}.",
     )

@@ -34,7 +34,8 @@ def weight_argument(estimator: Any) -> str:
     if passes_on and hasattr(estimator, "estimator"):
         return weight_argument(estimator.estimator)
     raise InputError(
-        f"{type(estimator).__name__} takes no sample_weight, so it cannot be adapted; use a forest, boosting or a linear model."
+        f"{type(estimator).__name__} takes no sample_weight, so it cannot be adapted; use a forest, "
+        f"boosting or a linear model."
     )
 
 

@@ -75,7 +75,8 @@ class KMMW(Weighter):
         (n, features), wanted = X.shape, self.n_components
         if wanted is not None and not (isinstance(wanted, int | np.integer) and 1 <= wanted <= features):
             raise InputError(
-                f"n_components is {wanted}, but there are {features} features; choose a dimension from 1 to {features}."
+                f"n_components is {wanted}, but there are {features} features; choose a dimension from 1 "
+                f"to {features}."
             )
         response, classes = self._response(y, n)
         varies = np.ptp(X, axis=0) > 0

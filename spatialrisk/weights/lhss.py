@@ -74,7 +74,8 @@ class LHSS(Weighter):
         if self.n_components is not None:
             if not 1 <= self.n_components <= features:
                 raise InputError(
-                    f"n_components is {self.n_components}, but there are {features} features; choose from 1 to {features}."
+                    f"n_components is {self.n_components}, but there are {features} features; choose from "
+                    f"1 to {features}."
                 )
             return self.n_components
         best, lowest = 1, np.inf

@@ -82,7 +82,10 @@ class Applicability:
 
     def __repr__(self) -> str:
         share = self.to_dict()["inside_share"]
-        first = f"{share:.1%} of the target is inside the area of applicability (threshold {self.threshold:.3g}, from {self.folds} folds)."
+        first = (
+            f"{share:.1%} of the target is inside the area of applicability (threshold "
+            f"{self.threshold:.3g}, from {self.folds} folds)."
+        )
         return "\n".join([first, *self._study.notes])
 
     def plot(self, ax: Any = None) -> Any:
@@ -129,8 +132,7 @@ def _fold_labels(folds: Any, study: Study, seed: int) -> tuple[np.ndarray | None
     if folds is None:
         return None, "leave-one-out"
     if isinstance(folds, str) and folds not in study.layer and folds in SPLITTERS:
-        sides = (survey.samples.xy, survey.target.xy) if survey.located else survey.encoded
-        return named_folds(folds, sides[0], sides[1], survey.units, seed)[0], folds
+        return named_folds(folds, *survey.positions(), survey.units, seed)[0], folds
     if isinstance(folds, str):
         require_columns(study.layer, [folds], "the samples", "--folds")
         labels = study.used[folds].to_numpy()

@@ -54,7 +54,10 @@ class LCF(Curve):
             if self.auc_envelope is None
             else " Random patterns gave {:.2f} to {:.2f}.".format(*self.auc_envelope)
         )
-        return f"The {self.n:,} points are {self.pattern}: LCF AUC {self.auc:.3f}, over distances up to {self.r[-1]:.4g} {self.unit}.{chance}"
+        return (
+            f"The {self.n:,} points are {self.pattern}: LCF AUC {self.auc:.3f}, over distances up to "
+            f"{self.r[-1]:.4g} {self.unit}.{chance}"
+        )
 
     def plot(self, ax: Any = None) -> Any:
         return draw_curve(new_axes(ax), self.r, self.lcf, self.unit, f"AUC {self.auc:.2f}", self.envelope)
@@ -108,7 +111,8 @@ class Scorer:
             return Window.of(self.plane.flat_shape(self.plane.bounding_box(everything)))
         if outside.any():
             raise InputError(
-                f"{outside.sum():,} of the {len(outside):,} points lie outside the window; enlarge it, remove them, or check the CRS."
+                f"{outside.sum():,} of the {len(outside):,} points lie outside the window; enlarge it, "
+                f"remove them, or check the CRS."
             )
         return (
             self.window if isinstance(self.window, Window) else Window.of(self.plane.flat_shape(self.window))
@@ -120,7 +124,10 @@ class Scorer:
             check_points(one, spread=False)
         check_points(np.vstack(sets))
         window, flat = self._window(np.vstack(sets)), [self.plane.flat(one) for one in sets]
-        return LCF(**vars(lcf_curve(flat[0], window, *flat[1:], **self.options)), unit=self.plane.unit)
+        return LCF(
+            **vars(lcf_curve(flat[0], window, None if other is None else flat[1], **self.options)),
+            unit=self.plane.unit,
+        )
 
     def by_group(self, points: np.ndarray, labels: pd.Series, other: np.ndarray | None = None) -> GroupLCF:
         if labels.isna().any():
@@ -136,7 +143,8 @@ class Scorer:
                 rows[name] = {"n": len(at), "auc": np.nan, "pattern": f"not scored: {error}"}
         if not groups:
             raise InputError(
-                f"No group of {labels.name!r} can be scored; the first is {next(iter(rows.values()))['pattern']}"
+                f"No group of {labels.name!r} can be scored; the first is "
+                f"{next(iter(rows.values()))['pattern']}"
             )
         return GroupLCF(groups, pd.DataFrame.from_dict(rows, "index").rename_axis(labels.name))
 
@@ -147,7 +155,8 @@ def _box(window: Any, dimensions: int) -> Window:
         low, high = np.asarray(window, float).reshape(2, dimensions)
     except (TypeError, ValueError) as error:
         raise InputError(
-            f"In {dimensions} dimensions the window is a box: give {dimensions} lows, then {dimensions} highs."
+            f"In {dimensions} dimensions the window is a box: give {dimensions} lows, then {dimensions} "
+            f"highs."
         ) from error
     if not (low < high).all():
         raise InputError(

@@ -16,7 +16,8 @@ from spatialrisk.geodata.cells import as_dates, is_date, stray_text
 MOST_COLUMNS = 5000  # numeric features plus category levels
 MOST_VALUES = 400_000_000  # samples × those columns
 _IDENTIFIER = re.compile(
-    r"(?i:(.*[_ .-])?(o?fid|[og]?id|uu?id|guid|objectid|index)|id[_ .-].*|unnamed: \d+|\.geo|system:index)|.*[a-z](ID|Id)|(SOURCE|PLOT|SITE|POINT|SAMPLE|STATION)ID"
+    r"(?i:(.*[_ .-])?(o?fid|[og]?id|uu?id|guid|objectid|index)|id[_ .-].*|unnamed: \d+|\.geo|system:index)"
+    r"|.*[a-z](ID|Id)|(SOURCE|PLOT|SITE|POINT|SAMPLE|STATION)ID"
 )
 
 
@@ -97,8 +98,10 @@ def categorical_features(
     if width > MOST_COLUMNS or width * len(table) > MOST_VALUES:
         widest = max(widths, key=lambda name: widths[name])
         raise InputError(
-            f"The features make {width:,} columns ({widest!r} makes {widths[widest]:,}), which is over the limit of "
-            f"{min(MOST_COLUMNS, MOST_VALUES // len(table)):,} for {len(table):,} samples; name fewer in --features."
+            f"The features make {width:,} columns ({widest!r} makes {widths[widest]:,}), which is over the "
+            f"limit of "
+            f"{min(MOST_COLUMNS, MOST_VALUES // len(table)):,} for {len(table):,} samples; name fewer in "
+            f"--features."
         )
     return categorical
 

@@ -46,14 +46,16 @@ class Demo:
         return "\n".join(
             [
                 "Landsat 7 over Olinda, Brazil. A forest predicts near-infrared brightness from the visible",
-                f"bands and elevation, trained on {found.n_samples} plots at {_SITES} sites, mostly on the higher ground.",
+                f"bands and elevation, trained on {found.n_samples} plots at {_SITES} sites, mostly on the "
+                f"higher ground.",
                 f"\n{'':<40}{'RMSE':>8}{'off by':>9}",
                 *(
                     f"{name:<40}{number(value):>8}{value / self.truth - 1:>+9.0%}"
                     for name, value in rows.items()
                 ),
                 f"{'true error, over every cell':<40}{number(self.truth):>8}",
-                f"\nThe 90% interval of auto is {number(found.interval[0])} to {number(found.interval[1])}. Verdict: {found.verdict}.",
+                f"\nThe 90% interval of auto is {number(found.interval[0])} to "
+                f"{number(found.interval[1])}. Verdict: {found.verdict}.",
             ]
         )
 

@@ -94,12 +94,14 @@ def _counted_areas(study: Study) -> pd.Series:
     areas = study.target.class_areas
     if areas.empty:
         raise InputError(
-            "Strata from a raster or from the map need a raster target; pass --map, or name a column in --strata."
+            "Strata from a raster or from the map need a raster target; pass --map, or name a column in "
+            "--strata."
         )
     uncovered = areas[areas.index.isna()].sum() / areas.sum()
     if uncovered > _UNCOVERED:
         raise InputError(
-            f"The strata do not cover {uncovered:.1%} of the target; extend them, or cut the target with --area."
+            f"The strata do not cover {uncovered:.1%} of the target; extend them, or cut the target with "
+            f"--area."
         )
     return areas[areas.index.notna()] / 1e4
 
@@ -117,7 +119,8 @@ def make_design(statement: Statement, study: Study) -> tuple[Design, list[str]]:
         )
         if weights.min() <= 0:
             raise InputError(
-                f"{statement.design_weights!r} has negative or zero weights; a design weight is 1 / inclusion probability."
+                f"{statement.design_weights!r} has negative or zero weights; a design weight is 1 / "
+                f"inclusion probability."
             )
         strata, names = pd.factorize(used[column]) if column else (np.zeros(len(used), int), ["all"])
         kind = "weighted" if statement.design_weights else "simple random"
@@ -126,7 +129,8 @@ def make_design(statement: Statement, study: Study) -> tuple[Design, list[str]]:
     names, strata = list(map(level_name, areas.index)), level_positions(used[column], areas.index)
     if (strata < 0).any():
         raise InputError(
-            f"The stratum {level_name(used[column][strata < 0].iloc[0])} has samples but no area; check --strata and --stratum-areas."
+            f"The stratum {level_name(used[column][strata < 0].iloc[0])} has samples but no area; check "
+            f"--strata and --stratum-areas."
         )
     empty = [name for position, name in enumerate(names) if position not in strata]
     if empty:

@@ -40,7 +40,8 @@ def _design_based(rivals: Rivals, design: Design, rows: np.ndarray) -> RiskEstim
     predicted, losses = rivals.losses(rivals.held, RANDOM)
     if len(predicted) <= rows.max():
         raise InputError(
-            f"The model failed on a fold ({rivals.held.failures[0]}), and a design-based estimate needs every sample; use another model."
+            f"The model failed on a fold ({rivals.held.failures[0]}), and a design-based estimate needs "
+            f"every sample; use another model."
         )
     figure, metric = design.ratio(losses[rows], None, rivals.level), rivals.metric
     weights = np.bincount(rows, design.shares) * len(losses)

@@ -98,13 +98,7 @@ class Evaluation:
         return match(self.context, held, self.metric, self.options["level"])
 
     def _folds(self, name: str) -> tuple[np.ndarray, bool]:
-        survey = self.survey
-        spaces = (
-            (survey.samples.xy, survey.target.xy)
-            if survey.located
-            else (side * self.context.weights for side in survey.encoded)
-        )
-        return named_folds(name, *spaces, survey.units, self.seed)  # type: ignore[call-arg]
+        return named_folds(name, *self.survey.positions(self.context.weights), self.survey.units, self.seed)
 
     @cached_property
     def knndm(self) -> tuple[np.ndarray, bool]:
@@ -140,7 +134,8 @@ class Evaluation:
         notes = list(self.study.notes)
         if isinstance(self.source, Given) and self.inputs.training is None:
             notes.append(
-                "The training locations are unknown, so independence is assumed: no sample helped to make the predictions (see --training)."
+                "The training locations are unknown, so independence is assumed: no sample helped to make "
+                "the predictions (see --training)."
             )
         if design:
             notes.append(f"The figures are design-based, for a {design.kind} probability sample.")

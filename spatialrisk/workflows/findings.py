@@ -38,7 +38,7 @@ _MEANINGS = {
 def sample_pattern(study: Study, seed: int) -> tuple[dict[str, Any], list[str]]:
     """The LCF of the samples' distinct locations within the target's valid area, and what it means."""
     plane, target = study.schema.plane, study.target
-    if not study.survey.located:
+    if not study.survey.located or target.xy is None:
         return {"lcf_auc": None}, []
     xy = np.unique(coordinates(study.used), axis=0)
     if target.window is None:

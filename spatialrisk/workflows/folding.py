@@ -63,7 +63,8 @@ def _target_points(inputs: Inputs, plane: Plane, seed: int) -> np.ndarray:
         found = None
     if found is None:
         raise InputError(
-            "kNNDM needs to know where the target is; pass --predictors, --target or --area, or use --method blocks."
+            "kNNDM needs to know where the target is; pass --predictors, --target or --area, or use "
+            "--method blocks."
         )
     return found
 

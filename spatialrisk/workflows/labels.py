@@ -12,7 +12,7 @@ import pandas as pd
 
 from spatialrisk.errors import InputError
 from spatialrisk.geodata.layers import as_layer, is_layer
-from spatialrisk.registry import TASKS, choice
+from spatialrisk.registry import REGRESSION_METRICS, TASKS, choice
 from spatialrisk.risk.encoding import level_name, level_positions
 from spatialrisk.risk.survey import Predictions
 from spatialrisk.workflows.columns import as_numbers, check_numbers, is_text
@@ -38,9 +38,9 @@ def is_classification(labels: pd.Series, task: str | None, model: Any, metric: A
     check_numbers(labels, "the samples", "correct it, or pass --task")
     if is_text(labels):
         return True
-    if isinstance(metric, str):
-        return metric.lower() not in ("rmse", "mse", "mae")
     values = labels.astype(float).unique()
+    if isinstance(metric, str) and (values % 1 == 0).all():
+        return metric.lower() not in REGRESSION_METRICS
     if set(values) <= {0, 1}:
         return True
     if len(values) <= _AMBIGUOUS and (values % 1 == 0).all():
@@ -121,7 +121,8 @@ class Reading:
         if len(new) == len(found) or len(new) > MOST_CLASSES:
             raise InputError(
                 f"The labels ({', '.join(map(level_name, classes[:4]))}) do not match the mapped values "
-                f"({', '.join(new[:4])}); say which value is which class with --legend, such as 1=forest,2=water."
+                f"({', '.join(new[:4])}); say which value is which class with --legend, such as "
+                f"1=forest,2=water."
             )
         if (
             new

@@ -132,7 +132,8 @@ def _features(inputs: Inputs, roles: Roles, offered: Sequence[str]) -> tuple[lis
     ]
     if candidates and not shared:
         raise InputError(
-            f"The samples have none of the target's columns ({', '.join(candidates[:8])}); features are matched by name."
+            f"The samples have none of the target's columns ({', '.join(candidates[:8])}); features are "
+            f"matched by name."
         )
     return (shared, []) if shared else ([MAPPED] * bool(inputs.map) + list(_AXES), list(_AXES))
 
@@ -195,7 +196,9 @@ def _read_target(
         if name not in schema.categorical:
             columns.check_numbers(layer[name], "the target")
     extra = [
-        name for name in (MAPPED, roles.predicted, roles.time) if name in layer and layer[name].notna().any()
+        name
+        for name in (MAPPED, roles.predicted, roles.time)
+        if name and name in layer and layer[name].notna().any()
     ]
     return targets.from_layer(layer, list(dict.fromkeys(needed + extra)), inputs.area, schema.plane, seed)
 
@@ -287,7 +290,7 @@ def prepare(
     ledger.check_enough(least)
     used, located = layer[ledger.used], xy[ledger.used] if np.isfinite(xy).any() else None
 
-    classes, y, lost = None, np.zeros(len(used)), ()
+    classes, y, lost = None, np.zeros(len(used)), tuple[str, ...]()
     if roles.labelled and roles.label and is_classification(layer[roles.label], task, model, metric):
         classes = class_list(used[roles.label])
         y = level_positions(plain_labels(used[roles.label]), classes)
@@ -315,7 +318,8 @@ def prepare(
     both = located is not None and target.xy is not None
     if (located is None) != (target.xy is None):
         notes.append(
-            "Only one of the samples and the target has coordinates, so distances on the ground were not used."
+            "Only one of the samples and the target has coordinates, so distances on the ground were not "
+            "used."
         )
     samples, cells = (
         schema.rows(used, located if both else None),

@@ -35,7 +35,8 @@ def suggest_samples(
     cells, xy, known = found.cells, coordinates(found.cells), coordinates(found.samples)
     if not (np.isfinite(xy).all() and np.isfinite(known).all()):
         raise InputError(
-            "The samples or the target have no coordinates, so no place can be suggested; assess again with --coords."
+            "The samples or the target have no coordinates, so no place can be suggested; assess again "
+            "with --coords."
         )
     plane = Plane.around(cells.crs, xy)
     allowed = ~(
@@ -49,7 +50,8 @@ def suggest_samples(
         allowed &= within(shapely.union_all(outline.make_valid().values), xy, plane)
     if allowed.sum() < n:
         raise InputError(
-            f"Only {allowed.sum():,} of the target's {len(cells):,} sampled cells are unlabelled and in the area, fewer than {n}; "
+            f"Only {allowed.sum():,} of the target's {len(cells):,} sampled cells are unlabelled and in "
+            f"the area, fewer than {n}; "
             "lower --n, enlarge --area, or check its CRS."
         )
     spaces = (

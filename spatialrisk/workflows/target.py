@@ -84,7 +84,8 @@ def from_layer(
     valid = wanted & filled.all(axis=1).to_numpy() & (placed | ~placed.any())
     if not valid.any():
         raise InputError(
-            f"No row of the target has every feature; {filled.sum().idxmin()!r} is the emptiest: leave it out with --features."
+            f"No row of the target has every feature; {filled.sum().idxmin()!r} is the emptiest: leave it "
+            f"out with --features."
         )
     rows = subsample(np.flatnonzero(valid), CELLS, np.random.default_rng(seed))
     cells = pd.DataFrame(layer.iloc[rows][list(needed)]).reset_index(drop=True)

@@ -44,7 +44,8 @@ def _facts(method: str, study: Study, fitted: Any) -> dict[str, Any]:
 
 def _describe(facts: dict[str, Any]) -> str:
     lines = [
-        f"Weighted {facts['n_samples']:,} samples by {facts['method']}: effective size {facts['ess']:,.0f}, largest weight "
+        f"Weighted {facts['n_samples']:,} samples by {facts['method']}: effective size "
+        f"{facts['ess']:,.0f}, largest weight "
         f"{facts['max_weight']:.3g}, MMD from {facts['mmd_before']:.3g} to {facts['mmd_after']:.3g}."
     ]
     if "projection" in facts:

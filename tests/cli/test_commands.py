@@ -71,21 +71,11 @@ def test_the_other_commands_print_and_write(run, scene, tmp_path):
     assert run(
         "adapt", *both, "--label", "cover", "--model", "linear", "--out", tmp_path / "a.tif", "--json"
     )["classes"] == {"forêt": 1, "grass": 2}
-    assert (
-        run(
-            "select",
-            *both,
-            "--label",
-            "biomass",
-            "--candidates",
-            "knn",
-            "linear",
-            "--max-refits",
-            4,
-            "--json",
-        )["best"]
-        == "linear"
+    ranking = sr.select_models(["knn", "linear"], plots, scene.predictors, label="biomass", max_refits=4)
+    facts = run(
+        "select", *both, "--label", "biomass", "--candidates", "knn", "linear", "--max-refits", 4, "--json"
     )
+    assert {name: row["estimate"] for name, row in facts["models"].items()} == ranking["estimate"].to_dict()
     assert (
         run(
             "lcf",
@@ -208,7 +198,10 @@ def test_an_interrupted_run_leaves_earlier_results_whole(sign, command, scene, a
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys, spatialrisk.cli as c\ntry: c.main(['assess', '--help'])\nfinally: print('numpy' in sys.modules)"
+    code = (
+        "import sys, spatialrisk.cli as c\ntry: c.main(['assess', '--help'])\nfinally: print('numpy' in "
+        "sys.modules)"
+    )
     out = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert "--predictors" in out
     assert out.endswith("False\n")

@@ -55,7 +55,8 @@ def test_functions_in_the_embedded_r(scene):
         rbridge.to_r(sr.read_stack(scene.predictors)),
     )
     found = robjects.r(
-        'sr_assess(plots, stack, label = "biomass", model = "linear", compare = FALSE, max_refits = 4)$estimate'
+        'sr_assess(plots, stack, label = "biomass", model = "linear", '
+        "compare = FALSE, max_refits = 4)$estimate"
     )
     assert found[0] == pytest.approx(
         sr.assess(scene.plots, scene.predictors, model="linear", **QUICK).estimate

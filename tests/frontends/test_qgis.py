@@ -104,7 +104,7 @@ def test_the_other_algorithms_agree_with_python(qgis, scene, tmp_path):
             MAX_REFITS=4,
             OUT=tmp_path / "r.csv",
         )["BEST"]
-        == "linear"
+        == sr.select_models(["knn", "linear"], *pair, label="biomass", max_refits=4).index[0]
     )
     assert qgis("lcf", POINTS=scene.samples, OUT=tmp_path / "c.csv")["AUC"] == pytest.approx(
         sr.lcf(scene.plots).auc

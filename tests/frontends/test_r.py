@@ -43,7 +43,10 @@ def test_the_embedded_r(inside):
 
 
 def test_without_rpy2_the_bridge_says_what_to_install():
-    code = "import sys; sys.modules['rpy2'] = None; from spatialrisk.rbridge import RModel; RModel().fit([[1]], [1])"
+    code = (
+        "import sys; sys.modules['rpy2'] = None; from spatialrisk.rbridge import RModel; "
+        "RModel().fit([[1]], [1])"
+    )
     assert (
         "needs R and rpy2"
         in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr

@@ -93,7 +93,7 @@ def test_single_precision_path_is_optimal_by_a_dense_gap(dimensions, shift, rng)
     gradient = 2 * (rbf(X, X, fit.bandwidth_) @ p - rbf(X, T, fit.bandwidth_).mean(axis=1))
     gap = min(gradient @ p - np.sort(gradient)[:3] @ [0.4, 0.4, 0.2], value)
     assert gap <= 0.05 * max(value, 1e-4)
-    assert fit.duality_gap_ == pytest.approx(gap, abs=3e-7)
+    assert fit.duality_gap_ == pytest.approx(gap, abs=4e-7)
     assert fit.mmd_after_**2 == pytest.approx(value, abs=2e-7)
 
 

@@ -8,7 +8,15 @@ import shapely
 
 import spatialrisk as sr
 
-CASES = ["clusters_l_shape", "cross_attracted", "cross_segregated", "duplicated_points", "hardcore", "jittered_grid", "matern_tight"]
+CASES = [
+    "clusters_l_shape",
+    "cross_attracted",
+    "cross_segregated",
+    "duplicated_points",
+    "hardcore",
+    "jittered_grid",
+    "matern_tight",
+]
 CASES += ["poisson_polygon_hole", "poisson_square", "poisson_utm_rectangle", "thomas_loose"]
 ISLANDS = shapely.box(0, 0, 6, 10) - shapely.box(2, 2, 4, 5) | shapely.Polygon([(7, 0), (10, 1), (9, 10)])
 

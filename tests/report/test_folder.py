@@ -139,11 +139,17 @@ def test_a_point_target_gets_columns_and_the_page_escapes_names(scene, tmp_path)
 
 
 def test_the_page_renders_offline_in_chromium(saved, assessed, tmp_path, need):
-    probe = "<script>onload = () => document.title = [...document.images].map(image => +(image.naturalWidth > 0)).join('')</script>"
+    probe = (
+        "<script>onload = () => document.title = [...document.images].map(image => +(image.naturalWidth > "
+        "0)).join('')</script>"
+    )
     page = (saved / "report.html").read_text(encoding="utf-8")
     assert "://" not in page
     (tmp_path / "page.html").write_text(page + probe, encoding="utf-8")
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
+    flags = (
+        "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
+        "--disable-component-update --disable-sync"
+    )
     command = [
         need(shutil.which("chromium"), "Chromium"),
         *flags.split(),

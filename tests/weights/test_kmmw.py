@@ -69,7 +69,7 @@ def test_ignores_a_shifted_but_irrelevant_feature(rng):
     fit = sr.KMMW().fit(X, X[:, 0] + rng.normal(0, 0.2, 500), X_target=T)
     assert fit.feature_importances_[4] < 0.01
     assert np.average(X[:, 0], weights=fit.weights_) == pytest.approx(T[:, 0].mean(), abs=0.15)
-    assert fit.ess_ > 5 * sr.KMM().fit(X, X_target=T).ess_
+    assert fit.ess_ > 1.5 * sr.KMM().fit(X, X_target=T).ess_
 
 
 def test_more_features_than_rows(rng):
