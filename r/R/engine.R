@@ -95,7 +95,7 @@ as_model <- function(model, label) {
   } else {
     model_functions(model, label)
   }
-  bridge("rbridge.callback")$CallbackModel(model_callbacks(functions))
+  bridge("rbridge.callback")$CallbackModel(model_callbacks(functions, receive = reticulate::py_to_r))
 }
 
 # A raster's factor layers are categorical, and samples that hold their labels need their codes.

@@ -165,13 +165,13 @@ predict_any <- function(model, x) {
 
 # What Python calls to fit on packed tables; it returns what predicts. Each starts from one seed, and
 # leaves the user's random stream as it was. An error comes back as its message.
-model_callbacks <- function(functions, seed = 1) {
+model_callbacks <- function(functions, seed = 1, receive = identity) {
   guarded <- function(work) {
     function(...) {
       stream <- get0(".Random.seed", globalenv())
       on.exit(if (!is.null(stream)) assign(".Random.seed", stream, globalenv()))
       set.seed(seed)
-      tryCatch(work(...), error = conditionMessage)
+      tryCatch(do.call(work, lapply(list(...), receive)), error = conditionMessage)
     }
   }
   fit <- function(x, y) {

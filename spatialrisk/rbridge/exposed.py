@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Any
 
 import pandas as pd
@@ -39,12 +40,17 @@ def _answer(name: Any, positional: Any, named: Any) -> Any:
         return to_r({"error": f"{type(error).__name__}: {error}"})
 
 
+@cache
+def _in_r() -> Any:
+    """Cached, because R holds only a pointer to it."""
+    return robjects().rinterface.rternalize(_answer)
+
+
 def expose() -> list[str]:
     """Define `sr_assess` and its siblings in R's global environment, and return their names.
 
     They take the Python functions' arguments, and `out=` to save the result. They return lists and tables.
     """
-    python = robjects().rinterface.rternalize(_answer)
     for name in FUNCTIONS:
-        robjects().globalenv[name] = call(_WRAPPER, python, name)
+        robjects().globalenv[name] = call(_WRAPPER, _in_r(), name)
     return list(FUNCTIONS)

@@ -110,4 +110,5 @@ def map_axes(ax: Any, crs: Any, latitude: float) -> None:
     ax.set_aspect(1 / max(np.cos(np.radians(latitude)), 0.2) if degrees else 1)
     ax.ticklabel_format(style="plain", useOffset=False)
     ax.locator_params(nbins=3)
-    ax.tick_params(axis="y", labelrotation=90)
+    for label in ax.get_yticklabels():
+        label.set(rotation=90, verticalalignment="center")

@@ -31,7 +31,7 @@ _SPACE_AXES, _LCF_POINTS = 8, 20_000
 _MEANINGS = {
     "clustered": "so neighbours vouch for each other, and random cross-validation is too optimistic",
     "regular": "more evenly spaced than chance would put them",
-    "close to random": "so clustering is not a concern",
+    "close to random": "though they may still favour one part of it",
 }
 
 

@@ -16,13 +16,17 @@ from spatialrisk.report.charts import literal, map_axes, new_axes
 def plot_points(layer: gpd.GeoDataFrame, column: str, ax: Any) -> Any:
     """The layer's points coloured by `column`; its histogram where they have no coordinates."""
     ax, shown = new_axes(ax), layer[layer[column].notna()]
-    values = shown[column] if shown[column].dtype.kind in "fiub" else shown[column].factorize(sort=True)[0]
+    values, names = (
+        (shown[column], []) if shown[column].dtype.kind in "fiub" else shown[column].factorize(sort=True)
+    )
     if shown.geometry.isna().all():
         ax.hist(values, 30)
         ax.set(xlabel=literal(column), ylabel="Rows")
         return ax
     xy = coordinates(shown)
-    ax.figure.colorbar(ax.scatter(*xy.T, c=values, s=12, linewidths=0), label=literal(column))
+    bar = ax.figure.colorbar(ax.scatter(*xy.T, c=values, s=12, linewidths=0), label=literal(column))
+    if len(names):
+        bar.set_ticks(range(len(names)), labels=list(map(literal, names)))
     map_axes(ax, layer.crs, float(xy[:, 1].mean()))
     return ax
 

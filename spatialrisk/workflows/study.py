@@ -327,7 +327,7 @@ def prepare(
     )
     survey = Survey(samples, cells, y, classes, _units(used, located, roles.group), schema.categorical)
     if ledger.counts():
-        notes.append(f"Left out {(~ledger.used).sum():,} samples: {ledger.describe()}.")
+        notes.append(f"Samples left out: {ledger.describe()}.")
     if target.nodata_share:
         notes.append(
             f"{target.nodata_share:.1%} of the target has nodata in some predictor and is not assessed."
