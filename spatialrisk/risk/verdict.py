@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from spatialrisk.risk.coverage import Coverage
@@ -159,7 +159,7 @@ def judge(evidence: Evidence) -> tuple[str, tuple[str, ...]]:
 
 
 def judge_design(
-    evidence: Evidence, design: Design, strata: Sequence[str], dropped: Mapping[str, int]
+    evidence: Evidence, design: Design, strata: Sequence[str], lost: int
 ) -> tuple[str, tuple[str, ...]]:
     """A probability sample speaks for its target by design, so distances do not matter."""
     findings = list(_precision(evidence))
@@ -169,7 +169,7 @@ def judge_design(
             f"second, or merge it with another."
         )
         findings.append((_CAUTION, text))
-    if (lost := sum(dropped.values())) > len(design.shares) / 10:
+    if lost > len(design.shares) / 10:
         findings.append(
             (
                 _CAUTION,

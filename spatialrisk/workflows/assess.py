@@ -113,7 +113,12 @@ def assess(
     options = _checked({name: value for name, value in locals().items() if name != "progress"})
     statement, seed = Statement(strata, stratum_areas, design_weights, simple_random), options["random_state"]
     if statement and target is None and map_raster is None and area is None and statement.raster is None:
-        target = samples  # a probability sample needs no target
+        # A probability sample needs no target, and must not lose rows to gaps in columns that it never uses.
+        target, features = samples, features or names(predicted) or None
+    if area is not None and stratum_areas is not None:
+        raise InputError(
+            "--stratum-areas already fixes the target; leave out --area, or give --strata a raster."
+        )
     extras = {
         "area": area,
         "map_raster": map_raster,
@@ -139,6 +144,7 @@ def assess(
         model=model,
         metric=metric,
         tally=statement.tally,
+        only_in_area=bool(statement),
         seed=seed,
         progress=progress,
     )

@@ -30,6 +30,7 @@ from spatialrisk.workflows.inputs import Inputs
 from spatialrisk.workflows.mapping import Mapper, Maps, class_codes
 from spatialrisk.workflows.predictions import Given, Refitted
 from spatialrisk.workflows.progress import Progress
+from spatialrisk.workflows.samples import OFF_AREA
 from spatialrisk.workflows.study import Study
 
 _THRESHOLD_ROWS = 5000
@@ -183,7 +184,11 @@ class Evaluation:
         inside = measured["expected_loss"][measured["applicability"] == 1]
         evidence = self._evidence(risk, 1 - len(inside) / len(measured))
         verdict, reasons = (
-            judge_design(evidence, design, strata, study.ledger.counts()) if design else judge(evidence)
+            judge_design(
+                evidence, design, strata, int((~study.ledger.used & (study.ledger.causes != OFF_AREA)).sum())
+            )
+            if design
+            else judge(evidence)
         )
         findings = Findings(study, self.survey, self.source.rows, matched, headline, self.metric, held.target)
         pattern, pattern_notes = sample_pattern(study, self.seed)

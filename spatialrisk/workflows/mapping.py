@@ -107,7 +107,7 @@ class Mapper:
 
 
 def _predictors(stack: Stack) -> Stack:
-    return stack.select([name for name in stack.names if name != STRATUM])
+    return stack.select([name for name in stack.names if name != STRATUM] or stack.names)
 
 
 def _at_layer(mapper: Mapper, target: Target, rows: np.ndarray) -> pd.DataFrame:

@@ -19,7 +19,7 @@ from spatialrisk.geodata.stack import Stack
 from spatialrisk.numerics.neighbours import nearest
 
 LEAST_SAMPLES, MOST_SAMPLES = 10, 2_000_000
-OFF_RASTER, ON_TRAINING = "outside the rasters", "on a training location"
+OFF_RASTER, OFF_AREA, ON_TRAINING = "outside the rasters", "outside the area", "on a training location"
 _SAME_PLACE = 0.1  # metres, or units
 
 

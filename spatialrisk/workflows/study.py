@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from spatialrisk.errors import InputError
+from spatialrisk.geodata.areas import within
 from spatialrisk.geodata.crs import Plane
 from spatialrisk.geodata.extract import as_pixels
 from spatialrisk.geodata.layers import coordinates, require_columns
@@ -25,6 +26,7 @@ from spatialrisk.workflows.labels import class_list, is_classification, plain_la
 from spatialrisk.workflows.progress import Progress, silent
 from spatialrisk.workflows.samples import (
     LEAST_SAMPLES,
+    OFF_AREA,
     ON_TRAINING,
     Ledger,
     on_training,
@@ -248,11 +250,15 @@ def prepare(
     model: Any = None,
     metric: Any = None,
     tally: str | None = None,
+    only_in_area: bool = False,
     least: int = LEAST_SAMPLES,
     seed: int = 0,
     progress: Progress = silent,
 ) -> Study:
-    """Read the samples and the target. `tally` names a band whose class areas are wanted."""
+    """Read the samples and the target. `tally` names a band whose class areas are wanted.
+
+    A probability sample speaks only for where it lies, so it is cut with `only_in_area`.
+    """
     if not (
         inputs.predictors
         or inputs.map
@@ -287,6 +293,8 @@ def prepare(
     plane = Plane.around(inputs.crs, xy)
     if inputs.training is not None:
         ledger.drop(on_training(xy, inputs.training, plane, inputs.map or inputs.predictors), ON_TRAINING)
+    if only_in_area and inputs.area is not None:
+        ledger.drop(~within(inputs.area, xy, plane), OFF_AREA)
     ledger.check_enough(least)
     used, located = layer[ledger.used], xy[ledger.used] if np.isfinite(xy).any() else None
 

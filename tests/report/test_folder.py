@@ -15,6 +15,7 @@ import shapely
 from distributed import Client, LocalCluster
 
 import spatialrisk as sr
+from spatialrisk.cli import main
 
 MAPS = ["prediction", "expected_error", "dissimilarity", "applicability"]
 QUICK = {"model": "linear", "compare": False, "max_refits": 6}
@@ -170,7 +171,9 @@ def test_the_page_renders_offline_in_chromium(saved, assessed, tmp_path, need):
     )
 
 
-def test_a_cluster_gives_the_same_maps_though_a_worker_dies(scene, write_raster, tmp_path, monkeypatch):
+def test_a_cluster_gives_the_same_maps_though_a_worker_dies(
+    scene, write_raster, tmp_path, monkeypatch, capsys
+):
     monkeypatch.setattr("spatialrisk.geodata.stack._CHUNK_VALUES", 1)
     bands = {name: np.kron(getattr(scene, name), np.ones((4, 4))) for name in ("rain", "heat")}
     fine = write_raster(
@@ -193,6 +196,21 @@ def test_a_cluster_gives_the_same_maps_though_a_worker_dies(scene, write_raster,
         remote = sr.assess(scene.plots, fine, label="biomass", **QUICK)
         remote.save(tmp_path / "remote", progress=kill_one)
         assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) > 10
+        line = [
+            "--samples",
+            scene.samples,
+            "--predictors",
+            fine,
+            "--label",
+            "biomass",
+            "--model",
+            "linear",
+            "--no-compare",
+            "--max-refits",
+            6,
+        ]
+        assert main(["assess", *map(str, line), "--json", "--scheduler", cluster.scheduler_address]) == 0
+    assert json.loads(capsys.readouterr().out) == local.to_dict()
     assert not victims
     assert remote.to_dict() == local.to_dict()
     for name in MAPS:

@@ -97,6 +97,20 @@ def test_strata_from_the_map_a_raster_or_weights_agree(scene):
     )
 
 
+def test_a_probability_sample_is_cut_to_the_area_but_not_by_unused_columns(scene):
+    plots, options = (
+        scene.plots.assign(remark=["wet", None] * 150),
+        {"label": "biomass", "predicted": "guess", "simple_random": True, "compare": False},
+    )
+    assert sr.assess(plots.drop(columns="geometry"), **options).n_samples == 300
+    west, found = (
+        plots[plots.geometry.x < 502_000],
+        sr.assess(plots, area=(500_000, 5_000_000, 502_000, 5_006_000), **options),
+    )
+    assert found.estimate == pytest.approx(np.sqrt(np.mean((west["biomass"] - west["guess"]) ** 2)))
+    assert (found.dropped, found.verdict) == ({"outside the area": 300 - len(west)}, "reliable")
+
+
 def test_faulty_designs_are_named(scene, rng, write_raster, tmp_path):
     table, areas = worked_example(rng), dict(zip("abcd", HECTARES, strict=True))
     options = {"label": "real", "predicted": "mapped", "compare": False}
