@@ -10,7 +10,7 @@ from scipy.spatial.distance import pdist
 from spatialrisk.numerics.fused import LOWEST_EXPONENT, ROWS, accumulate, lanes, packed
 from spatialrisk.numerics.parallel import spans, thread_map
 
-Precision = type[np.float32] | type[np.float64]
+Precision = type[np.floating]
 
 _ROWS, _COLUMNS = 256, 768
 _MEDIAN_ROWS = 1000

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import cache
+from importlib import import_module
 from importlib.resources import files
 from typing import Any
 
@@ -15,14 +16,13 @@ from spatialrisk.errors import InputError
 @cache
 def robjects() -> Any:
     try:
-        from rpy2 import robjects
+        return import_module("rpy2.robjects")
     except (ImportError, OSError, RuntimeError, ValueError) as error:
         raise ImportError(
             f"spatialrisk.rbridge needs R and rpy2 ({error}). Install R, then the r extra: pip install "
             f"rpy2, or "
             'pip install ".[r]" in the spatialrisk source.'
         ) from error
-    return robjects
 
 
 @cache

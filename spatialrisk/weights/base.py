@@ -52,9 +52,12 @@ class Weighter(BaseEstimator):
     through one principal component analysis.
     """
 
-    pca: float | None
-    normalize: bool
-    random_state: int | None
+    def __init__(
+        self, *, pca: float | None = None, normalize: bool = True, random_state: int | None = 0
+    ) -> None:
+        self.pca = pca
+        self.normalize = normalize
+        self.random_state = random_state
 
     def _ratio(self, X: np.ndarray, y: Any, X_target: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """The raw weights. May set `converged_`, and `_discrepancy` if it has built one."""
@@ -92,13 +95,6 @@ class Weighter(BaseEstimator):
 
 class Unweighted(Weighter):
     """NW: every row counts the same."""
-
-    def __init__(
-        self, *, pca: float | None = None, normalize: bool = True, random_state: int | None = 0
-    ) -> None:
-        self.pca = pca
-        self.normalize = normalize
-        self.random_state = random_state
 
     def _ratio(self, X: np.ndarray, y: Any, X_target: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         return np.ones(len(X))

@@ -39,13 +39,6 @@ def _log_density(at: np.ndarray, sample: np.ndarray) -> np.ndarray:
 class KDERatio(Weighter):
     """IW: the target's density over the source's, each a Gaussian KDE with Scott's rule."""
 
-    def __init__(
-        self, *, pca: float | None = None, normalize: bool = True, random_state: int | None = 0
-    ) -> None:
-        self.pca = pca
-        self.normalize = normalize
-        self.random_state = random_state
-
     def _ratio(self, X: np.ndarray, y: Any, X_target: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         # The ratio does not change under a linear map, so drop the axes along which nothing varies.
         source, target = subsample(X, _KERNELS, rng), subsample(X_target, _KERNELS, rng)

@@ -24,7 +24,8 @@ from spatialrisk.workflows.columns import as_numbers
 from spatialrisk.workflows.inputs import as_seed
 from spatialrisk.workflows.labels import read_pairs
 from spatialrisk.workflows.progress import Progress, silent
-from spatialrisk.workflows.study import Schema, Study, open_study
+from spatialrisk.workflows.schema import Schema
+from spatialrisk.workflows.study import Study, open_study
 
 _LAYERS = {
     "dissimilarity": Layer("float32", np.nan),

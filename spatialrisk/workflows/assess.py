@@ -19,7 +19,8 @@ from spatialrisk.workflows.evaluation import Evaluation
 from spatialrisk.workflows.inputs import as_seed, open_inputs, with_label
 from spatialrisk.workflows.predictions import Given, Refitted
 from spatialrisk.workflows.progress import Progress, silent
-from spatialrisk.workflows.study import Roles, prepare
+from spatialrisk.workflows.schema import Roles
+from spatialrisk.workflows.study import prepare
 from spatialrisk.workflows.target import MAPPED
 
 

@@ -85,9 +85,9 @@ def plain_labels(labels: pd.Series) -> np.ndarray:
     )
 
 
-def class_list(labels: pd.Series, least: int = 2) -> np.ndarray:
+def class_list(labels: pd.Series) -> np.ndarray:
     classes = np.unique(plain_labels(labels))
-    if len(classes) < least:
+    if len(classes) < 2:
         raise InputError(
             f"The usable samples have only one class ({classes[0]}); at least two classes are needed."
         )
@@ -97,6 +97,17 @@ def class_list(labels: pd.Series, least: int = 2) -> np.ndarray:
             "check --label, or pass --task regression."
         )
     return classes
+
+
+def read_labels(
+    labels: pd.Series, used: np.ndarray, task: str | None, model: Any, metric: Any
+) -> tuple[np.ndarray | None, np.ndarray, tuple[str, ...]]:
+    """The classes (None for regression), the `used` labels as numbers, and the classes lost."""
+    if not is_classification(labels, task, model, metric):
+        return None, as_numbers(labels[used], "the samples").to_numpy(), ()
+    classes, every = class_list(labels[used]), np.unique(plain_labels(labels.dropna()))
+    lost = tuple(map(level_name, every[level_positions(every, classes) < 0]))
+    return classes, level_positions(plain_labels(labels[used]), classes), lost
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ from spatialrisk.weights.inputs import subsample
 from spatialrisk.workflows.columns import is_text
 from spatialrisk.workflows.labels import Reading
 from spatialrisk.workflows.progress import Progress
-from spatialrisk.workflows.study import Schema
+from spatialrisk.workflows.schema import Schema
 from spatialrisk.workflows.target import STRATUM, Target
 
 _ZONE_CELLS = 3000

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import geopandas as gpd
 import numpy as np
-import pandas as pd
 
 from spatialrisk.errors import InputError
 from spatialrisk.geodata.areas import within
@@ -16,13 +15,12 @@ from spatialrisk.geodata.crs import Plane
 from spatialrisk.geodata.extract import as_pixels
 from spatialrisk.geodata.layers import coordinates, require_columns
 from spatialrisk.geodata.stack import Stack
-from spatialrisk.risk.encoding import level_name, level_positions
-from spatialrisk.risk.survey import Rows, Survey
+from spatialrisk.risk.survey import Survey
 from spatialrisk.splits.folds import joined, row_codes
 from spatialrisk.workflows import columns
 from spatialrisk.workflows import target as targets
 from spatialrisk.workflows.inputs import Inputs, open_inputs
-from spatialrisk.workflows.labels import class_list, is_classification, plain_labels
+from spatialrisk.workflows.labels import read_labels
 from spatialrisk.workflows.progress import Progress, silent
 from spatialrisk.workflows.samples import (
     LEAST_SAMPLES,
@@ -33,59 +31,8 @@ from spatialrisk.workflows.samples import (
     require_filled,
     with_raster_values,
 )
+from spatialrisk.workflows.schema import Roles, Schema, choose_features, with_time
 from spatialrisk.workflows.target import MAPPED, STRATUM, Target
-
-_AXES = ("x", "y")
-
-
-@dataclass(frozen=True)
-class Roles:
-    """What the samples' columns are for."""
-
-    label: str | None = None
-    features: Sequence[str] | None = None
-    categorical: Sequence[str] = ()
-    predicted: str | None = None
-    group: str | None = None
-    time: str | None = None
-    target_time: Any = None
-    reserved: Mapping[str, str | None] = field(default_factory=dict)  # other columns with a job, by flag
-    labelled: bool = True  # if not, the label is only kept from being a feature
-
-    def named(self) -> dict[str, str | None]:
-        return {
-            "label": self.label,
-            "predicted": self.predicted,
-            "group": self.group,
-            "time": self.time,
-            **self.reserved,
-        }
-
-
-@dataclass(frozen=True)
-class Schema:
-    """Turns any table of cells into the rows that the methods take."""
-
-    features: tuple[str, ...]
-    from_coordinates: tuple[str, ...]
-    categorical: tuple[str, ...]
-    plane: Plane
-    time: str | None = None
-    target_time: float | None = None
-
-    def rows(self, table: pd.DataFrame, xy: np.ndarray | None) -> Rows:
-        flat = (
-            dict(zip(_AXES, self.plane.flat(xy).T, strict=True))
-            if self.from_coordinates and xy is not None
-            else {}
-        )
-        values = {
-            name: flat[name] if name in self.from_coordinates else table[name].array for name in self.features
-        }
-        time = None if self.target_time is None else np.full(len(table), self.target_time)
-        if self.time in table:
-            time = columns.as_days(table[self.time], "the data").to_numpy()
-        return Rows(pd.DataFrame(values), None if xy is None else self.plane.metric(xy), time)
 
 
 @dataclass(frozen=True)
@@ -101,43 +48,6 @@ class Study:
     @property
     def used(self) -> gpd.GeoDataFrame:
         return self.layer[self.ledger.used]
-
-
-def _features(inputs: Inputs, roles: Roles, offered: Sequence[str]) -> tuple[list[str], list[str]]:
-    """The features, and those of them that are the coordinates."""
-    if roles.features is not None:
-        if roles.label in roles.features or not roles.features:
-            raise InputError(
-                f"--features must name at least one column, and never the label ({roles.label!r})."
-            )
-        axes = [name for name in roles.features if name in _AXES and name not in offered]
-        stored = [name for name in roles.features if name not in axes]
-        require_columns(offered, stored, "the target", "--features")
-        if inputs.predictors is None:
-            require_columns(
-                inputs.samples, [name for name in stored if name != MAPPED], "the samples", "--features"
-            )
-        return list(dict.fromkeys(roles.features)), axes
-    reserved = [*roles.named().values(), *inputs.samples.attrs.get("coords", ())]
-    if inputs.predictors:
-        features = [name for name in inputs.predictors.names if name != roles.label]
-        if not features:
-            raise InputError(
-                f"The only band is the label, {roles.label!r}; pass predictors, or a finished map as --map."
-            )
-        return features, []
-    candidates = [] if inputs.points is None else columns.default_features(inputs.points, [*reserved, MAPPED])
-    shared = [
-        name
-        for name in columns.default_features(inputs.samples, reserved)
-        if name in offered and name in candidates
-    ]
-    if candidates and not shared:
-        raise InputError(
-            f"The samples have none of the target's columns ({', '.join(candidates[:8])}); features are "
-            f"matched by name."
-        )
-    return (shared, []) if shared else ([MAPPED] * bool(inputs.map) + list(_AXES), list(_AXES))
 
 
 def _rasters(inputs: Inputs, features: Sequence[str]) -> Stack | None:
@@ -209,29 +119,6 @@ def _tidied(layer: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
     return layer.assign(**{name: columns.tidy(layer[name]) for name in layer if name != "geometry"})
 
 
-def _timed(schema: Schema, roles: Roles, samples: pd.DataFrame, target: Target, notes: list[str]) -> Schema:
-    if roles.time is None:
-        if roles.target_time is not None:
-            raise InputError("--target-time needs --time, the column of the samples' dates.")
-        return schema
-    dates = columns.is_text(samples[roles.time])
-    if roles.time in target.cells:
-        if columns.is_text(target.cells[roles.time]) != dates:
-            raise InputError(
-                f"{roles.time!r} is a date on one side and a number on the other; write both the same way."
-            )
-        return replace(schema, time=roles.time)
-    if roles.target_time is not None:
-        return replace(
-            schema, time=roles.time, target_time=columns.as_moment(roles.target_time, dates, "--target-time")
-        )
-    columns.as_days(samples[roles.time], "the samples")
-    notes.append(
-        f"The target has no {roles.time!r} and no --target-time, so it is taken to share the samples' period."
-    )
-    return schema
-
-
 def _units(used: gpd.GeoDataFrame, xy: np.ndarray | None, group: str | None) -> np.ndarray:
     """Rows are one unit if they share a polygon, a location or a group."""
     shared = (
@@ -240,6 +127,16 @@ def _units(used: gpd.GeoDataFrame, xy: np.ndarray | None, group: str | None) -> 
         + ([used[group].to_numpy()] if group else [])
     )
     return joined(*shared)
+
+
+def _losses(ledger: Ledger, target: Target, located: np.ndarray | None) -> Iterator[str]:
+    """What could not be used, in words."""
+    if (located is None) != (target.xy is None):
+        yield "Only one of the samples and the target has coordinates, so ground distances were not used."
+    if ledger.counts():
+        yield f"Samples left out: {ledger.describe()}."
+    if target.nodata_share:
+        yield f"{target.nodata_share:.1%} of the target has nodata in some predictor and is not assessed."
 
 
 def prepare(
@@ -277,10 +174,7 @@ def prepare(
         samples=_tidied(inputs.samples),
         points=None if inputs.points is None else _tidied(inputs.points),
     )
-    offered = (
-        inputs.predictors.names if inputs.predictors else [] if inputs.points is None else list(inputs.points)
-    )
-    features, axes = _features(inputs, roles, [*offered, *[MAPPED] * bool(inputs.map)])
+    features, axes = choose_features(inputs, roles)
     stack, notes = _rasters(inputs, features), list[str]()
     layer, ledger = _read_samples(inputs, roles, stack, notes, seed)
     xy = coordinates(layer)
@@ -299,13 +193,8 @@ def prepare(
     used, located = layer[ledger.used], xy[ledger.used] if np.isfinite(xy).any() else None
 
     classes, y, lost = None, np.zeros(len(used)), tuple[str, ...]()
-    if roles.labelled and roles.label and is_classification(layer[roles.label], task, model, metric):
-        classes = class_list(used[roles.label])
-        y = level_positions(plain_labels(used[roles.label]), classes)
-        every = np.unique(plain_labels(layer[roles.label].dropna()))
-        lost = tuple(map(level_name, every[level_positions(every, classes) < 0]))
-    elif roles.labelled and roles.label:
-        y = columns.as_numbers(used[roles.label], "the samples").to_numpy()
+    if roles.labelled and roles.label:
+        classes, y, lost = read_labels(layer[roles.label], ledger.used, task, model, metric)
     declared = list(roles.categorical)
     if MAPPED in features and classes is not None and (used[MAPPED] % 1 == 0).all():
         declared.append(MAPPED)
@@ -320,27 +209,14 @@ def prepare(
         raise InputError(
             "The features would be the coordinates, but the target has none; pass --coords EAST NORTH."
         )
-    schema = _timed(schema, roles, used, target, notes)
+    schema = with_time(schema, roles, used, target, notes)
     if inputs.zones is not None and target.xy is None:
         raise InputError("--zones needs a target with coordinates; name them with --coords.")
     both = located is not None and target.xy is not None
-    if (located is None) != (target.xy is None):
-        notes.append(
-            "Only one of the samples and the target has coordinates, so distances on the ground were not "
-            "used."
-        )
-    samples, cells = (
-        schema.rows(used, located if both else None),
-        schema.rows(target.cells, target.xy if both else None),
-    )
+    samples = schema.rows(used, located if both else None)
+    cells = schema.rows(target.cells, target.xy if both else None)
     survey = Survey(samples, cells, y, classes, _units(used, located, roles.group), schema.categorical)
-    if ledger.counts():
-        notes.append(f"Samples left out: {ledger.describe()}.")
-    if target.nodata_share:
-        notes.append(
-            f"{target.nodata_share:.1%} of the target has nodata in some predictor and is not assessed."
-        )
-    return Study(layer, ledger, target, schema, survey, lost, tuple(notes))
+    return Study(layer, ledger, target, schema, survey, lost, (*notes, *_losses(ledger, target, located)))
 
 
 def open_study(

@@ -23,7 +23,8 @@ from spatialrisk.workflows.inputs import as_seed
 from spatialrisk.workflows.mapping import class_codes, prediction_layer
 from spatialrisk.workflows.progress import Progress, silent
 from spatialrisk.workflows.results import LayerResult, plot_points
-from spatialrisk.workflows.study import Schema, Study, open_study
+from spatialrisk.workflows.schema import Schema
+from spatialrisk.workflows.study import Study, open_study
 
 
 def _facts(method: str, study: Study, fitted: Any) -> dict[str, Any]:
