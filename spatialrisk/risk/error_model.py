@@ -21,6 +21,7 @@ _FLOORS = {
     "neighbour_disagreement": 0.25,
 }
 _OVERHANG = 0.5  # standard deviations by which the regression may reach past the pooled rows
+_HEADROOM = 3  # and the factor by which it may top their fits: an exponential can run away
 _RIDGE = 3e-3
 _WHOLLY_FAR = 5  # a cell this many times as far as any held-out sample is beyond all evidence
 
@@ -74,6 +75,7 @@ class ErrorModel:
     base: float  # the regression sees (loss − base) / unit
     unit: float
     reach: float  # how far from their training rows the held-out samples got
+    ceiling: float  # no cell is expected to lose more than this, over the base
     worst: float  # the highest mean loss of any scale
     correction: float = 1.0
     calibration: float = 1.0
@@ -96,6 +98,7 @@ class ErrorModel:
             base,
             unit,
             reach or np.inf,
+            1.0 if binary else min(float(losses.max() - base), _HEADROOM * unit * regression(X).max()),
             worst,
         )
 
@@ -112,7 +115,7 @@ class ErrorModel:
 
     def expected(self, table: pd.DataFrame) -> np.ndarray:
         """Ground that no held-out sample speaks for is never taken to be easy."""
-        loss = self.unit * self.correction * self.regression(self.inputs(table))
+        loss = np.minimum(self.unit * self.correction * self.regression(self.inputs(table)), self.ceiling)
         loss = self.base + self.calibration * (
             loss + self.farness(table) * np.maximum(self.worst - self.base - loss, 0)
         )

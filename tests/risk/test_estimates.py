@@ -182,6 +182,12 @@ def test_classification_tables_and_metrics_agree(rng):
         assess(samples, target, model=LinearSVC(), metric="log_loss")
 
 
+def test_no_cell_is_expected_to_lose_more_than_any_sample_did(rng):
+    samples = survey(rng, value=lambda table: np.exp(8 * table["a"]) * rng.normal(size=300), guess=0.0)
+    found = assess(samples, survey(rng, a=3.0, b=-3.0, guess=1e4), model=None, predicted="guess")
+    assert found.naive < found.estimate <= samples["value"].abs().max()
+
+
 def test_a_custom_loss_may_be_signed(rng):
     samples = survey(rng, guess=lambda table: table["a"] + 1)
     found = assess(
