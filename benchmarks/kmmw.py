@@ -26,17 +26,17 @@ class DenseCost(sufficient.ConditionalCovariance):
         n, gram = len(self.X), kernel(self.X @ W, self.X @ W, self.bandwidth)
         means, centred = gram.mean(axis=0), self.F - self.F.mean(axis=0)
         system = gram - means - means[:, None] + means.mean()
-        system.flat[:: n + 1] += n * sufficient.EPSILON
+        system.flat[:: n + 1] += n * sufficient.epsilon(n)
         solved = cho_solve(cho_factor(system.T, overwrite_a=True, check_finite=False), centred)
         cost, intercept = (
-            sufficient.EPSILON * float(np.vdot(centred, solved)),
+            sufficient.epsilon(n) * float(np.vdot(centred, solved)),
             self.F.mean(axis=0) - means @ solved,
         )
-        return sufficient.Fit(cost, solved, intercept, n * sufficient.EPSILON * solved, gram, gram)
+        return sufficient.Fit(cost, solved, intercept, n * sufficient.epsilon(n) * solved, gram, gram)
 
     def __call__(self, W: np.ndarray) -> tuple[float, np.ndarray]:
         fit = self.fit(W)
-        weighted = (-sufficient.EPSILON * fit.coefficients) @ fit.coefficients.T * fit.cross
+        weighted = (-sufficient.epsilon(len(self.X)) * fit.coefficients) @ fit.coefficients.T * fit.cross
         return fit.cost, pull_back(self.X, self.X, W, self.bandwidth, weighted)
 
 

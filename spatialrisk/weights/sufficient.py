@@ -18,9 +18,13 @@ from spatialrisk.numerics.kernels import Points, median_distance, pivoted_choles
 from spatialrisk.numerics.parallel import thread_map
 from spatialrisk.numerics.projected import kernel, pull_back
 
-EPSILON = 1e-4
 FOLDS = 5
 _STEPS, _TOLERANCE = 25, 2e-3
+
+
+def epsilon(n: int) -> float:
+    """The regulariser ε. Few rows need more, or every dimension after the first seems to overfit."""
+    return float(np.clip((25 / n) ** 3, 1e-4, 1e-2))
 
 
 def response_factor(y: np.ndarray, classes: bool, rng: np.random.Generator) -> np.ndarray:
@@ -63,7 +67,7 @@ class ConditionalCovariance:
         n, centres = len(self.X), self.landmarks @ W
         cross, inner = kernel(self.X @ W, centres, self.bandwidth), kernel(centres, centres, self.bandwidth)
         middle, mean = cross.mean(axis=0), self.F.mean(axis=0)
-        penalty = n * EPSILON * (inner + 1e-7 * np.eye(len(inner)))
+        penalty = n * epsilon(n) * (inner + 1e-7 * np.eye(len(inner)))
         system = cross.T @ cross - n * np.outer(middle, middle) + penalty
         coefficients = cho_solve(
             cho_factor(system, check_finite=False), cross.T @ (self.F - mean), check_finite=False
@@ -78,7 +82,7 @@ class ConditionalCovariance:
         weighted = fit.residual @ (fit.coefficients.T * (-2 / len(self.X)))
         weighted *= fit.cross
         gradient = pull_back(self.X, marks, W, self.bandwidth, weighted)
-        inner = EPSILON * (fit.coefficients @ fit.coefficients.T) * fit.inner
+        inner = epsilon(len(self.X)) * (fit.coefficients @ fit.coefficients.T) * fit.inner
         return fit.cost, gradient + pull_back(marks, marks, W, self.bandwidth, inner)
 
     def held_out(self, W: np.ndarray, X: np.ndarray, F: np.ndarray) -> np.ndarray:

@@ -25,9 +25,9 @@ def test_cost_equals_the_papers_trace(rng):
     labels, rows = (
         centring @ K @ centring for K in (y[:, None] == y, np.exp(-cdist(X @ W, X @ W, "sqeuclidean") / 2))
     )
-    trace = np.trace(labels @ np.linalg.inv(rows + 60 * sufficient.EPSILON * np.eye(60)))
+    trace = np.trace(labels @ np.linalg.inv(rows + 60 * sufficient.epsilon(60) * np.eye(60)))
     cost = sufficient.ConditionalCovariance(X, sufficient.response_factor(y, True, rng), X, 1.0)(W)[0]
-    assert cost == pytest.approx(sufficient.EPSILON * trace / (np.trace(labels) / 60), rel=1e-3)
+    assert cost == pytest.approx(sufficient.epsilon(60) * trace / (np.trace(labels) / 60), rel=1e-3)
 
 
 @pytest.mark.parametrize("method", ["kmm-w", "lhss"])
