@@ -11,12 +11,11 @@ from common import SHARED, isolated, timed
 import spatialrisk as sr
 
 
-def whole() -> str:
+def whole() -> float:
     farm = pd.read_parquet(SHARED / "data/cookfarm/cookfarm.parquet")
     target = farm.drop(columns="VW").assign(Date=farm["Date"] + pd.DateOffset(years=1))
-    found, seconds = timed(sr.assess, farm, target, label="VW", group="SOURCEID", time="Date", crs=26911)
-    return f"{found}\n\n{seconds:.0f} s"
+    return timed(sr.assess, farm, target, label="VW", group="SOURCEID", time="Date", crs=26911)[1]
 
 
 if __name__ == "__main__":
-    print("{}, {:.2f} GB".format(*isolated(whole)))
+    print("{:.0f} s, {:.2f} GB".format(*isolated(whole)))
