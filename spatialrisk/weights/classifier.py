@@ -43,8 +43,9 @@ class ClassifierRatio(Weighter):
             raise InputError(f"clip must lie between 0 and 0.5, not {self.clip}.")
         classifier = self.classifier
         if classifier is None:
+            rounds = int(np.clip(len(X) // 10, 10, 100))  # on few rows, more would learn noise
             classifier = HistGradientBoostingClassifier(
-                max_depth=3, early_stopping=False, random_state=self.random_state
+                max_iter=rounds, max_depth=3, early_stopping=False, random_state=self.random_state
             )
         target = subsample(X_target, max(2 * len(X), 5000), rng)
         folds = rng.permutation(len(X)) % _FOLDS

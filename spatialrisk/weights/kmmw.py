@@ -143,11 +143,11 @@ class CrossFitted(Weighter):
             )
         folds = (rng.permutation(self.units.max() + 1) % _CROSS_FOLDS)[self.units]
         weights = np.empty(len(X))
-        for fold in range(_CROSS_FOLDS):
+        for fold, stream in enumerate(rng.spawn(_CROSS_FOLDS)):
             own, finder = folds == fold, clone(self.weighter).set_params(task="regression")
             finder.converged_ = True
             with serial_blas():  # equal losses favour no direction
-                W = finder._project(X[~own], y[~own], rng) if np.ptp(y[~own]) else np.eye(X.shape[1])
+                W = finder._project(X[~own], y[~own], stream) if np.ptp(y[~own]) else np.eye(X.shape[1])
             matcher = KMM(bound=finder.bound, ridge=finder.ridge, random_state=self.random_state)
             weights[own] = matcher.fit(X[own] @ W, X_target=X_target @ W).weights_
             self.converged_ &= finder.converged_ and matcher.converged_

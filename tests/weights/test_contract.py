@@ -27,7 +27,7 @@ def test_every_weighter_keeps_the_contract(name, rng):
         True,
     )
     if name != "nw":
-        assert abs(np.average(X["a"], weights=w) - T["a"].mean()) < 0.8 * (T["a"].mean() - X["a"].mean())
+        assert abs(np.average(X["a"], weights=w) - T["a"].mean()) < 0.35
         assert fit.mmd_after_ < fit.mmd_before_
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(fit)).weights_, w)
     first, again = (
