@@ -1,4 +1,8 @@
-"""Nearest rows, and counts within a radius, in memory that grows only with the answer."""
+"""Nearest rows, and counts within a radius, in memory that grows only with the answer.
+
+A matrix product in single precision rules out most rows. The rest are measured in double precision,
+so the answer is that of a plain search, with ties going to the earlier row.
+"""
 
 from __future__ import annotations
 
@@ -9,45 +13,119 @@ from scipy.spatial import KDTree
 from spatialrisk.numerics.parallel import spans, thread_map
 
 _TREE_DIMENSIONS = 3  # above this a tree visits most rows anyway, and a vectorised scan is faster
-_TILE = 512
+_SCORES = 2**16  # at a time, which the cache holds
+_RANKED = 32  # candidates are sorted this many at a time, by counting those ahead of each
+_NEVER = np.float32(1e38)  # the score of a row that must not be found
 
 
-@njit(nogil=True, cache=True, fastmath={"contract"})
+@njit(nogil=True, cache=True, inline="always")
+def _square(query: np.ndarray, row: int, rows: np.ndarray, other: int) -> float:
+    total = 0.0
+    for axis in range(rows.shape[1]):
+        total += (rows[other, axis] - query[row, axis]) ** 2
+    return total
+
+
+@njit(nogil=True, cache=True, inline="always")
+def _count(scores: np.ndarray, limit: np.float32) -> int:
+    count = np.int32(0)
+    for j in range(len(scores)):
+        count = np.int32(count + np.int32(scores[j] <= limit))
+    return count
+
+
+@njit(nogil=True, cache=True, fastmath=True)
+def _bound(scores: np.ndarray, k: int, lowest: np.ndarray) -> np.float32:
+    """A score that at least `k` rows reach. `lowest` gets the least of every len(lowest)-th score."""
+    width = len(lowest)
+    for j in range(width):
+        lowest[j] = scores[j]
+    for start in range(width, len(scores), width):
+        for j in range(width):
+            lowest[j] = min(lowest[j], scores[np.uint64(start + j)])
+    low, high = _NEVER, -_NEVER
+    for j in range(width):
+        low, high = min(low, lowest[j]), max(high, lowest[j])
+    if k == 1:
+        return low
+    for _ in range(40):
+        middle = low + (high - low) * np.float32(0.5)
+        count = _count(lowest, middle)
+        low, high = (low, middle) if count >= k else (middle, high)
+        if count == k:
+            break
+    return high
+
+
+@njit(nogil=True, cache=True, inline="always")
+def _reaching(
+    scores: np.ndarray, lowest: np.ndarray, limit: np.float32, groups: np.ndarray, near: np.ndarray
+) -> int:
+    """List in `near` the rows that reach `limit`. Storing each one first avoids an unpredictable branch."""
+    width, promising, found = np.uint64(len(lowest)), np.uint64(0), np.uint64(0)
+    for j in range(width):
+        groups[promising] = j
+        promising += np.uint64(lowest[j] <= limit)
+    for start in range(np.uint64(0), np.uint64(len(scores)), width):
+        for group in range(promising):
+            near[found] = j = start + groups[group]
+            found += np.uint64(scores[j] <= limit)
+    return np.int64(found)
+
+
+@njit(nogil=True, cache=True)
 def _scan(
     query: np.ndarray,
-    columns: np.ndarray,
+    rows: np.ndarray,
+    rough_query: np.ndarray,
+    rough_rows: np.ndarray,
+    slack: np.ndarray,
+    edge: np.ndarray,
     query_fold: np.ndarray,
     fold: np.ndarray,
-    limit: float,
+    squared_radius: float,
+    width: int,
     best: np.ndarray,
     index: np.ndarray,
     counts: np.ndarray,
 ) -> None:
-    last = best.shape[1] - 1
-    buffer = np.empty(_TILE)
-    for start in range(0, columns.shape[1], _TILE):
-        size = min(_TILE, columns.shape[1] - start)
-        labels = fold[start : start + size]
-        for row in range(len(query)):
-            own = query_fold[row]
+    """Each query's scores are within its `slack` of the truth, and its `edge` is the radius as a score."""
+    k, padded = best.shape[1], rough_rows.shape[1]
+    tile = np.empty((max(_SCORES // padded, 16), padded), np.float32)
+    lowest, groups, near = (
+        np.empty(width, np.float32),
+        np.empty(width, np.uint64),
+        np.empty(padded, np.uint64),
+    )
+    squares, others = np.empty(k + _RANKED), np.empty(k + _RANKED, np.int64)
+    for row in range(len(query)):
+        if row % len(tile) == 0:
+            part = rough_query[row : row + len(tile)]
+            np.dot(part, rough_rows, tile[: len(part)])
+        scores, own = tile[row % len(tile)], query_fold[row]
+        for j in range(len(fold) if own >= 0 else 0):
+            scores[j] = _NEVER if fold[j] == own else scores[j]
+        if squared_radius > 0:
+            low, high = np.float32(edge[row] - slack[row]), np.float32(min(edge[row] + slack[row], 1e37))
+            counts[row] = _count(scores, min(low, high))
+            for j in range(len(rows) if _count(scores, high) > counts[row] else 0):
+                if low < scores[j] <= high:
+                    counts[row] += _square(query, row, rows, j) < squared_radius
+        limit = np.float32(min(_bound(scores, k, lowest) + 2 * slack[row], 1e37))
+        found = _reaching(scores, lowest, limit, groups, near)
+        for start in range(0, found, _RANKED):
+            kept, size = min(start, k), min(start, k) + min(found - start, _RANKED)
+            for j in range(kept):
+                squares[j], others[j] = best[row, j], index[row, j]
+            for j in range(kept, size):
+                others[j] = near[start + j - kept]
+                squares[j] = _square(query, row, rows, near[start + j - kept])
             for j in range(size):
-                buffer[j] = np.inf if labels[j] == own else 0.0
-            for axis in range(columns.shape[0]):
-                value, others = query[row, axis], columns[axis, start : start + size]
-                for j in range(size):
-                    buffer[j] += (others[j] - value) ** 2
-            inside, worst = 0, best[row, last]
-            for j in range(size if limit > 0 else 0):
-                inside += buffer[j] < limit
-            counts[row] += inside
-            for j in range(size):
-                if buffer[j] < worst:
-                    place = last
-                    while place and best[row, place - 1] > buffer[j]:
-                        best[row, place], index[row, place] = best[row, place - 1], index[row, place - 1]
-                        place -= 1
-                    best[row, place], index[row, place] = buffer[j], start + j
-                    worst = best[row, last]
+                rank = 0
+                for i in range(size):
+                    rank += (squares[i] < squares[j]) | ((squares[i] == squares[j]) & (others[i] < others[j]))
+                if rank < k:
+                    best[row, rank], index[row, rank] = squares[j], others[j]
 
 
 def scan(
@@ -61,18 +139,28 @@ def scan(
 
     `folds` numbers the queries and the rows; a query does not see rows with its own number.
     """
-    query, columns = np.array(query, float, order="C"), np.array(rows.T, float, order="C")
-    own, theirs = (
-        np.array(side, np.int64) for side in folds or (np.full(len(query), -1), np.zeros(len(rows)))
-    )
+    query, rows = np.array(query, float, order="C"), np.array(rows, float, order="C")
+    own, theirs = (np.array(side, np.int64) for side in folds or (np.full(len(query), -1), ()))
+    # A score is the squared distance less the query's squared length, with the rows in the unit ball.
+    centre = rows.mean(axis=0)
+    unit = np.linalg.norm(rows - centre, axis=1).max() or 1.0
+    width = 64 * -(-max(4 * k, int((k * len(rows)) ** 0.5)) // 64)
+    rough_rows = np.zeros((rows.shape[1] + 1, -(-len(rows) // width) * width), np.float32)
+    rough_rows[:-1, : len(rows)], rough_rows[-1] = (rows - centre).T * (-2 / unit), _NEVER
+    rough_rows[-1, : len(rows)] = (((rows - centre) / unit) ** 2).sum(axis=1)
     best, index = np.full((len(query), k), np.inf), np.zeros((len(query), k), np.int64)
     counts = np.zeros(len(query), np.int64)
-    thread_map(
-        lambda at: _scan(
-            query[at], columns, own[at], theirs, float(squared_radius), best[at], index[at], counts[at]
-        ),
-        spans(len(query), 1024),
-    )
+
+    def search(at: slice) -> None:
+        moved = (query[at] - centre) / unit
+        rough, squares = np.ones((len(moved), len(rough_rows)), np.float32), np.vecdot(moved, moved)
+        rough[:, :-1] = moved.clip(-1e12, 1e12)  # that far out, the slack covers every row
+        slack = (len(rough_rows) + 4) * 2.0**-23 * (1 + np.sqrt(squares)) ** 2
+        edge = squared_radius / unit**2 - squares
+        known = (rough, rough_rows, slack, edge, own[at], theirs, float(squared_radius), width)
+        _scan(query[at], rows, *known, best[at], index[at], counts[at])
+
+    thread_map(search, spans(len(query), 2048))
     return best, index, counts
 
 

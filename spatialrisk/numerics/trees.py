@@ -10,6 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
+from spatialrisk.numerics.descent import Nodes
+
 _LEAF = 3
 _MOST_ROWS, _MOST_TRIED = 10_000, 16
 
@@ -40,12 +42,12 @@ def _grow(
     rows: np.ndarray,
     tried: int,
     seed: int,
-    links: np.ndarray,
-    cuts: np.ndarray,
     gains: np.ndarray,
-) -> None:
-    """Each node's row of `links` gets its feature and first child (0 for a leaf)."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """One tree's links and cuts. What each feature gains is added to `gains`."""
     np.random.seed(seed)
+    most = 2 * len(rows) // _LEAF + 1
+    links, cuts = np.zeros((most, 3), np.int32), np.zeros(most)
     order, total, left = np.arange(len(columns)), np.empty(Y.shape[1]), np.empty(Y.shape[1])
     ends, node, nodes = np.zeros((len(cuts), 2), np.int64), 0, 1
     ends[0, 1] = len(rows)
@@ -81,50 +83,34 @@ def _grow(
                 middle,
                 stop,
             )
-            nodes += 2
+            links[node, 2], nodes = nodes + 1, nodes + 2
         node += 1
-
-
-@njit(nogil=True, cache=True)
-def _descend(X: np.ndarray, links: np.ndarray, cuts: np.ndarray, leaves: np.ndarray) -> None:
-    for tree in range(len(links)):
-        for row in range(len(X)):
-            node = 0
-            while links[tree, node, 1]:
-                node = links[tree, node, 1] + (X[row, links[tree, node, 0]] > cuts[tree, node])
-            leaves[tree, row] = node
+    return links[:nodes], cuts[:nodes]
 
 
 @dataclass(frozen=True)
 class Trees:
-    links: np.ndarray
-    cuts: np.ndarray
+    nodes: Nodes
     importances: np.ndarray  # each feature's share of the error removed
 
     @classmethod
     def grow(cls, X: np.ndarray, Y: np.ndarray, count: int, rng: np.random.Generator) -> Trees:
         """`Y` has a column for each output, on about unit scale."""
         size, columns, gains = min(len(X), _MOST_ROWS), np.array(X.T, float, order="C"), np.zeros(X.shape[1])
-        links, cuts = (
-            np.zeros((count, 2 * size // _LEAF + 1, 2), np.int32),
-            np.zeros((count, 2 * size // _LEAF + 1)),
-        )
-        tried, outputs = (
-            int(np.clip(X.shape[1] // 2, 1, max(_MOST_TRIED, X.shape[1] ** 0.5))),
-            np.array(Y, float, order="C"),
-        )
-        for tree in range(count):
+        tried = int(np.clip(X.shape[1] // 2, 1, max(_MOST_TRIED, X.shape[1] ** 0.5)))
+        outputs, links, cuts = np.array(Y, float, order="C"), [], []
+        for _ in range(count):
             rows = np.sort(rng.permutation(len(X))[:size])
-            _grow(columns, outputs, rows, tried, int(rng.integers(2**31)), links[tree], cuts[tree], gains)
-        return cls(links, cuts, gains / gains.sum() if gains.any() else np.full(len(gains), 1 / len(gains)))
+            tree = _grow(columns, outputs, rows, tried, int(rng.integers(2**31)), gains)
+            links.append(tree[0])
+            cuts.append(tree[1])
+        shares = gains / gains.sum() if gains.any() else np.full(len(gains), 1 / len(gains))
+        return cls(Nodes.join(links, cuts), shares)
 
     def leaves(self, X: np.ndarray) -> np.ndarray:
-        """Trees × rows: the leaf that each row falls in, numbered across the whole forest."""
-        leaves = np.empty((len(self.links), len(X)), np.int32)
-        _descend(np.array(X, float, order="C"), np.array(self.links), np.array(self.cuts), leaves)
-        return leaves + np.arange(0, self.cuts.size, self.cuts.shape[1], dtype=np.int32)[:, None]
+        return self.nodes.leaves(X)
 
     def means(self, leaves: np.ndarray, values: np.ndarray) -> np.ndarray:
         """Each leaf's mean of `values`, over the rows whose `leaves` these are."""
-        totals = np.bincount(leaves.ravel(), np.tile(values, len(leaves)), self.cuts.size)
-        return totals / np.maximum(np.bincount(leaves.ravel(), minlength=self.cuts.size), 1)
+        totals = np.bincount(leaves.ravel(), np.tile(values, len(leaves)), len(self.nodes.cuts))
+        return totals / np.maximum(np.bincount(leaves.ravel(), minlength=len(totals)), 1)

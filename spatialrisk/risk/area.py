@@ -67,17 +67,21 @@ class Area:
     def threshold(self) -> float:
         return float(np.sqrt(self.squared_radius) / self.mean_distance)
 
-    def _scan(self, target: pd.DataFrame, squared_radius: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        squares, _, density = scan(
-            self.encoder.transform(target) * self.weights, self.rows, 1, squared_radius
-        )
-        inside = ~self.encoder.unseen(target) & (squares[:, 0] <= self.squared_radius)
-        return np.sqrt(squares[:, 0]) / self.mean_distance, inside, density
+    def _scan(self, target: pd.DataFrame, squared_radius: float) -> tuple[np.ndarray, np.ndarray]:
+        space = self.encoder.transform(target) * self.weights
+        squares, _, density = scan(space, self.rows, 1, squared_radius)
+        return np.sqrt(squares[:, 0]), density
 
-    def locate(self, target: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-        """Each complete row's dissimilarity index, and whether it is inside."""
-        return self._scan(target, 0)[:2]
+    def locate(self, target: pd.DataFrame, apart: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Each complete row's dissimilarity index, and whether it is inside.
+
+        `apart` is its distance to the nearest of `rows`, if that is known already.
+        """
+        apart = self._scan(target, 0)[0] if apart is None else apart
+        inside = ~self.encoder.unseen(target) & (apart <= np.sqrt(self.squared_radius))
+        return apart / self.mean_distance, inside
 
     def measure(self, target: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The same, and each row's local point density."""
-        return self._scan(target, self.squared_radius)
+        apart, density = self._scan(target, self.squared_radius)
+        return *self.locate(target, apart), density

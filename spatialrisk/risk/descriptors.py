@@ -7,11 +7,12 @@ samples, so the two can be compared. None of it looks inside the user's model.
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from spatialrisk.numerics.descent import over_trees
 from spatialrisk.numerics.neighbours import nearest
 from spatialrisk.numerics.parallel import thread_map
 from spatialrisk.numerics.trees import Trees
@@ -28,17 +29,17 @@ _BLOCKS = 25
 _GROWN_CLASSES = 20
 
 
-def _outputs(survey: Survey) -> np.ndarray:
+def _outputs(survey: Survey, rows: np.ndarray | slice) -> np.ndarray:
     """What the trees are grown on: the standardised label, or indicators of the commonest classes."""
     if survey.classes is None:
-        return ((survey.y - survey.y.mean()) / (survey.y.std() or 1))[:, None]
-    return (survey.y[:, None] == np.argsort(-np.bincount(survey.y))[:_GROWN_CLASSES]) * 1.0
+        return ((survey.y[rows] - survey.y.mean()) / (survey.y.std() or 1))[:, None]
+    return (survey.y[rows, None] == np.argsort(-np.bincount(survey.y))[:_GROWN_CLASSES]) * 1.0
 
 
 def importances(survey: Survey, seed: int) -> np.ndarray:
     """A weight for each encoded column: the root of its share in predicting the label."""
     shares = Trees.grow(
-        survey.encoded[0], _outputs(survey), 2 * _TREES, np.random.default_rng(seed)
+        survey.encoded[0], _outputs(survey, slice(None)), 2 * _TREES, np.random.default_rng(seed)
     ).importances
     return np.sqrt(shares + 1e-3 / len(shares))  # so that far out on any feature is far
 
@@ -82,7 +83,7 @@ class StandIns:
         """`training` is where a model that is not refitted was trained, if that is known."""
         rng, (X, _), samples = np.random.default_rng(seed), survey.encoded, survey.samples
         rows, near = subsample(train, _TREE_ROWS, rng), subsample(train, _NEIGHBOUR_ROWS, rng)
-        trees = Trees.grow(X[rows], _outputs(survey)[rows], _TREES, rng)
+        trees = Trees.grow(X[rows], _outputs(survey, rows), _TREES, rng)
         places = training
         if refitted and samples.xy is not None:
             places = samples.xy[train[np.unique(survey.places[train], return_index=True)[1]]]
@@ -103,28 +104,24 @@ class StandIns:
         return View(distances, self.space_y[index], self.trees.leaves(X))
 
     @cached_property
-    def _leaf_means(self) -> np.ndarray:
-        """Leaves × classes of shares; for regression, each leaf's mean and variance."""
+    def _leaf_means(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each leaf's shares of the classes, or its mean; and the squared length of that."""
         if self.classes:
-            return np.column_stack(
-                [
-                    self.trees.means(self.leaves, self.y == label).astype(np.float32)
-                    for label in range(self.classes)
-                ]
-            )
-        means = self.trees.means(self.leaves, self.y)
-        return np.column_stack(
-            [
-                means,
-                self.trees.means(self.leaves, (self.y - self.y.mean()) ** 2) - (means - self.y.mean()) ** 2,
-            ]
-        )
+            shares = np.empty((len(self.trees.nodes.cuts), self.classes), np.float32)
+            for label in range(self.classes):
+                shares[:, label] = self.trees.means(self.leaves, self.y == label)
+            return shares, np.einsum("ij,ij->i", shares, shares, dtype=float)
+        means = self.trees.means(self.leaves, self.y - self.y.mean())
+        return means, means**2
+
+    @cached_property
+    def _leaf_squares(self) -> np.ndarray:
+        return self.trees.means(self.leaves, (self.y - self.y.mean()) ** 2)
 
     def _of_classes(self, view: View, predicted: Predictions | None) -> dict[str, np.ndarray]:
-        shares = reduce(np.add, (self._leaf_means[leaves] for leaves in view.leaves)) / len(view.leaves)
-        purity = (shares**2).sum(axis=1)
-        between = (self._leaf_means**2).sum(axis=1)[view.leaves].mean(axis=0) - purity
-        found = {"local_variance": 1 - purity, "tree_spread": np.sqrt(between.clip(0))}
+        shares, squares = (over_trees(values, view.leaves) for values in self._leaf_means)
+        purity = np.vecdot(shares, shares)
+        found = {"local_variance": 1 - purity, "tree_spread": np.sqrt((squares - purity).clip(0))}
         if predicted is not None:
             found["tree_disagreement"] = 1 - shares[np.arange(len(shares)), predicted.values]
             found["neighbour_disagreement"] = (view.neighbours != predicted.values[:, None]).mean(axis=1)
@@ -134,9 +131,11 @@ class StandIns:
         return found
 
     def _of_numbers(self, view: View, predicted: Predictions | None) -> dict[str, np.ndarray]:
-        means, variances = (column[view.leaves] for column in self._leaf_means.T)
-        spread, middle = means.var(axis=0), means.mean(axis=0)
-        found = {"local_variance": variances.mean(axis=0).clip(0) + spread, "tree_spread": spread}
+        offset, between, whole = (
+            over_trees(values, view.leaves) for values in (*self._leaf_means, self._leaf_squares)
+        )
+        found = {"local_variance": (whole - offset**2).clip(0), "tree_spread": (between - offset**2).clip(0)}
+        middle = self.y.mean() + offset
         if predicted is None:
             return found | {"level": middle}
         found |= {"level": predicted.values, "tree_disagreement": (middle - predicted.values) ** 2}

@@ -36,9 +36,10 @@ class Encoder(TransformerMixin, BaseEstimator):
         self.scale_levels = scale_levels
 
     def _columns(self, X: pd.DataFrame) -> np.ndarray:
-        out = np.empty((len(X), len(self.owners_)))
-        numeric = [place for place, name in enumerate(self.owners_) if name not in self.levels_]
-        out[:, numeric] = X[[self.owners_[place] for place in numeric]].to_numpy(float)
+        out = np.empty((len(X), len(self.owners_)), order="F")
+        for place, name in enumerate(self.owners_):
+            if name not in self.levels_:
+                out[:, place] = X[name].to_numpy(float)
         for name, levels in self.levels_.items():
             at = self.owners_.index(name)
             out[:, at : at + len(levels)] = level_positions(X[name], levels)[:, None] == np.arange(

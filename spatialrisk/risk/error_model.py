@@ -10,7 +10,6 @@ import pandas as pd
 from spatialrisk.numerics.glm import GLM
 from spatialrisk.risk.pool import BOOKKEEPING, Describer, Pool
 from spatialrisk.risk.scales import RANDOM
-from spatialrisk.risk.survey import Predictions, Rows
 
 _DISTANCES = ("distance", "sparseness", "feature_distance", "time_gap")
 # Variances are compared on a log scale, above these shares of the mean squared error.
@@ -120,6 +119,3 @@ class ErrorModel:
             loss + self.farness(table) * np.maximum(self.worst - self.base - loss, 0)
         )
         return np.minimum(loss, 1) if self.regression.logistic else loss
-
-    def __call__(self, rows: Rows, predicted: Predictions | None) -> np.ndarray:
-        return self.expected(self.describer(rows, predicted))

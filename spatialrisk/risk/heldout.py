@@ -82,7 +82,7 @@ def refit(
     """Fit on all samples to predict the target, then on each split."""
     try:
         with quiet_learners():
-            final = Fitted.fit(model, survey.samples.features, survey.labels, survey.classes)
+            final = Fitted.fit(model, survey.samples.features, survey.labels, survey.classes).for_many_rows()
             target = final.predict(survey.target.features)
     except Exception as error:
         hint = (

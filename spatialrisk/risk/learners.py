@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from sklearn.preprocessing import StandardScaler
 from spatialrisk.errors import InputError
 from spatialrisk.registry import MODELS, choice
 from spatialrisk.risk.encoding import Encoder, level_positions
+from spatialrisk.risk.forest import FORESTS, Forest
 from spatialrisk.risk.survey import Predictions
 
 _ROWS_PER_TREE = 10_000
@@ -73,6 +74,7 @@ class Fitted:
 
     model: Any
     classes: np.ndarray | None
+    forest: Forest | None = None  # the same model, faster
 
     @classmethod
     def fit(cls, model: Any, X: pd.DataFrame, labels: np.ndarray, classes: np.ndarray | None) -> Fitted:
@@ -92,20 +94,24 @@ class Fitted:
             )
         return positions
 
+    def for_many_rows(self) -> Fitted:
+        return replace(self, forest=Forest.of(self.model))
+
     def predict(self, X: pd.DataFrame) -> Predictions:
         if self.classes is None:
-            values = np.asarray(self.model.predict(X), float).reshape(len(X))
+            values = np.asarray((self.forest or self.model.predict)(X), float).reshape(len(X))
             if not np.isfinite(values).all():
                 raise ValueError("it predicted NaN or infinite values")
             return Predictions(values)
         if not (hasattr(self.model, "predict_proba") and hasattr(self.model, "classes_")):
             return Predictions(self._positions(self.model.predict(X), self.classes))
         chances = np.zeros((len(X), len(self.classes)))  # a class that the fold lacked has none
-        chances[:, self._positions(self.model.classes_, self.classes)] = self.model.predict_proba(X)
+        known = self._positions(self.model.classes_, self.classes)
+        chances[:, known] = (self.forest or self.model.predict_proba)(X)
         if not np.isfinite(chances).all():
             raise ValueError("it predicted NaN or infinite probabilities")
         last = self.model[-1] if hasattr(self.model, "steps") else self.model
-        if type(last) is ensemble.RandomForestClassifier:  # its `predict` would walk the trees again
+        if type(last) in FORESTS:  # its `predict` would walk the trees again
             return Predictions(chances.argmax(axis=1), chances)
         return Predictions(self._positions(self.model.predict(X), self.classes), chances)
 

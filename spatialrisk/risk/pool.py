@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from spatialrisk.numerics.descent import over_trees
 from spatialrisk.numerics.neighbours import nearest
 from spatialrisk.numerics.trees import Trees
 from spatialrisk.risk.descriptors import Context, StandIns, View
@@ -49,7 +50,7 @@ class Describer:
             else view.leaves
         )
         return self.stand_ins.describe(view, predicted).assign(
-            local_loss=self.leaf_losses[leaves].mean(axis=0)
+            local_loss=over_trees(self.leaf_losses, leaves)
         )
 
 

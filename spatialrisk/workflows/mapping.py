@@ -20,8 +20,8 @@ from spatialrisk.geodata.stack import Stack
 from spatialrisk.numerics.parallel import spans
 from spatialrisk.report.folder import POINT_MAPS
 from spatialrisk.risk.area import Area
-from spatialrisk.risk.auto import ErrorModel
 from spatialrisk.risk.encoding import level_name
+from spatialrisk.risk.error_model import ErrorModel
 from spatialrisk.risk.learners import Fitted
 from spatialrisk.risk.metrics import Metric
 from spatialrisk.risk.survey import Predictions, Rows
@@ -67,8 +67,13 @@ class Mapper:
     classes: np.ndarray | None
 
     def at_rows(self, rows: Rows, predicted: Predictions | None) -> pd.DataFrame:
-        loss = self.error_model(rows, predicted)
-        dissimilarity, inside = self.area.locate(rows.features)
+        describer = self.error_model.describer
+        described = describer(rows, predicted)
+        loss = self.error_model.expected(described)
+        # Unless there are categories or very many samples, both measure to the same rows: search once.
+        same = np.array_equal(self.area.rows, describer.stand_ins.space)
+        apart = described["feature_distance"].to_numpy() if same else None
+        dissimilarity, inside = self.area.locate(rows.features, apart)
         out = {
             "expected_loss": loss,
             "expected_error": self.metric.finish(loss),

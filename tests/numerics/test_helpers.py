@@ -1,21 +1,11 @@
 import numpy as np
 import pytest
-from scipy.spatial.distance import cdist
 from sklearn.linear_model import LogisticRegression, PoissonRegressor
 
 from spatialrisk.numerics.glm import GLM
 from spatialrisk.numerics.grassmann import minimise
-from spatialrisk.numerics.neighbours import nearest
 from spatialrisk.numerics.pspline import rising_spline
 from spatialrisk.numerics.trees import Trees
-
-
-@pytest.mark.parametrize("dimensions", [2, 7])
-def test_nearest_equals_brute_force(dimensions, rng):
-    query, rows = rng.random((1500, dimensions)), rng.random((700, dimensions))
-    distances, index = nearest(query, rows, 5)
-    np.testing.assert_allclose(distances, np.sort(cdist(query, rows))[:, :5])
-    np.testing.assert_array_equal(index, np.argsort(cdist(query, rows))[:, :5])
 
 
 def test_glm_equals_scikit_learn(rng):

@@ -1,0 +1,100 @@
+"""Send many rows down many trees.
+
+Each node splits its whole list of rows at once. Taking the rows one by one is several times slower,
+since the processor cannot guess which way each will turn.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+
+from spatialrisk.numerics.parallel import spans
+
+_TILE = 4096  # rows at a time, which the cache holds
+
+
+@njit(nogil=True, cache=True)
+def _descend(
+    columns: np.ndarray, links: np.ndarray, cuts: np.ndarray, roots: np.ndarray, offset: int, out: np.ndarray
+) -> None:
+    size = columns.shape[1]
+    # A node's rows are a range of one list, and its children's are the same range of the other.
+    lists, todo = np.empty((2, size), np.uint16), np.empty((size, 4), np.int64)
+    for tree in range(len(roots)):
+        for row in range(size):
+            lists[0, row] = row
+        todo[0], last, leaves = (roots[tree], 0, size, 0), 0, out[tree, offset:]
+        while last >= 0:
+            node, start, stop, side = todo[last, 0], todo[last, 1], todo[last, 2], todo[last, 3]
+            rows, last = lists[side, start:stop], last - 1
+            if not links[node, 1]:
+                for row in rows:
+                    leaves[row] = node
+                continue
+            values, cut, other = columns[links[node, 0]], cuts[node], lists[1 - side]
+            left, right = np.uint64(start), np.uint64(stop - 1)
+            for place in range(len(rows)):
+                other[left] = other[right] = row = rows[place]
+                low = np.uint64(values[row] <= cut)
+                left, right = left + low, right + low - np.uint64(1)
+            middle = np.int64(left)
+            if middle > start:
+                last += 1
+                todo[last] = (np.int64(links[node, 1]), start, middle, 1 - side)
+            if middle < stop:
+                last += 1
+                todo[last] = (np.int64(links[node, 2]), middle, stop, 1 - side)
+
+
+@njit(nogil=True, cache=True)
+def _add(values: np.ndarray, leaves: np.ndarray, totals: np.ndarray) -> None:
+    for start in range(0, len(totals), 256):
+        for tree in range(len(leaves)):
+            part, sums = leaves[tree, start : start + 256], totals[start:]
+            if values.shape[1] == 1:  # a loop of unknown length costs more than its one addition
+                for row in range(len(part)):
+                    sums[row, 0] += values[part[row], 0]
+                continue
+            for row in range(len(part)):
+                for output in range(values.shape[1]):
+                    sums[row, output] += values[part[row], output]
+
+
+def over_trees(values: np.ndarray, leaves: np.ndarray) -> np.ndarray:
+    """Each row's mean, over the trees in order, of the `values` of its `leaves`. A value may be a vector."""
+    totals = np.zeros((leaves.shape[1], values[0].size))
+    _add(
+        np.require(values.reshape(len(values), -1), requirements="CW"), np.require(leaves, None, "CW"), totals
+    )
+    return totals.reshape(-1, *values.shape[1:]) / len(leaves)
+
+
+@dataclass(frozen=True)
+class Nodes:
+    """The nodes of some trees, numbered across all of them."""
+
+    links: np.ndarray  # the feature; the child for values up to the cut, or 0 for a leaf; the other child
+    cuts: np.ndarray
+    roots: np.ndarray
+
+    @classmethod
+    def join(cls, links: list[np.ndarray], cuts: list[np.ndarray]) -> Nodes:
+        """From trees that each number their own nodes, and give a leaf no positive child."""
+        roots = np.cumsum([0, *map(len, cuts[:-1])], dtype=np.int64)
+        moved = [
+            np.where(tree[:, [1]] > 0, tree + np.array([0, root, root]), 0)
+            for tree, root in zip(links, roots, strict=True)
+        ]
+        return cls(np.vstack(moved).astype(np.int32), np.concatenate(cuts), roots)
+
+    def leaves(self, X: np.ndarray) -> np.ndarray:
+        """Trees × rows: the leaf that each row falls in."""
+        out = np.empty((len(self.roots), len(X)), np.uint32)
+        # Arrays that reach a worker read-only would need a second compilation.
+        nodes = [np.require(part, requirements="CW") for part in (self.links, self.cuts, self.roots)]
+        for span in spans(len(X), _TILE):
+            _descend(np.array(X[span].T, float, order="C"), *nodes, span.start, out)
+        return out
