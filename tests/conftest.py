@@ -118,3 +118,8 @@ def need():
 @pytest.fixture(scope="session")
 def command():
     return str(Path(sys.executable).with_name("spatialrisk"))
+
+
+@pytest.fixture(scope="session")
+def saved(assessed, tmp_path_factory):
+    return assessed.save(tmp_path_factory.mktemp("saved") / "results")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from spatialrisk.geodata.chunks import map_chunks
 from spatialrisk.geodata.stack import Stack
 
 _FOOTPRINT_SIDE = 200
+_LISTED = 2000  # distinct values: more than a map may have classes
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,24 @@ class Census:
     nodata_share: float
     footprint: shapely.Geometry  # the valid area, at up to 200 cells a side
     class_areas: pd.Series  # of the tallied band; NaN stands for valid cells without a class
+    distinct: np.ndarray  # the values of the listed band, however rare
+
+
+@dataclass(frozen=True)
+class Bands:
+    """Those with a special part in a census."""
+
+    tallied: str | None = None
+    listed: str | None = None
+    optional: str | None = None  # a cell is valid without it
+
+
+class _Count(NamedTuple):
+    sample: np.ndarray  # each drawn cell's key, row, column and bands
+    totals: np.ndarray  # valid cells, their area, and the area wanted
+    coarse: np.ndarray
+    classes: pd.Series
+    distinct: np.ndarray
 
 
 def _uniform(index: np.ndarray, seed: int) -> np.ndarray:
@@ -50,18 +70,17 @@ class _Counter:
     area: shapely.Geometry | None
     size: int
     seed: int
-    tally: str | None
-    optional: str | None
+    bands: Bands
     step: int
 
-    def __call__(self, window: Window) -> tuple[np.ndarray, np.ndarray, np.ndarray, pd.Series] | None:
+    def __call__(self, window: Window) -> _Count | None:
         grid, names = self.stack.grid, self.stack.names
         part = grid.part(window)
         wanted = part.covered(self.area)
         if not wanted.any():
             return None
         values, areas = self.stack.read(window), grid.row_areas()
-        valid = wanted & ~np.isnan(values)[[name != self.optional for name in names]].any(axis=0)
+        valid = wanted & ~np.isnan(values)[[name != self.bands.optional for name in names]].any(axis=0)
         rows, columns = np.nonzero(valid)
         down, across = rows + window.row_off, columns + window.col_off
         # A cell is drawn with a probability in proportion to its area: keys above 1 are never drawn.
@@ -74,12 +93,13 @@ class _Counter:
         )
         totals = np.array([len(rows), areas[down].sum(), wanted.sum(axis=1) @ part.row_areas()])
         coarse = np.flatnonzero(np.bincount(down // self.step * _FOOTPRINT_SIDE + across // self.step))
-        classes = pd.Series(dtype=float)
-        if self.tally:
-            classes = (
-                pd.Series(areas[down]).groupby(values[names.index(self.tally)][valid], dropna=False).sum()
-            )
-        return sample, totals, coarse, classes
+        classes, distinct = pd.Series(dtype=float), np.empty(0)
+        if self.bands.tallied:
+            tallied = values[names.index(self.bands.tallied)][valid]
+            classes = pd.Series(areas[down]).groupby(tallied, dropna=False).sum()
+        if self.bands.listed:
+            distinct = pd.unique(values[names.index(self.bands.listed)][valid])[:_LISTED]
+        return _Count(sample, totals, coarse, classes, distinct)
 
 
 def take_census(
@@ -88,23 +108,22 @@ def take_census(
     size: int,
     seed: int,
     progress: Callable[[float], None],
-    tally: str | None = None,
-    optional: str | None = None,
+    bands: Bands,
 ) -> Census:
-    """Count the cells of `stack` in `area` that have every band but `optional`, and draw up to `size`."""
+    """Count the cells of `stack` in `area` that have data, and draw up to `size`."""
     grid, windows = stack.grid, stack.windows()
     step = -(-max(grid.height, grid.width) // _FOOTPRINT_SIDE)
     sample, totals = np.empty((0, 3 + len(stack.bands))), np.zeros(3)
     coarse, classes = np.zeros((_FOOTPRINT_SIDE, _FOOTPRINT_SIDE), np.uint8), pd.Series(dtype=float)
-    for done, found in enumerate(
-        map_chunks(_Counter(stack, area, size, seed, tally, optional, step), windows), 1
-    ):
+    counter, distinct = _Counter(stack, area, size, seed, bands, step), np.empty(0)
+    for done, found in enumerate(map_chunks(counter, windows), 1):
         progress(done / len(windows))
         if found:
-            sample = _lowest(np.vstack([sample, found[0]]), size)
-            totals += found[1]
-            coarse.flat[found[2]] = 1
-            classes = pd.concat([classes, found[3]]).groupby(level=0, dropna=False).sum()
+            sample = _lowest(np.vstack([sample, found.sample]), size)
+            totals += found.totals
+            coarse.flat[found.coarse] = 1
+            classes = pd.concat([classes, found.classes]).groupby(level=0, dropna=False).sum()
+            distinct = pd.unique(np.append(distinct, found.distinct))[:_LISTED]
     if not totals[2]:
         raise InputError("The area does not overlap the rasters; check --area and its CRS.")
     if not len(sample):
@@ -123,6 +142,7 @@ def take_census(
         nodata_share=max(0.0, round(float(1 - totals[1] / totals[2]), 12)),
         footprint=footprint,
         class_areas=classes,
+        distinct=distinct,
     )
 
 
@@ -131,7 +151,7 @@ def sample_zone(
 ) -> tuple[pd.DataFrame, np.ndarray, int]:
     """Up to `size` of the valid cells in `zone`, their centres, and how many it has in all."""
     grid, sample, cells = stack.grid, np.empty((0, 3 + len(stack.bands))), 0
-    counter = _Counter(stack, zone, size, seed, None, None, max(grid.height, grid.width))
+    counter = _Counter(stack, zone, size, seed, Bands(), max(grid.height, grid.width))
     for found in filter(None, map_chunks(counter, grid.cropped(stack.windows(), zone))):
-        sample, cells = _lowest(np.vstack([sample, found[0]]), size), cells + int(found[1][0])
+        sample, cells = _lowest(np.vstack([sample, found.sample]), size), cells + int(found.totals[0])
     return pd.DataFrame(sample[:, 3:], columns=stack.names), grid.centres(sample[:, 1], sample[:, 2]), cells

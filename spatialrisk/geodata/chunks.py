@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -17,6 +18,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 GDAL_CACHE_BYTES = 128 * 2**20  # GDAL's default is a twentieth of the machine's memory
+_MOST_THREADS = 8  # each holds a chunk, so more would make memory grow with the machine
 
 
 def _client() -> Any:
@@ -34,17 +36,28 @@ def _guarded(work: Callable[[Item], Result], item: Item) -> Result:
         return work(item)
 
 
+def _on_cluster(client: Any, work: Any, items: Sequence[Any]) -> list[Any]:
+    from distributed import KilledWorker
+    from distributed.comm import CommClosedError
+
+    try:
+        return client.gather([client.submit(_guarded, work, item, pure=False) for item in items])
+    except (KilledWorker, CancelledError, CommClosedError) as error:
+        raise InputError(
+            f"The Dask cluster failed ({type(error).__name__}); check that its scheduler runs, and that its "
+            "workers have spatialrisk and enough memory, or run without it."
+        ) from error
+
+
 def map_chunks(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     """`work` on each item, in order. Only a few results are held at a time."""
     client = _client()
-    threads = max(sum(client.nthreads().values()), 1) if client else cores()
+    threads = max(sum(client.nthreads().values()), 1) if client else min(cores(), _MOST_THREADS)
     # As a task, not scattered data, the function is sent once and survives the loss of a worker.
     shared = client.submit(lambda: work, pure=False) if client else work
     for batch in spans(len(items), 4 * threads):
         if client:
-            yield from client.gather(
-                [client.submit(_guarded, shared, item, pure=False) for item in items[batch]]
-            )
+            yield from _on_cluster(client, shared, items[batch])
         else:
             with serial_blas():
                 tasks = [dask.delayed(lambda item=item: _guarded(work, item))() for item in items[batch]]

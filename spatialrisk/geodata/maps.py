@@ -6,6 +6,7 @@ import errno
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,10 +22,16 @@ from spatialrisk.geodata.chunks import GDAL_CACHE_BYTES, map_chunks
 from spatialrisk.geodata.grid import Grid
 from spatialrisk.geodata.output import LAYER_SUFFIXES, check_destination, check_own_folder, staged
 from spatialrisk.geodata.stack import Stack
+from spatialrisk.numerics.parallel import spans
 
-_BATCH = 32_768
+_BATCH_ROWS, _BATCH_VALUES = 32_768, 2_000_000
 
 Measure = Callable[[pd.DataFrame, np.ndarray], pd.DataFrame]
+
+
+def batches(length: int, width: int) -> list[slice]:
+    """Rows to measure at a time, if each makes `width` numbers."""
+    return spans(length, min(_BATCH_ROWS, _BATCH_VALUES // width))
 
 
 @dataclass(frozen=True)
@@ -35,11 +42,14 @@ class Layer:
 
 
 @dataclass(frozen=True)
-class _Painter:
+class Painter:
+    """Makes `layers` from the columns that `measure` gives for the valid cells of `stack` in `area`."""
+
     stack: Stack
     area: shapely.Geometry | None
     measure: Measure
     layers: Mapping[str, Layer]
+    width: int  # how many numbers `measure` makes of a cell
 
     def __call__(self, window: Window) -> dict[str, np.ndarray]:
         part = self.stack.grid.part(window)
@@ -51,8 +61,8 @@ class _Painter:
         if wanted.any():
             values = self.stack.read(window)
             rows, columns = np.nonzero(wanted & ~np.isnan(values).any(axis=0))
-            for start in range(0, len(rows), _BATCH):
-                at = rows[start : start + _BATCH], columns[start : start + _BATCH]
+            for batch in batches(len(rows), self.width):
+                at = rows[batch], columns[batch]
                 table = pd.DataFrame(values[:, at[0], at[1]].T, columns=self.stack.names)
                 measured = self.measure(table, part.centres(*at))
                 for name, cells in out.items():
@@ -80,54 +90,41 @@ def _check_whole(path: Path) -> None:
                 raise OSError(errno.ENOSPC, "a map was cut short")
 
 
-def write_maps(
-    folder: Path,
-    stack: Stack,
-    area: shapely.Geometry | None,
-    measure: Measure,
-    layers: Mapping[str, Layer],
-    progress: Callable[[float], None],
-    serial: bool = False,
-) -> None:
-    """Write NAME.tif for each of `layers`, from the columns that `measure` gives for valid cells.
+def _write_drafts(folder: Path, painter: Painter, progress: Callable[[float], None], serial: bool) -> None:
+    """A COG cannot be written in pieces, so each map starts as a plain GeoTIFF."""
+    windows, drafts = painter.stack.windows(), {}
+    with ExitStack() as files:
+        for name, layer in painter.layers.items():
+            profile = _profile(painter.stack.grid, 1) | {"dtype": layer.dtype, "nodata": layer.nodata}
+            drafts[name] = files.enter_context(
+                rasterio.open(folder / f"{name}.draft", "w", "GTiff", **profile)
+            )
+            drafts[name].set_band_description(1, name)
+            drafts[name].update_tags(**layer.tags)
+        for done, painted in enumerate(map(painter, windows) if serial else map_chunks(painter, windows)):
+            for name, cells in painted.items():
+                drafts[name].write(cells, 1, window=windows[done])
+            progress((done + 1) / len(windows))
 
-    With `serial`, `measure` runs on the calling thread alone.
-    """
-    grid, windows = stack.grid, stack.windows()
+
+def write_maps(
+    folder: Path, painter: Painter, progress: Callable[[str, float], None], serial: bool = False
+) -> None:
+    """Write NAME.tif for each of the painter's layers. With `serial`, it runs on the calling thread alone."""
+    progress("Writing the maps", 0)
     with rasterio.Env(GDAL_CACHEMAX=GDAL_CACHE_BYTES):
-        with ExitStack() as files:  # a COG cannot be written in pieces, so each starts as a plain draft
-            drafts = {
-                name: files.enter_context(
-                    rasterio.open(
-                        folder / f"{name}.draft",
-                        "w",
-                        "GTiff",
-                        dtype=layer.dtype,
-                        nodata=layer.nodata,
-                        **_profile(grid, 1),
-                    )
-                )
-                for name, layer in layers.items()
-            }
-            for name, draft in drafts.items():
-                draft.set_band_description(1, name)
-                draft.update_tags(**layers[name].tags)
-            painter = _Painter(stack, area, measure, layers)
-            for done, painted in enumerate(map(painter, windows) if serial else map_chunks(painter, windows)):
-                for name, cells in painted.items():
-                    drafts[name].write(cells, 1, window=windows[done])
-                progress((done + 1) / len(windows))
-        for name, layer in layers.items():
+        _write_drafts(folder, painter, partial(progress, "Writing the maps"), serial)
+        for done, (name, layer) in enumerate(painter.layers.items()):
+            progress("Compressing the maps", done / len(painter.layers))
             draft, path = folder / f"{name}.draft", folder / f"{name}.tif"
             _check_whole(draft)
-            blend = "average" if layer.dtype == "float32" else "nearest"
             rasterio.shutil.copy(
                 draft,
                 path,
                 "COG",
                 compress="deflate",
                 level=1,
-                overview_resampling=blend,
+                overview_resampling="average" if layer.dtype == "float32" else "nearest",
                 num_threads="all_cpus",
                 bigtiff="if_safer",
             )
@@ -135,28 +132,20 @@ def write_maps(
             draft.unlink()
 
 
-def save_maps(
-    path: Path,
-    overwrite: bool,
-    stack: Stack,
-    area: shapely.Geometry | None,
-    measure: Measure,
-    layers: Mapping[str, Layer],
-    progress: Callable[[float], None],
-) -> None:
+def save_maps(path: Path, overwrite: bool, painter: Painter, progress: Callable[[str, float], None]) -> None:
     """Write one layer as the GeoTIFF `path`, or several into the folder `path`."""
-    files = [f"{name}.tif" for name in layers]
-    if len(layers) == 1:
+    files = [f"{name}.tif" for name in painter.layers]
+    if len(files) == 1:
         check_destination(path, overwrite, (".tif", ".tiff"))
     elif path.suffix.lower() in (".tif", ".tiff", *LAYER_SUFFIXES):
-        raise InputError(f"A raster target gives {len(layers)} maps; give --out a folder, not {path.name}.")
+        raise InputError(f"A raster target gives {len(files)} maps; give --out a folder, not {path.name}.")
     else:
         check_own_folder(path, overwrite, files)
     with staged(path) as scratch:
         folder = scratch.parent / "maps.partial"
         folder.mkdir()
-        write_maps(folder, stack, area, measure, layers, progress)
-        (folder / files[0] if len(layers) == 1 else folder).rename(scratch)
+        write_maps(folder, painter, progress)
+        (folder / files[0] if len(files) == 1 else folder).rename(scratch)
 
 
 def write_bands(rasters: Any, path: Path | str) -> None:
@@ -170,10 +159,16 @@ def write_bands(rasters: Any, path: Path | str) -> None:
             file.write(stack.read(window), window=window)
 
 
-def thumbnail(path: Path, side: int = 700) -> tuple[np.ma.MaskedArray, tuple[float, float, float, float]]:
-    """A map at no more than `side` cells across, with its left, right, bottom and top."""
+def thumbnail(
+    path: Path, xy: np.ndarray, side: int = 700
+) -> tuple[np.ma.MaskedArray, tuple[float, float, float, float]]:
+    """The map around `xy`, at no more than `side` cells across, with its left, right, bottom and top."""
     with rasterio.open(path) as file:
-        shrink = max(1, max(file.shape) / side)
-        shape = tuple(max(1, round(size / shrink)) for size in file.shape)
-        left, bottom, right, top = file.bounds
-        return file.read(1, out_shape=shape, masked=True), (left, right, bottom, top)
+        at = np.array(~file.transform @ tuple(xy.T))[::-1]
+        margin = 1 + np.ptp(at, axis=1) / 30
+        first = (at.min(axis=1) - margin).clip(0).astype(int)
+        size = np.minimum(at.max(axis=1) + margin + 1, file.shape).astype(int) - first
+        window = Window(*first[::-1], *size[::-1])
+        shape = tuple(np.ceil(size / max(1, size.max() / side)).astype(int))
+        (left, top), (right, bottom) = (file.transform @ tuple(at[::-1]) for at in (first, first + size))
+        return file.read(1, window=window, out_shape=shape, masked=True), (left, right, bottom, top)

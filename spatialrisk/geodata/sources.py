@@ -24,6 +24,7 @@ from spatialrisk.geodata.grid import Grid
 
 _PLANAR = rasterio.CRS.from_epsg(3857)  # GDAL resamples only with a CRS; any planar one does nothing
 _MOST_CELLS = 4_000_000
+_FILL = 1e36  # beyond lie infinity, and the fill values of ArcGIS and NetCDF, which often go undeclared
 
 
 @dataclass(frozen=True)
@@ -36,8 +37,13 @@ class Source:
     whole_numbers: bool
     striped: bool
 
-    def read(self, window: Window, bands: list[int]) -> np.ndarray:
+    def _read(self, window: Window, bands: list[int]) -> np.ndarray:
         raise NotImplementedError
+
+    def read(self, window: Window, bands: list[int]) -> np.ndarray:
+        values = self._read(window, bands)
+        values[(values > _FILL) | (values < -_FILL)] = np.nan
+        return values
 
     def _window_under(self, grid: Grid) -> Window | None:
         bounds = grid.outline().bounds
@@ -92,7 +98,7 @@ class FileSource(Source):
     path: str
     indexes: tuple[int, ...]
 
-    def read(self, window: Window, bands: list[int]) -> np.ndarray:
+    def _read(self, window: Window, bands: list[int]) -> np.ndarray:
         indexes = [self.indexes[band] for band in bands]
         try:
             with rasterio.open(self.path) as file:  # a handle is not safe to share between threads
@@ -103,7 +109,8 @@ class FileSource(Source):
                         band[:] = band * file.scales[index - 1] + file.offsets[index - 1]
         except RasterioError as error:
             raise InputError(
-                f"Cannot read {self.path} ({error.__cause__ or error}); the file is damaged: copy it again."
+                f"Cannot read {self.path} ({error.__cause__ or error}); if the file is damaged, copy it "
+                "again. A cluster's workers need it under the same path."
             ) from error
         return values
 
@@ -112,7 +119,7 @@ class FileSource(Source):
 class ArraySource(Source):
     array: xr.DataArray  # y and x, after the bands if it has them
 
-    def read(self, window: Window, bands: list[int]) -> np.ndarray:
+    def _read(self, window: Window, bands: list[int]) -> np.ndarray:
         at = (bands, *window.toslices())[-self.array.ndim :]
         part = (
             self.array[at].compute(scheduler="synchronous").to_numpy().reshape(len(bands), window.height, -1)

@@ -97,7 +97,7 @@ class Stack:
         ]
 
     def read(self, window: Window) -> np.ndarray:
-        """Bands × rows × columns, with NaN for nodata and for infinite values."""
+        """Bands × rows × columns, with NaN for nodata."""
         out = np.empty((len(self.bands), window.height, window.width))
         for number, source in enumerate(self.sources):
             places = [place for place, band in enumerate(self.bands) if band.source == number]
@@ -108,7 +108,6 @@ class Stack:
                 out[places] = source.resampled(
                     self.grid.part(window), indexes, [self.bands[p].nearest for p in places]
                 )
-        out[np.isinf(out)] = np.nan
         return out
 
 

@@ -63,12 +63,15 @@ def _add(values: np.ndarray, leaves: np.ndarray, totals: np.ndarray) -> None:
                     sums[row, output] += values[part[row], output]
 
 
+def _usual(array: np.ndarray) -> np.ndarray:
+    """Arrays reach a cluster's workers read-only, and each new kind would be compiled for again."""
+    return np.require(array, requirements=["C", "W"])
+
+
 def over_trees(values: np.ndarray, leaves: np.ndarray) -> np.ndarray:
     """Each row's mean, over the trees in order, of the `values` of its `leaves`. A value may be a vector."""
     totals = np.zeros((leaves.shape[1], values[0].size))
-    _add(
-        np.require(values.reshape(len(values), -1), requirements="CW"), np.require(leaves, None, "CW"), totals
-    )
+    _add(_usual(values.reshape(len(values), -1)), _usual(leaves), totals)
     return totals.reshape(-1, *values.shape[1:]) / len(leaves)
 
 
@@ -93,8 +96,7 @@ class Nodes:
     def leaves(self, X: np.ndarray) -> np.ndarray:
         """Trees × rows: the leaf that each row falls in."""
         out = np.empty((len(self.roots), len(X)), np.uint32)
-        # Arrays that reach a worker read-only would need a second compilation.
-        nodes = [np.require(part, requirements="CW") for part in (self.links, self.cuts, self.roots)]
+        links, cuts, roots = map(_usual, (self.links, self.cuts, self.roots))
         for span in spans(len(X), _TILE):
-            _descend(np.array(X[span].T, float, order="C"), *nodes, span.start, out)
+            _descend(np.array(X[span].T, float, order="C"), links, cuts, roots, span.start, out)
         return out

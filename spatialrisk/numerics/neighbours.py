@@ -27,7 +27,7 @@ def _square(query: np.ndarray, row: int, rows: np.ndarray, other: int) -> float:
 
 
 @njit(nogil=True, cache=True, inline="always")
-def _count(scores: np.ndarray, limit: np.float32) -> int:
+def _count(scores: np.ndarray, limit: np.float32) -> np.int32:
     count = np.int32(0)
     for j in range(len(scores)):
         count = np.int32(count + np.int32(scores[j] <= limit))
@@ -60,7 +60,7 @@ def _bound(scores: np.ndarray, k: int, lowest: np.ndarray) -> np.float32:
 @njit(nogil=True, cache=True, inline="always")
 def _reaching(
     scores: np.ndarray, lowest: np.ndarray, limit: np.float32, groups: np.ndarray, near: np.ndarray
-) -> int:
+) -> np.int64:
     """List in `near` the rows that reach `limit`. Storing each one first avoids an unpredictable branch."""
     width, promising, found = np.uint64(len(lowest)), np.uint64(0), np.uint64(0)
     for j in range(width):
@@ -114,7 +114,8 @@ def _scan(
         limit = np.float32(min(_bound(scores, k, lowest) + 2 * slack[row], 1e37))
         found = _reaching(scores, lowest, limit, groups, near)
         for start in range(0, found, _RANKED):
-            kept, size = min(start, k), min(start, k) + min(found - start, _RANKED)
+            kept = min(start, k)
+            size = kept + min(int(found) - start, _RANKED)
             for j in range(kept):
                 squares[j], others[j] = best[row, j], index[row, j]
             for j in range(kept, size):

@@ -7,15 +7,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import shapely
 from matplotlib import colormaps
+from matplotlib.collections import LineCollection
 from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 
 from spatialrisk.geodata.layers import coordinates
 from spatialrisk.geodata.maps import thumbnail
-from spatialrisk.report.charts import BLUE, ORANGE, error_label, literal, map_axes
+from spatialrisk.report.charts import BLUE, ORANGE, error_label, error_ticks, literal, map_axes, short
 from spatialrisk.report.record import Record
 
+_LISTED = 20
 # Paul Tol's muted scheme, which the colour-blind can tell apart.
 _CLASS_COLOURS = [
     "#CC6677",
@@ -35,7 +38,7 @@ def _draw(
 ) -> Any:
     xy, path = coordinates(record.cells), folder / f"{name}.tif"
     if path.exists():
-        values, extent = thumbnail(path)
+        values, extent = thumbnail(path, xy)
         if codes:
             values = np.ma.array(
                 pd.Index(codes.values()).get_indexer(values.data.ravel()).reshape(values.shape),
@@ -54,10 +57,11 @@ def _classes(
     ax: Any, record: Record, folder: Path, name: str, labels: list[str], colours: list[Any], codes: Any = None
 ) -> None:
     _draw(ax, record, folder, name, codes, cmap=ListedColormap(colours), vmin=-0.5, vmax=len(labels) - 0.5)
-    handles = [Patch(color=colour) for colour in colours[:20]]
+    handles = [Patch(color=colour) for colour in colours[:_LISTED]]
     ax.legend(
         handles,
-        [literal(label[:24]) for label in labels[:20]],
+        [short(label, 25) for label in labels[:_LISTED]],
+        title=f"{_LISTED} of {len(labels)} classes" if len(labels) > _LISTED else None,
         loc="upper left",
         bbox_to_anchor=(1, 1),
         frameon=False,
@@ -87,7 +91,15 @@ def draw_map(ax: Any, record: Record, folder: Path, name: str) -> None:
             label=label,
             shrink=0.8,
             extend="both",
+            format=error_ticks(record) if name == "expected_error" else None,
         )
+    if name == "expected_error" and record.zones is not None:
+        limits = ax.axis()
+        rings = shapely.get_parts(record.zones.boundary.values)
+        ax.add_collection(
+            LineCollection(list(map(shapely.get_coordinates, rings)), color=BLUE, linewidth=0.6)
+        )
+        ax.axis(limits)
 
 
 def draw_weights(ax: Any, record: Record) -> None:

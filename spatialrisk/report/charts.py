@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from textwrap import fill
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.ticker import Formatter, PercentFormatter, ScalarFormatter
 
 from spatialrisk.report.record import Record
-from spatialrisk.report.words import method_title, metric_name
+from spatialrisk.report.words import RATES, method_title, metric_name
 
 BLUE, ORANGE, GREEN, GREY = "#0072B2", "#D55E00", "#009E73", "#777777"
 
@@ -24,9 +26,18 @@ def literal(text: Any) -> str:
     return str(text).replace("$", r"\$")
 
 
+def short(text: str, most: int) -> str:
+    """Cut in the middle, since long names often differ only at the end."""
+    return literal(text if len(text) <= most else f"{text[: most // 2]}…{text[-(most // 2) :]}")
+
+
 def error_label(record: Record) -> str:
     units = {"rmse": "units", "mae": "units", "mse": "squared units"}.get(record.metric)
     return literal(metric_name(record.metric) + (f" ({units} of {record.options['label']})" if units else ""))
+
+
+def error_ticks(record: Record) -> Formatter:
+    return PercentFormatter(1) if record.metric in RATES else ScalarFormatter()
 
 
 def intervals(ax: Any, table: pd.DataFrame, labels: list[str], chosen: Any) -> Any:
@@ -44,6 +55,7 @@ def intervals(ax: Any, table: pd.DataFrame, labels: list[str], chosen: Any) -> A
 def methods(ax: Any, record: Record) -> Any:
     intervals(ax, record.table, [method_title(name) for name in record.table.index], record.method)
     ax.set_xlabel(f"{error_label(record)}, with {record.level * 100:g}% intervals")
+    ax.xaxis.set_major_formatter(error_ticks(record))
     return ax
 
 
@@ -61,7 +73,7 @@ def distribution(
         for offset, (label, values, mass, colour) in enumerate(series):
             shares = [np.average(values == level, weights=mass) for level in levels]
             ax.bar(np.arange(len(levels)) + (offset - 1) * 0.28, shares, 0.28, color=colour, label=label)
-        ax.set_xticks(range(len(levels)), [literal(level[:12]) for level in levels], rotation=45, ha="right")
+        ax.set_xticks(range(len(levels)), [short(level, 15) for level in levels], rotation=45, ha="right")
     else:
         edges = np.histogram_bin_edges(
             [], 20, tuple(np.quantile(np.append(samples, target).astype(float), [0.002, 0.998]))
@@ -77,7 +89,7 @@ def distribution(
                 alpha=0.35 if label == "target" else 1,
                 linewidth=1.5,
             )
-    ax.set_xlabel(literal(name))
+    ax.set_xlabel(literal(fill(name, 24)))
 
 
 def lcf_curve(

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from dataclasses import fields
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -61,7 +60,7 @@ def write_record(record: Record, path: Path) -> None:
         write_layer(tables[name], path / f"{name}.gpkg")
     stored = {
         "format_version": FORMAT_VERSION,
-        "spatialrisk_version": version("spatialrisk"),
+        "spatialrisk_version": record.spatialrisk_version,
         **record.to_dict(),
     }
     stored |= {"options": plain(record.options), "seed": record.seed}

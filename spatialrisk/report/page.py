@@ -14,12 +14,15 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
+from spatialrisk.numerics.parallel import spans
 from spatialrisk.report import atlas, charts, words
 from spatialrisk.report.folder import MAPS
+from spatialrisk.report.paragraph import methods_paragraph
 from spatialrisk.report.record import Record
 from spatialrisk.risk.encoding import level_name
 
-_PANELS = 24
+_DPI, _EMS_PER_INCH = 170, 6
+_PANELS, _MOST_PANELS = 20, 120  # to a picture, which fits a page; and in all
 _RESULT_COLUMNS = (*MAPS, "expected_loss", "loss", "fold", "weight", "unit", "input_row")
 _CAPTIONS = {
     "prediction": "The prediction.",
@@ -29,15 +32,20 @@ _CAPTIONS = {
 }
 
 
-def _source(figure: Figure) -> str:
+def _source(figure: Figure) -> dict[str, Any]:
+    """An image's attributes. All are shown at one scale, so that their lettering matches."""
     buffer = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(buffer, format="png", dpi=130, bbox_inches="tight", metadata={"Software": None})
-    return "data:image/png;base64," + base64.b64encode(buffer.getvalue()).decode()
+        figure.savefig(buffer, format="png", dpi=_DPI, bbox_inches="tight", metadata={"Software": None})
+    inches = int.from_bytes(buffer.getvalue()[16:20]) / _DPI  # from the PNG's header
+    return {
+        "src": "data:image/png;base64," + base64.b64encode(buffer.getvalue()).decode(),
+        "style": f"width: {inches * _EMS_PER_INCH:.1f}em",
+    }
 
 
-def _picture(draw: Callable[[Any], Any], width: float = 4.8, height: float = 3.8) -> str:
+def _picture(draw: Callable[[Any], Any], width: float = 4.2, height: float = 3.4) -> dict[str, Any]:
     figure = Figure((width, height))
     draw(figure.subplots())
     return _source(figure)
@@ -48,9 +56,9 @@ def _stored_as(name: str, table: Any) -> str:
     return f"{name}_input" if f"{name}_input" in table and name.lower() in _RESULT_COLUMNS else name
 
 
-def _distributions(record: Record, names: list[str]) -> str:
+def _distributions(record: Record, names: list[str]) -> dict[str, Any]:
     rows = -(-len(names) // 4)
-    figure = Figure((9.6, 1.8 * rows + 0.4), layout="constrained")
+    figure = Figure((8.4, 1.7 * rows + 0.4), layout="constrained")
     for place, name in enumerate(names):
         categorical = name in record.diagnostics["categorical"]
         samples, cells = (side[_stored_as(name, side)] for side in (record.samples, record.cells))
@@ -62,6 +70,14 @@ def _distributions(record: Record, names: list[str]) -> str:
     return _source(figure)
 
 
+def _clustering(ax: Any, record: Record) -> None:
+    assert record.lcf is not None
+    r, unit = record.lcf["r"], record.diagnostics["unit"]
+    if unit == "m" and r.max() >= 5000:
+        r, unit = r / 1000, "km"
+    charts.lcf_curve(ax, r, record.lcf["lcf"], unit, f"samples, AUC {record.lcf_auc:.2f}")
+
+
 def _pictures(record: Record, folder: Path, features: list[str]) -> dict[str, Any]:
     placed = record.cells.geometry.notna().all() and record.samples.geometry.notna().all()
     maps = [
@@ -69,20 +85,12 @@ def _pictures(record: Record, folder: Path, features: list[str]) -> dict[str, An
         for name in MAPS
         if placed and name in record.cells
     ]
-    curve = record.lcf
     return {
         "maps": maps,
-        "weights": placed and _picture(partial(atlas.draw_weights, record=record), 6, 4.4),
+        "weights": placed and _picture(partial(atlas.draw_weights, record=record), 6, 4),
         "methods": _picture(partial(charts.methods, record=record), 6.5, 0.6 + 0.3 * len(record.table)),
-        "distributions": _distributions(record, features[:_PANELS]),
-        "lcf": curve is not None
-        and _picture(
-            lambda ax: charts.lcf_curve(
-                ax, curve["r"], curve["lcf"], record.diagnostics["unit"], f"samples, AUC {record.lcf_auc:.2f}"
-            ),
-            6,
-            3,
-        ),
+        "distributions": [_distributions(record, features[at]) for at in spans(len(features), _PANELS)],
+        "lcf": record.lcf is not None and _picture(partial(_clustering, record=record), 6, 3),
     }
 
 
@@ -91,7 +99,7 @@ def write_page(record: Record, folder: Path) -> None:
     importance = record.diagnostics["importance"]
     features = sorted(importance, key=importance.get, reverse=True)
     with rc_context({"font.size": 9, "axes.spines.top": False, "axes.spines.right": False}):
-        pictures = _pictures(record, folder, features)
+        pictures = _pictures(record, folder, features[:_MOST_PANELS])
     pages = Environment(
         loader=PackageLoader("spatialrisk.report", "."),
         autoescape=True,
@@ -99,6 +107,10 @@ def write_page(record: Record, folder: Path) -> None:
         trim_blocks=True,
     )
     text = pages.get_template("report.html").render(
-        record=record, words=words, pictures=pictures, hidden=max(0, len(features) - _PANELS)
+        record=record,
+        words=words,
+        pictures=pictures,
+        methods=methods_paragraph(record),
+        hidden=max(0, len(features) - _MOST_PANELS),
     )
     (folder / "report.html").write_text(text, encoding="utf-8")

@@ -44,6 +44,7 @@ class Record:
     diagnostics: dict[str, Any]
     options: dict[str, Any]
     seed: int
+    spatialrisk_version: str  # that made the result
     table: pd.DataFrame  # a row per method
     samples: gpd.GeoDataFrame  # those that were used
     pooled: pd.DataFrame  # the held-out losses and their weights

@@ -10,6 +10,7 @@ import pandas as pd
 from spatialrisk.registry import METHODS
 from spatialrisk.report.record import Record
 
+RATES = ("error_rate", "accuracy")  # shown in percent
 _METRICS = {
     "error_rate": "error rate",
     "accuracy": "accuracy",
@@ -41,7 +42,7 @@ def number(value: float) -> str:
 def figure(value: float, metric: str) -> str:
     if not np.isfinite(value):
         return "–"
-    return f"{value:.1%}" if metric in ("error_rate", "accuracy") else number(value)
+    return f"{value:.1%}" if metric in RATES else number(value)
 
 
 def answer(record: Record) -> str:
@@ -128,47 +129,3 @@ def summary(record: Record) -> str:
             + "."
         )
     return "\n\n".join(part.rstrip() for part in parts)
-
-
-def methods_paragraph(record: Record) -> str:
-    """For the methods section of a paper."""
-    facts, name = record.diagnostics, metric_name(record.metric)
-    text = (
-        f"We estimated the {name} of the map over its whole target from {record.n_samples:,} labelled "
-        f"samples with spatialrisk. "
-    )
-    if facts["refits"]:
-        text += (
-            f"Held-out losses came from {facts['refits']} fits of the model ({record.options['model']}), "
-            f"with these folds: {'; '.join(facts['scales'])}. "
-        )
-    else:
-        text += "Losses came from predictions that were made independently of these samples. "
-    if record.method == "design":
-        text += (
-            f"The samples being a {facts['design']} probability sample, we used design-based estimators "
-            f"(Olofsson et al. 2014; Stehman 2014). "
-        )
-    elif record.method == "auto":
-        text += (
-            f"We described each loss, and each of {len(record.cells):,} randomly drawn target cells, by "
-            f"its distance from the training data "
-            "and by how the prediction differs from those of simple stand-in models. We regressed the "
-            "losses on those descriptors, and corrected the "
-            "regression's target mean with weights from kernel mean matching (Huang et al. 2007; Serov et "
-            "al. 2026). "
-        )
-    else:
-        text += (
-            f"We weighted the losses toward {len(record.cells):,} randomly drawn target cells by "
-            f"{method_title(record.method)}. "
-        )
-    return text + (
-        f"{answer(record)} The effective sample size was {facts['ess']:,.0f}, and "
-        f"{facts['outside_share']:.0%} of the target lay outside the "
-        "area of applicability (Meyer and Pebesma 2021)."
-        + (
-            " The estimate assumes that the relation between predictors and label is the same over the "
-            "target as at the samples." * (record.method != "design")
-        )
-    )

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from spatialrisk.errors import InputError
 from spatialrisk.numerics.parallel import thread_map
-from spatialrisk.risk.learners import Fitted, quiet_learners
+from spatialrisk.risk.learners import Fitted, cause, quiet_learners
 from spatialrisk.risk.scales import RANDOM, Split
 from spatialrisk.risk.survey import Predictions, Survey
 
@@ -47,10 +47,6 @@ class HeldOut:
         return np.sort(rows), joined[np.argsort(rows)]
 
 
-def _cause(error: Exception) -> str:
-    return f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
-
-
 def cross_predict(
     survey: Survey, model: Any, splits: Sequence[Split], parallel: bool, progress: Callable[[float], None]
 ) -> HeldOut:
@@ -63,7 +59,7 @@ def cross_predict(
                 fitted = Fitted.fit(model, features.iloc[split.train], labels[split.train], survey.classes)
                 return fitted.predict(features.iloc[split.test])
         except Exception as error:  # a user's model may raise anything
-            return _cause(error)
+            return cause(error)
         finally:
             progress(next(done) / len(splits))
 
@@ -91,7 +87,7 @@ def refit(
             else "check that it suits these features and labels"
         )
         raise InputError(
-            f"The model failed on the full data ({_cause(error)}); {hint}, or name a --model."
+            f"The model failed on the full data ({cause(error)}); {hint}, or name a --model."
         ) from error
     held = cross_predict(survey, model, splits, parallel, progress)
     if 2 * len(held.parts(RANDOM)) < sum(split.scale == RANDOM for split in splits):

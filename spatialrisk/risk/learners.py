@@ -115,6 +115,19 @@ class Fitted:
             return Predictions(chances.argmax(axis=1), chances)
         return Predictions(self._positions(self.model.predict(X), self.classes), chances)
 
+    def predict_target(self, X: pd.DataFrame) -> Predictions:
+        try:
+            return self.predict(X)
+        except Exception as error:  # a user's model may raise anything
+            raise InputError(
+                f"The model failed on part of the target ({cause(error)}); check the predictors for stray "
+                "values, and that the model takes every category."
+            ) from error
+
+
+def cause(error: Exception) -> str:
+    return f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
+
 
 def quiet_learners() -> warnings.catch_warnings[None]:
     """Hide a learner's warning about its iteration limit, which forty refits would repeat."""

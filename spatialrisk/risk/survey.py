@@ -59,6 +59,11 @@ class Survey:
     def located(self) -> bool:
         return self.samples.xy is not None and self.target.xy is not None
 
+    @property
+    def width(self) -> int:
+        """About how many numbers it takes to describe a row and its prediction."""
+        return len(self.encoder.owners_) + (1 if self.classes is None else len(self.classes))
+
     def positions(self, weights: np.ndarray | float = 1.0) -> tuple[np.ndarray, np.ndarray]:
         """The samples and the target on the ground or, without coordinates, in their weighted features."""
         if self.samples.xy is None or self.target.xy is None:

@@ -14,7 +14,7 @@ import pandas as pd
 
 from spatialrisk.errors import InputError
 from spatialrisk.geodata.layers import coordinates, is_layer, require_columns
-from spatialrisk.geodata.maps import Layer, save_maps
+from spatialrisk.geodata.maps import Layer, Painter, save_maps
 from spatialrisk.geodata.output import save_layer, with_columns
 from spatialrisk.registry import SPLITTERS
 from spatialrisk.report.charts import BLUE, ORANGE, new_axes
@@ -24,7 +24,7 @@ from spatialrisk.workflows.columns import as_numbers
 from spatialrisk.workflows.inputs import as_seed
 from spatialrisk.workflows.labels import read_pairs
 from spatialrisk.workflows.progress import Progress, silent
-from spatialrisk.workflows.schema import Schema
+from spatialrisk.workflows.schema import Roles, Schema
 from spatialrisk.workflows.study import Study, open_study
 
 _LAYERS = {
@@ -108,15 +108,8 @@ class Applicability:
         if not target.stack:
             return save_layer(self.layer, path, overwrite)
         measure = partial(_measure, self._study.schema, self._area)
-        return save_maps(
-            Path(path),
-            overwrite,
-            target.stack,
-            target.area,
-            measure,
-            _LAYERS,
-            partial(progress, "Writing the maps"),
-        )
+        painter = Painter(target.stack, target.area, measure, _LAYERS, self._study.survey.width)
+        return save_maps(Path(path), overwrite, painter, progress)
 
 
 def _importance(importance: Any) -> Mapping[str, float] | None:
@@ -177,20 +170,8 @@ def applicability(
     if features is None and weights and is_layer(target):
         features = list(weights)
     reserved = {"folds": folds} if isinstance(folds, str) and folds not in SPLITTERS else {}
-    study = open_study(
-        train,
-        target,
-        label,
-        features,
-        categorical,
-        coords,
-        crs,
-        area,
-        seed=seed,
-        labelled=False,
-        reserved=reserved,
-        least=2,
-    )
+    roles = Roles(label, features, categorical, reserved=reserved, labelled=False)
+    study = open_study(train, target, roles, coords=coords, crs=crs, area=area, seed=seed, least=2)
     missing = [name for name in study.schema.features if weights and name not in weights]
     if missing:
         raise InputError(

@@ -127,17 +127,8 @@ def assess(
         "training": training,
         "zones": zones,
     }
-    inputs = open_inputs(samples, target, coords=coords, crs=crs, categorical=names(categorical), **extras)
-    roles = Roles(
-        label,
-        None if features is None else names(features),
-        names(categorical),
-        predicted,
-        group,
-        time,
-        target_time,
-        statement.columns(),
-    )
+    roles = Roles(label, features, categorical, predicted, group, time, target_time, statement.columns())
+    inputs = open_inputs(samples, target, coords=coords, crs=crs, categorical=roles.categorical, **extras)
     study = prepare(
         inputs,
         roles,

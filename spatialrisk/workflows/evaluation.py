@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from spatialrisk import __version__
 from spatialrisk.errors import InputError
 from spatialrisk.geodata.layers import coordinates
 from spatialrisk.report.record import plain
@@ -179,7 +180,7 @@ class Evaluation:
             else []
         )
         self.progress("Finding the area of applicability", 0)
-        maps = Maps(self.mapper(headline.mean_loss), study.target)
+        maps = Maps(self.mapper(headline.mean_loss), study.target, self.survey.width)
         measured = maps.mapper.at_rows(self.survey.target, held.target)
         inside = measured["expected_loss"][measured["applicability"] == 1]
         evidence = self._evidence(risk, 1 - len(inside) / len(measured))
@@ -211,6 +212,7 @@ class Evaluation:
             diagnostics=plain(diagnostics),
             options=describe_options(options),
             seed=self.seed,
+            spatialrisk_version=__version__,
             table=estimates.as_table([risk, *others]),
             samples=findings.samples(),
             pooled=findings.pooled(),

@@ -29,7 +29,7 @@ from spatialrisk.workflows.study import Study
 
 _SPACE_AXES, _LCF_POINTS = 8, 20_000
 _MEANINGS = {
-    "clustered": "so neighbours vouch for each other, and random cross-validation is too optimistic",
+    "clustered": "so in random cross-validation neighbours vouch for each other",
     "regular": "more evenly spaced than chance would put them",
     "close to random": "though they may still favour one part of it",
 }

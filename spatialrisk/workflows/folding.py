@@ -55,7 +55,7 @@ class Folds(LayerResult):
 
 def _target_points(inputs: Inputs, plane: Plane, seed: int) -> np.ndarray:
     if inputs.predictors:
-        found = targets.from_rasters(inputs.predictors, inputs.area, seed, silent, None).xy
+        found = targets.from_rasters(inputs.predictors, inputs.area, seed, silent).xy
     elif inputs.points is not None or inputs.area is not None:
         layer = targets.points_over(inputs.area, plane, seed) if inputs.points is None else inputs.points
         found = targets.from_layer(layer, [], inputs.area, plane, seed).xy

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +13,9 @@ import pandas as pd
 from spatialrisk.geodata.areas import within
 from spatialrisk.geodata.census import sample_zone
 from spatialrisk.geodata.layers import coordinates
-from spatialrisk.geodata.maps import Layer, write_maps
+from spatialrisk.geodata.maps import Layer, Painter, batches, write_maps
 from spatialrisk.geodata.output import with_columns, write_layer
 from spatialrisk.geodata.stack import Stack
-from spatialrisk.numerics.parallel import spans
 from spatialrisk.report.folder import POINT_MAPS
 from spatialrisk.risk.area import Area
 from spatialrisk.risk.encoding import level_name
@@ -85,7 +83,7 @@ class Mapper:
     def __call__(self, table: pd.DataFrame, xy: np.ndarray | None) -> pd.DataFrame:
         rows, predicted = self.schema.rows(table, xy), None
         if self.final:
-            predicted = self.final.predict(rows.features)
+            predicted = self.final.predict_target(rows.features)
         elif self.given:
             predicted = self.given[1](table[self.given[0]])
         return self.at_rows(rows, predicted)
@@ -125,24 +123,21 @@ def _at_layer(mapper: Mapper, target: Target, rows: np.ndarray) -> pd.DataFrame:
 class Maps:
     mapper: Mapper
     target: Target
+    width: int  # the survey's
 
     def __call__(self, folder: Path, progress: Progress) -> None:
         mapper, target = self.mapper, self.target
         if target.stack:
             serial = mapper.final is not None and not getattr(mapper.final.model, "thread_safe", True)
-            report = partial(progress, "Writing the maps")
-            write_maps(
-                folder,
-                _predictors(target.stack),
-                target.area,
-                mapper.for_raster,
-                mapper.layers(),
-                report,
-                serial,
+            painter = Painter(
+                _predictors(target.stack), target.area, mapper.for_raster, mapper.layers(), self.width
             )
+            write_maps(folder, painter, progress, serial)
         elif target.layer is not None and target.valid is not None:
             rows = np.flatnonzero(target.valid)
-            measured = pd.concat([_at_layer(mapper, target, rows[span]) for span in spans(len(rows), 50_000)])
+            measured = pd.concat(
+                [_at_layer(mapper, target, rows[span]) for span in batches(len(rows), self.width)]
+            )
             measured = mapper.named(measured, () if mapper.classes is None else mapper.classes).drop(
                 columns="expected_loss"
             )

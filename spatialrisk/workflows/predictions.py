@@ -61,7 +61,7 @@ class Given:
     @classmethod
     def of(cls, study: Study, column: str, legend: Any) -> Given:
         survey, values, mapped = study.survey, study.used[column], study.target.cells.get(column)
-        reading = Reading.of(survey.classes, pd.concat([values, mapped]), legend)
+        reading = Reading.of(survey.classes, pd.concat([values, study.target.predictions(column)]), legend)
         # A row that repeats another of its unit in everything adds nothing, so only one is kept.
         parts = [survey.samples.features[name] for name in survey.samples.features] + [
             survey.units,

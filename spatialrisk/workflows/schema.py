@@ -34,6 +34,11 @@ class Roles:
     reserved: Mapping[str, str | None] = field(default_factory=dict)  # other columns with a job, by flag
     labelled: bool = True  # if not, the label is only kept from being a feature
 
+    def __post_init__(self) -> None:
+        """A single name may stand for a list of one."""
+        object.__setattr__(self, "features", None if self.features is None else columns.names(self.features))
+        object.__setattr__(self, "categorical", columns.names(self.categorical))
+
     def named(self) -> dict[str, str | None]:
         return {
             "label": self.label,

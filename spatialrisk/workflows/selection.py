@@ -19,6 +19,7 @@ from spatialrisk.workflows.evaluation import build_context
 from spatialrisk.workflows.inputs import as_seed, with_label
 from spatialrisk.workflows.labels import model_task
 from spatialrisk.workflows.progress import Progress, silent
+from spatialrisk.workflows.schema import Roles
 from spatialrisk.workflows.study import open_study
 
 
@@ -59,21 +60,18 @@ def select_models(
     samples, label = with_label(samples, label)
     tasks = {model_task(model) for model in models.values()} - {None}
     task = task or (tasks.pop() if len(tasks) == 1 else None)
-    roles = {"group": group, "time": time}
+    roles = Roles(label, features, categorical, group=group, time=time)
     study = open_study(
         samples,
         target,
-        label,
-        features,
-        categorical,
-        coords,
-        crs,
-        area,
+        roles,
+        coords=coords,
+        crs=crs,
+        area=area,
         task=task,
         metric=metric,
         seed=seed,
         progress=progress,
-        **roles,
     )
     survey, classification = study.survey, study.survey.classes is not None
     contest = Contest(

@@ -74,7 +74,7 @@ def _read_samples(
     if stack and (inputs.map or (bands and not own)):
         layer = as_pixels(layer, stack.grid, np.random.default_rng(seed))
         if len(layer) != len(inputs.samples):
-            notes.append(f"The {len(inputs.samples):,} features of the samples gave {len(layer):,} pixels.")
+            notes.append(f"The samples' {len(inputs.samples):,} shapes gave {len(layer):,} pixels.")
     ledger = Ledger.of(len(layer))
     placed = np.isfinite(coordinates(layer)).all(axis=1)
     ledger.drop(~placed & placed.any(), "with no coordinates")
@@ -97,7 +97,7 @@ def _read_target(
     progress: Progress,
 ) -> Target:
     if stack and inputs.points is None:
-        return targets.from_rasters(stack, inputs.area, seed, progress, tally)
+        return targets.from_rasters(stack, inputs.area, seed, progress, tally, roles.predicted)
     layer = targets.points_over(inputs.area, schema.plane, seed) if inputs.points is None else inputs.points
     if stack:
         layer = with_raster_values(layer, stack)
@@ -222,20 +222,13 @@ def prepare(
 def open_study(
     samples: Any,
     target: Any,
-    label: str | None,
-    features: Sequence[str] | None,
-    categorical: Sequence[str],
+    roles: Roles,
+    *,
     coords: Sequence[str] | None,
     crs: Any,
     area: Any,
     **options: Any,
 ) -> Study:
-    """`prepare` from the options that most workflows share. The rest go to `Roles` or to `prepare`."""
-    declared = columns.names(categorical)
-    more = {name: options.pop(name) for name in ("group", "time", "reserved", "labelled") if name in options}
-    roles = Roles(label, None if features is None else columns.names(features), declared, **more)
-    return prepare(
-        open_inputs(samples, target, coords=coords, crs=crs, categorical=declared, area=area),
-        roles,
-        **options,
-    )
+    """`prepare`, with its `options`, from the inputs that most workflows share."""
+    inputs = open_inputs(samples, target, coords=coords, crs=crs, categorical=roles.categorical, area=area)
+    return prepare(inputs, roles, **options)

@@ -14,7 +14,7 @@ import shapely
 
 from spatialrisk.errors import InputError
 from spatialrisk.geodata.areas import spread_over, within
-from spatialrisk.geodata.census import take_census
+from spatialrisk.geodata.census import Bands, take_census
 from spatialrisk.geodata.crs import Plane
 from spatialrisk.geodata.layers import coordinates
 from spatialrisk.geodata.stack import Stack
@@ -38,6 +38,15 @@ class Target:
     valid: np.ndarray | None = None
     square_metres: float | None = None
     class_areas: pd.Series = field(default_factory=pd.Series)
+    map_values: np.ndarray | None = None  # the distinct ones of the band that holds predictions
+
+    def predictions(self, column: str) -> pd.Series | None:
+        """The values that `column` takes anywhere in the target: the sampled cells may miss a rare class."""
+        if column not in self.cells:
+            return None
+        if self.layer is not None:
+            return self.layer[column][self.valid].drop_duplicates()
+        return pd.Series(self.map_values)
 
     def as_layer(self, crs: Any) -> tuple[gpd.GeoDataFrame, np.ndarray]:
         """Every row of a point target, or a raster's sampled cells; and which can be assessed."""
@@ -49,9 +58,15 @@ class Target:
 
 
 def from_rasters(
-    stack: Stack, area: shapely.Geometry | None, seed: int, progress: Progress, tally: str | None
+    stack: Stack,
+    area: shapely.Geometry | None,
+    seed: int,
+    progress: Progress,
+    tally: str | None = None,
+    predicted: str | None = None,
 ) -> Target:
-    census = take_census(stack, area, CELLS, seed, partial(progress, "Reading the target"), tally, STRATUM)
+    bands = Bands(tally, next((name for name in (MAPPED, predicted) if name in stack.names), None), STRATUM)
+    census = take_census(stack, area, CELLS, seed, partial(progress, "Reading the target"), bands)
     return Target(
         census.values,
         census.xy,
@@ -62,6 +77,7 @@ def from_rasters(
         area=area,
         square_metres=census.area if stack.grid.crs else None,
         class_areas=census.class_areas,
+        map_values=census.distinct,
     )
 
 

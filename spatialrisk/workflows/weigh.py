@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from spatialrisk.geodata.layers import coordinates
-from spatialrisk.geodata.maps import save_maps
+from spatialrisk.geodata.maps import Painter, save_maps
 from spatialrisk.geodata.output import save_layer, with_columns
 from spatialrisk.registry import METHODS, choice, make_weighter
 from spatialrisk.report.record import plain
@@ -23,7 +23,7 @@ from spatialrisk.workflows.inputs import as_seed
 from spatialrisk.workflows.mapping import class_codes, prediction_layer
 from spatialrisk.workflows.progress import Progress, silent
 from spatialrisk.workflows.results import LayerResult, plot_points
-from spatialrisk.workflows.schema import Schema
+from spatialrisk.workflows.schema import Roles, Schema
 from spatialrisk.workflows.study import Study, open_study
 
 
@@ -94,19 +94,9 @@ def sample_weights(
     """Weigh `samples` so that their standardised features resemble the target's. kmm-w needs `label`."""
     method, seed = choice(method, METHODS, "--method"), as_seed(random_state)
     labelled = method == "kmm-w"
+    roles = Roles(label, features, categorical, labelled=labelled)
     study = open_study(
-        samples,
-        target,
-        label,
-        features,
-        categorical,
-        coords,
-        crs,
-        area,
-        task=task,
-        seed=seed,
-        progress=progress,
-        labelled=labelled,
+        samples, target, roles, coords=coords, crs=crs, area=area, task=task, seed=seed, progress=progress
     )
     progress("Weighing", 0)
     X, X_target = study.survey.encoded
@@ -126,7 +116,9 @@ class _Predictor:
     fitted: Fitted
 
     def __call__(self, names: Any, table: pd.DataFrame, xy: np.ndarray | None) -> pd.DataFrame:
-        values = self.fitted.predict(self.encoder.transform(self.schema.rows(table, xy).features)).values
+        values = self.fitted.predict_target(
+            self.encoder.transform(self.schema.rows(table, xy).features)
+        ).values
         return pd.DataFrame({"prediction": values if names is None else np.asarray(names)[values]})
 
 
@@ -167,19 +159,10 @@ class Adaptation:
         if not target.stack:
             return save_layer(self.layer, path, overwrite)
         codes = class_codes(classes)
-        measure, layers = (
-            partial(self._predictor, codes and list(codes.values())),
-            {"prediction": prediction_layer(classes)},
-        )
-        return save_maps(
-            Path(path),
-            overwrite,
-            target.stack,
-            target.area,
-            measure,
-            layers,
-            partial(progress, "Writing the prediction"),
-        )
+        measure = partial(self._predictor, codes and list(codes.values()))
+        layers, width = {"prediction": prediction_layer(classes)}, self._study.survey.width
+        painter = Painter(target.stack, target.area, measure, layers, width)
+        return save_maps(Path(path), overwrite, painter, progress)
 
 
 def adapt(
@@ -201,15 +184,14 @@ def adapt(
 ) -> Adaptation:
     """Train `model` with `ShiftAdapted`, on the standardised features of `samples`."""
     method, seed = choice(method, METHODS, "--method"), as_seed(random_state)
+    roles = Roles(label, features, categorical)
     study = open_study(
         samples,
         target,
-        label,
-        features,
-        categorical,
-        coords,
-        crs,
-        area,
+        roles,
+        coords=coords,
+        crs=crs,
+        area=area,
         task=task,
         model=model,
         seed=seed,

@@ -10,14 +10,14 @@ from pyproj import Geod, Transformer
 
 import spatialrisk as sr
 from spatialrisk.geodata import sources
-from spatialrisk.geodata.census import take_census
+from spatialrisk.geodata.census import Bands, take_census
 from spatialrisk.geodata.crs import Plane, as_crs
 from spatialrisk.geodata.extract import values_at
 from spatialrisk.geodata.stack import Stack
 
 
 def census(rasters, size=500, area=None):
-    return take_census(Stack.open(rasters), area, size, 0, lambda done: None)
+    return take_census(Stack.open(rasters), area, size, 0, lambda done: None, Bands())
 
 
 def test_nodata_masks_scale_offset_and_names(write_raster, tmp_path):
@@ -31,6 +31,17 @@ def test_nodata_masks_scale_offset_and_names(write_raster, tmp_path):
     np.testing.assert_array_equal(stack["heat"], [[10.5, np.nan], [11.5, 12]])
     np.testing.assert_array_equal(stack["wet"], [[np.nan, 2], [np.nan, 4]])
     np.testing.assert_array_equal(sr.read_stack(rioxarray.open_rasterio(path))["heat"], stack["heat"])
+
+
+@pytest.mark.parametrize("fill", [-3.4028235e38, 3.4e38, 9.96921e36, -np.inf])
+def test_an_undeclared_fill_value_is_nodata_and_is_never_blended(fill, scene, write_raster, tmp_path):
+    coarse = np.full((30, 40), 7, "float32")
+    coarse[10:20, 10:20] = fill
+    path = write_raster(tmp_path / "f.tif", {"filled": coarse}, scene.transform @ Affine.scale(2))
+    np.testing.assert_array_equal(sr.read_stack(path)["filled"], np.where(coarse == 7, 7, np.nan))
+    aligned = sr.read_stack([scene.predictors, path])["filled"].to_numpy()
+    assert np.isnan(aligned[20:40, 20:40]).all()
+    np.testing.assert_allclose(aligned[~np.isnan(aligned)], 7)
 
 
 @pytest.mark.parametrize("most_cells", [sources._MOST_CELLS, 3000])

@@ -1,0 +1,85 @@
+"""How an assessment was made, for the methods section of a paper."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from spatialrisk.report.record import Record
+from spatialrisk.report.words import answer, method_title, metric_name
+
+_MODELS = {
+    "forest": "a random forest",
+    "boosting": "gradient-boosted trees",
+    "linear": "a penalised linear model",
+    "knn": "k nearest neighbours",
+    "mlp": "a neural network with one hidden layer",
+}
+
+
+def _listed(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def _folds(scales: Sequence[str]) -> Iterator[str]:
+    yield "random folds"
+    for kind, where in (("spatial", "on the ground"), ("feature", "in predictor space")):
+        if counts := sorted((scale.split()[1] for scale in scales if scale.startswith(kind)), key=int):
+            yield f"folds made of {_listed(counts)} clusters {where}"
+    if any(scale.startswith("later") for scale in scales):
+        yield "folds that test on later dates than they train on"
+
+
+def _losses(record: Record) -> Iterator[str]:
+    facts, model = record.diagnostics, record.options["model"]
+    if facts["refits"]:
+        yield (
+            f"The model ({_MODELS.get(model, model)}) was fitted on all samples, and refitted "
+            f"{facts['refits'] - 1} times for held-out losses, with {'; '.join(_folds(facts['scales']))}."
+        )
+    elif record.options["training"] is None:
+        yield "Losses came from predictions that we assumed to be independent of these samples."
+    else:
+        yield "Losses came from existing predictions, at samples away from their training locations."
+    if facts["n_units"] < record.n_samples:
+        yield f"Samples that shared a place, polygon or group made one unit, of {facts['n_units']:,} in all."
+
+
+def _estimator(record: Record) -> Iterator[str]:
+    drawn = "" if len(record.cells) >= record.diagnostics["target_size"] else "randomly drawn "
+    cells = f"{len(record.cells):,} {drawn}target cells"
+    if record.method == "design":
+        yield (
+            f"As the samples were a {record.diagnostics['design']} probability sample, we used design-based "
+            "estimators (Olofsson et al. 2014; Stehman 2014)."
+        )
+        return
+    if record.method == "auto":
+        yield (
+            f"We described each loss, and each of {cells}, by its distance from the samples and by what "
+            "simple stand-in models of the label say there. We regressed the losses on those descriptors, "
+            "and corrected the regression's mean over the target with weights from kernel mean matching "
+            "(Huang et al. 2007; Serov et al. 2026). The interval allows for sampling noise, spatial "
+            "dependence and extrapolation."
+        )
+    else:
+        averaged = (
+            "with equal weights"
+            if record.method == "nw"
+            else f"with weights toward {cells} ({method_title(record.method)})"
+        )
+        yield f"We averaged the losses {averaged}. The interval allows for sampling noise only."
+    yield "The estimate assumes that predictors and label are related in the target as at the samples."
+
+
+def methods_paragraph(record: Record) -> str:
+    facts = record.diagnostics
+    opening = (
+        f"We estimated the {metric_name(record.metric)} of the map over its whole target from "
+        f"{record.n_samples:,} labelled samples, with spatialrisk {record.spatialrisk_version} "
+        f"(seed {record.seed})."
+    )
+    closing = (
+        f"The effective sample size was {facts['ess']:,.0f}, and {facts['outside_share']:.0%} of the target "
+        "lay outside the area of applicability (Meyer and Pebesma 2021)."
+    )
+    return " ".join([opening, *_losses(record), *_estimator(record), answer(record), closing])
