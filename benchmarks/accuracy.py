@@ -13,7 +13,6 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -172,11 +171,12 @@ def with_more_labels(task: tasks.Task) -> dict[str, Any]:
 
     def outcome(added: np.ndarray) -> tuple[sr.Assessment, dict[str, float]]:
         grown = replace(task, source=pd.concat([task.source, task.target[added]]), target=task.target[~added])
-        found = assess(grown, model=learner(task, "knn"), compare=False)
-        truth = finish(task, losses(grown, predictions(task, "knn", grown.source, grown.target)).mean())
+        found = assess(grown, model=learner(task, "forest"), compare=False)
+        truth = finish(task, losses(grown, predictions(task, "forest", grown.source, grown.target)).mean())
         return found, {
             "estimate off, %": 100 * abs(found.estimate / truth - 1),
             "half-width, %": 50 * np.ptp(found.interval) / found.estimate,
+            "covered, %": 100.0 * (found.interval[0] <= truth <= found.interval[1]),
             "map error": truth,
         }
 
@@ -191,9 +191,19 @@ def with_more_labels(task: tasks.Task) -> dict[str, Any]:
         "suggested": outcome(suggested)[1],
         "random": outcome(np.arange(len(places)) < NEW_LABELS)[1],
     }
-    return {
+    rows = {
         name: row | {"map error": 100 * row["map error"] / before["map error"]} for name, row in rows.items()
     }
+    return rows | {
+        "suggested − random": {key: rows["suggested"][key] - rows["random"][key] for key in before}
+    }
+
+
+def report_labels(results: list[dict[str, Any]]) -> None:
+    """Means with their standard errors. The map's error is in percent of what it was before."""
+    changes = pd.concat([pd.DataFrame(result).T for result in results]).groupby(level=0, sort=False)
+    table = changes.mean().map("{:.1f}".format) + changes.sem().map(" ± {:.1f}".format)
+    show(f"{NEW_LABELS} more labels: {len(results)} tasks", table)
 
 
 def report(case: str, results: list[dict[str, Any]]) -> None:
@@ -246,27 +256,16 @@ def main() -> None:
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     for case in options.cases:
-        suite = tasks.suite(options.repeats, options.seed)
-        work = {"no-refit": not_refitted, "surveys": surveyed, "suggest": with_more_labels}.get(
-            case, partial(refitted, case)
-        )
         suite = (
             survey_tasks(options.seed, options.repeats)
             if case == "surveys"
-            else islice(suite, 20 * options.repeats)
-            if case == "suggest"
-            else suite
+            else tasks.suite(options.repeats, options.seed)
+        )
+        work = {"no-refit": not_refitted, "surveys": surveyed, "suggest": with_more_labels}.get(
+            case, partial(refitted, case)
         )
         results = [remembered(case, work, task) for task in track(suite, case, console=Console(stderr=True))]
-        if case == "suggest":
-            changes = pd.concat([pd.DataFrame(result).T for result in results]).groupby(level=0, sort=False)
-            show(
-                f"{NEW_LABELS} more labels: {len(results)} tasks",
-                changes.mean().join(changes.sem(), rsuffix=" (se)"),
-                ".1f",
-            )
-        else:
-            report(case, results)
+        (report_labels if case == "suggest" else partial(report, case))(results)
 
 
 if __name__ == "__main__":

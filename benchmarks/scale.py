@@ -56,10 +56,18 @@ def plots(side: int) -> tuple[pd.DataFrame, gpd.GeoDataFrame]:
     )
 
 
-def whole_run(path: Path, side: int, model: str) -> float:
-    return timed(
-        lambda: sr.assess(plots(side)[1], path, label="label", model=model).save(path.with_suffix(""))
-    )[1]
+def whole_run(path: Path, side: int, model: str) -> dict[str, float]:
+    found, estimating = timed(sr.assess, plots(side)[1], path, label="label", model=model)
+    saving = timed(found.save, path.with_suffix(""))[1]
+    return {"s": estimating + saving, "of which assess": estimating, "estimate": found.estimate}
+
+
+def root_mean_square(path: Path) -> float:
+    with rasterio.open(path) as file:
+        total = sum(
+            np.square(file.read(1, window=block), dtype=float).sum() for _, block in file.block_windows()
+        )
+        return np.sqrt(total / (file.height * file.width))
 
 
 def read_and_predict(path: Path, side: int, name: str) -> float:
@@ -84,13 +92,14 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             path, side = Path(folder, "predictors.tif"), int(1000 * millions**0.5)
             write(path, side)
-            seconds, peak = isolated(whole_run, path, side, options.model)
+            run, peak = isolated(whole_run, path, side, options.model)
             floor = isolated(read_and_predict, path, side, options.model)[0]
-        rows[f"{millions:g} million cells"] = {
-            "s": seconds,
+            mapped = root_mean_square(path.with_suffix("") / "expected_error.tif")
+        rows[f"{millions:g} million cells"] = run | {
+            "error map": mapped,
             "GB": peak,
             "read and predict, s": floor,
-            "ratio": seconds / floor,
+            "ratio": run["s"] / floor,
         }
     show("Whole runs", pd.DataFrame(rows).T, ".4g")
 

@@ -14,6 +14,7 @@ from spatialrisk.risk.metrics import Metric
 from spatialrisk.risk.scales import MOST_REFITS, check_refits
 from spatialrisk.workflows.assessment import Assessment
 from spatialrisk.workflows.columns import names
+from spatialrisk.workflows.conclusion import conclude
 from spatialrisk.workflows.design import Statement, make_design
 from spatialrisk.workflows.evaluation import Evaluation
 from spatialrisk.workflows.inputs import as_seed, open_inputs, with_label
@@ -146,4 +147,4 @@ def assess(
     source = (
         Given.of(study, column, legend) if column else Refitted.of(study, model, seed, parallel, progress)
     )
-    return Evaluation(inputs, study, source, measure, options, progress).result(design, stratum_names)
+    return conclude(Evaluation(inputs, study, source, measure, options, progress), design, stratum_names)
