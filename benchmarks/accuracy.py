@@ -1,6 +1,6 @@
 """How near each estimate is to the true error, on the accuracy suite, through `assess`.
 
-python benchmarks/accuracy.py [--seed 2] [--repeats 3] [--cases forest knn linear no-refit surveys suggest]
+python benchmarks/accuracy.py [--seed 3] [--repeats 3] [--cases forest knn linear no-refit surveys suggest]
 
 Predictions are cached, so a second run refits nothing. Each task's scores are kept until the source changes.
 """
@@ -250,7 +250,7 @@ def report(case: str, results: list[dict[str, Any]]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=2)
+    parser.add_argument("--seed", type=int, default=3)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--cases", nargs="+", choices=CASES, default=CASES)
     options = parser.parse_args()

@@ -23,6 +23,7 @@ class Coverage:
     feature_far: float = 0.0
     later: float = 0.0  # after the last sample, by more than any held-out sample was
     distances: tuple[float, float] | None = None  # the median cell's to a sample, and the median sample's
+    untested: float = 0.0  # in gaps, where nothing says how the loss grows with distance
 
     @classmethod
     def of(cls, context: Context, pool: Pool) -> Coverage:
@@ -52,10 +53,5 @@ class Coverage:
             )
             reach = max(np.quantile(spacing, 0.99), np.linalg.norm(np.ptp(samples, axis=0)) / 4)
         medians = float(np.median(cells)), float(np.median(spacing))
-        return cls(
-            float(np.mean(cells > np.quantile(spacing, 0.95) * (1 + 1e-9))),
-            float(np.mean(cells > reach * (1 + 1e-9))),
-            *features,
-            later,
-            medians,
-        )
+        gap, far = (float(np.mean(cells > edge * (1 + 1e-9))) for edge in (np.quantile(spacing, 0.95), reach))
+        return cls(gap, far, *features, later, medians, 0.0 if "distance" in rows else gap)

@@ -19,9 +19,10 @@ _FLOORS = {
     "tree_disagreement": 0.25,
     "neighbour_disagreement": 0.25,
 }
-_OVERHANG = 0.5  # standard deviations by which the regression may reach past the pooled rows
-_HEADROOM = 3  # and the factor by which it may top their fits: an exponential can run away
-_RIDGE = 3e-3
+# A slope is not followed into the last few samples, or the last share of a small survey: it is noise there.
+_EDGE_SAMPLES, _EDGE_SHARE = 5, 0.02
+_HEADROOM = 3  # the factor by which a cell may top the pooled rows' fits: an exponential can run away
+_RIDGE, _PRIOR_ROWS = 3e-3, 25  # the penalty is the first, or that of so many imagined rows without a slope
 _WHOLLY_FAR = 5  # a cell this many times as far as any held-out sample is beyond all evidence
 
 
@@ -86,14 +87,15 @@ class ErrorModel:
         base = min(float(losses.min()), 0.0)
         unit = float(losses.mean() - base)
         unit = float(unit > 0) if binary else unit
-        regression = GLM.fit(X, (losses - base) / (unit or 1), binary, _RIDGE)
+        regression = GLM.fit(X, (losses - base) / (unit or 1), binary, max(_RIDGE, _PRIOR_ROWS / len(X)))
+        edge = min(_EDGE_SAMPLES / rows["sample"].nunique(), _EDGE_SHARE)
         reach = float(rows["distance"].quantile(0.99)) if "distance" in rows else 0.0
         worst = float(pool.rows.groupby("scale")["loss"].mean().max())
         return cls(
             pool.describer,
             scaler,
             regression,
-            (X.min(axis=0) - _OVERHANG, X.max(axis=0) + _OVERHANG),
+            (np.quantile(X, edge, axis=0), np.quantile(X, 1 - edge, axis=0)),
             base,
             unit,
             reach or np.inf,

@@ -10,8 +10,10 @@ from spatialrisk.risk.intervals import wilson
 
 # Each multiplies a term of the standard error of the log mean loss. They were fitted to the errors
 # made on the accuracy suite's development seeds.
-_INDEPENDENT, _SPATIAL, _SHIFT, _GAP, _FAR, _FEATURE_FAR = 1.15, 1.3, 0.18, 0.12, 0.7, 0.7
-_BOUNDED = 0.6  # losses of 0 or 1 cannot run away, so doubt about them weighs less
+_INDEPENDENT, _SPATIAL, _SHIFT = 1.25, 1.0, 0.24
+_GAP, _FAR, _FEATURE_GAP, _FEATURE_FAR = 0.12, 0.7, 0.3, 0.5
+_UNTESTED = 0.4  # upward only: a map made elsewhere may be worse in the gaps, and no loss would show it
+_BOUNDED = 0.3  # losses of 0 or 1 cannot run away, so doubt about them weighs less
 
 
 def auto_interval(
@@ -37,16 +39,17 @@ def auto_interval(
         _SHIFT * np.log(mean / naive),
         _GAP * coverage.gap,
         _FAR * max(coverage.far, coverage.later),
+        _FEATURE_GAP * coverage.feature_gap,
         _FEATURE_FAR * coverage.feature_far,
     ]
     # A variance that rests on a few huge losses is itself uncertain, which Student's t allows for.
     freedom = max(independent**2 / max(float((by_unit**4).sum()), 1e-300), 4)
-    reach = stats.t.ppf((1 + level) / 2, min(freedom, max(size - 1, 1))) * np.sqrt(
-        sampling + np.dot(doubts, doubts) * (_BOUNDED if binary else 1)
-    )
-    factor = float(np.exp(min(reach, 20)))
+    quantile = stats.t.ppf((1 + level) / 2, min(freedom, max(size - 1, 1)))
+    squares = np.dot(doubts, doubts) + np.array([0, (_UNTESTED * coverage.untested) ** 2])
+    reach = quantile * np.sqrt(sampling + squares * (_BOUNDED if binary else 1))
+    down, up = np.exp(np.minimum(reach, 20)).tolist()
     if not binary:
-        return mean / factor, mean * factor
+        return mean / down, mean * up
     low, high = wilson(min(mean, 1), size, level)  # a handful of errors shows too little spread
     few = min(mean, 1 - mean) * size < 10
-    return min(mean / factor, low if few else 1), max(mean * factor, high if few else 0)
+    return min(mean / down, low if few else 1), max(mean * up, high if few else 0)

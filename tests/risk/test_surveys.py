@@ -162,8 +162,8 @@ def test_copies_of_rows_change_nothing(scene, method):
 
 def test_the_target_decides_which_losses_count(rng):
     """Each logger has its own offset, which a model knows later at the same place but not elsewhere."""
-    loggers = pd.DataFrame(rng.random((60, 2)), columns=["x", "y"]).assign(
-        logger=range(60), offset=rng.normal(size=60)
+    loggers = pd.DataFrame(rng.random((240, 2)), columns=["x", "y"]).assign(
+        logger=range(240), offset=rng.normal(size=240)
     )
     rows = loggers.merge(
         pd.DataFrame({"date": pd.date_range("2020-01-01", periods=30, freq="MS")}), how="cross"
