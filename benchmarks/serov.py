@@ -1,6 +1,6 @@
-"""The experiments of Serov, Koldasbayeva and Zaytsev (2026), repeated in rounds until the time is up.
+"""The experiments of Serov, Koldasbayeva and Zaytsev (2026), each repeated with several seeds.
 
-python benchmarks/serov.py [--minutes 30] [--n 5000] [--parts synthetic sweep species cells selection]
+python benchmarks/serov.py [--rounds 4] [--n 5000] [--parts synthetic sweep species cells selection]
 
 A model is trained on 70% of the source. Every estimator, `auto` too, sees only its losses on the other 30%.
 """
@@ -8,7 +8,6 @@ A model is trained on 70% of the source. Every estimator, `auto` too, sees only 
 from __future__ import annotations
 
 import argparse
-import time
 import warnings
 from collections.abc import Iterator
 from functools import cache
@@ -219,18 +218,14 @@ def report(part: str, table: pd.DataFrame, rounds: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--minutes", type=float, default=30)
+    parser.add_argument("--rounds", type=int, default=4)
     parser.add_argument("--n", type=int, default=5000)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
-    options, start, rounds = parser.parse_args(), time.monotonic(), 0
+    options = parser.parse_args()
     warnings.simplefilter("ignore")
-    rows: dict[str, list[dict[str, Any]]] = {part: [] for part in options.parts}
-    while rounds < 2 or (time.monotonic() - start) * (1 + 1 / rounds) < 60 * options.minutes:
-        for part in rows:
-            rows[part] += PARTS[part](options.n, rounds)
-        rounds += 1
-    for part, found in rows.items():
-        report(part, pd.DataFrame(found), rounds)
+    for part in options.parts:
+        rows = [row for seed in range(options.rounds) for row in PARTS[part](options.n, seed)]
+        report(part, pd.DataFrame(rows), options.rounds)
 
 
 if __name__ == "__main__":
