@@ -12,7 +12,7 @@ from spatialrisk.numerics.neighbours import nearest
 from spatialrisk.numerics.parallel import serial_blas
 from spatialrisk.risk.coverage import Coverage
 from spatialrisk.risk.descriptors import Context
-from spatialrisk.risk.error_model import ErrorModel
+from spatialrisk.risk.error_model import ErrorModel, toward_random_folds
 from spatialrisk.risk.estimate import RiskEstimate
 from spatialrisk.risk.heldout import HeldOut
 from spatialrisk.risk.metrics import Metric
@@ -36,7 +36,6 @@ _MATCHED_ON = (
 _RIDGE = 20.0
 _MATCHED_ROWS, _MATCHED_CELLS = 10_000, 10_000
 _HALF_TRUST = 150  # the effective sample size at which half of the matching's correction is applied
-_ALIKE = 0.3  # standard deviations by which the descriptors' means may differ, and be about the same
 
 
 @dataclass(frozen=True)
@@ -80,13 +79,6 @@ def _matching(pool: Pool, model: ErrorModel, rows_per_loss: float, seed: int) ->
     return weights / weights.sum(), matcher
 
 
-def _likeness(random: np.ndarray, cells: np.ndarray) -> float:
-    """From 0 to 1: how far the cells' descriptors are those of the random folds."""
-    if not len(random):
-        return 0.0
-    return float(np.exp(-np.mean((random.mean(axis=0) - cells.mean(axis=0)) ** 2) / _ALIKE**2))
-
-
 def match(context: Context, held: HeldOut, metric: Metric, level: float) -> Matched:
     with serial_blas():
         return _match(context, make_pool(context, held, metric), metric, level)
@@ -105,12 +97,9 @@ def _match(context: Context, pool: Pool, metric: Metric, level: float) -> Matche
 
     X, cells = model.inputs(rows), model.inputs(pool.target)
     losses, fitted = (rows["loss"].to_numpy() - model.base) / (model.unit or 1), model.regression(X)
-    # Where random folds already test the model as the target will, other scales could only add bias.
-    plain = (rows["scale"] == RANDOM).to_numpy()
-    alike = _likeness(X[plain], cells)
-    weights = (1 - alike) * weights + alike * plain / max(plain.sum(), 1)
+    weights = toward_random_folds(weights, rows, model.likeness)
     size = effective_size(np.bincount(units, weights))
-    trust = 1 - (1 - alike) * _HALF_TRUST / (size + _HALF_TRUST)
+    trust = 1 - (1 - model.likeness) * _HALF_TRUST / (size + _HALF_TRUST)
     # One imagined row that fits keeps the ratio finite where no weighted row has a loss.
     steady = fitted.mean() / len(rows)
     model = replace(
@@ -119,9 +108,8 @@ def _match(context: Context, pool: Pool, metric: Metric, level: float) -> Matche
     mean_loss = float(model.expected(pool.target).mean())
 
     # Each row's pull on the logarithm of the estimate, through the regression and through the weights.
-    pull = (1 - trust) * model.regression.leverage(X, cells) / model.regression(
-        cells
-    ).mean() + trust * weights / (weights @ fitted)
+    leverage = model.regression.leverage(X, toward_random_folds(1 / len(rows), rows, model.likeness), cells)
+    pull = (1 - trust) * leverage / model.regression(cells).mean() + trust * weights / (weights @ fitted)
     pull *= losses - fitted
     pull -= pull.sum() * weights
     by_block = np.bincount(context.blocks[rows["sample"]], pull, context.blocks.max() + 1)

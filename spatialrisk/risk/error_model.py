@@ -23,6 +23,7 @@ _FLOORS = {
 _EDGE_SAMPLES, _EDGE_SHARE = 5, 0.02
 _HEADROOM = 3  # the factor by which a cell may top the pooled rows' fits: an exponential can run away
 _RIDGE, _PRIOR_ROWS = 3e-3, 25  # the penalty is the first, or that of so many imagined rows without a slope
+_ALIKE = 0.3  # standard deviations by which the descriptors' means may differ, and be about the same
 _WHOLLY_FAR = 5  # a cell this many times as far as any held-out sample is beyond all evidence
 
 
@@ -66,12 +67,26 @@ class Scaler:
         return (np.column_stack(list(map(column, self.names))) - self.mean) / self.spread
 
 
+def _likeness(random: np.ndarray, cells: np.ndarray) -> float:
+    if not len(random):
+        return 0.0
+    apart = np.sqrt(np.mean((random.mean(axis=0) - cells.mean(axis=0)) ** 2))
+    return float(np.exp(-((apart / _ALIKE) ** 4)))  # flat near 0, where the difference is chance
+
+
+def toward_random_folds(shares: np.ndarray | float, rows: pd.DataFrame, likeness: float) -> np.ndarray:
+    """Where random folds already test the model as the target will, other scales could only add bias."""
+    random = (rows["scale"] == RANDOM).to_numpy()
+    return (1 - likeness) * shares + likeness * random / max(random.sum(), 1)
+
+
 @dataclass(frozen=True)
 class ErrorModel:
     describer: Describer
     scaler: Scaler
     regression: GLM
     bounds: tuple[np.ndarray, np.ndarray]
+    likeness: float  # from 0 to 1: how far the target's descriptors are those of the random folds
     base: float  # the regression sees (loss − base) / unit
     unit: float
     reach: float  # how far from their training rows the held-out samples got
@@ -87,15 +102,20 @@ class ErrorModel:
         base = min(float(losses.min()), 0.0)
         unit = float(losses.mean() - base)
         unit = float(unit > 0) if binary else unit
-        regression = GLM.fit(X, (losses - base) / (unit or 1), binary, max(_RIDGE, _PRIOR_ROWS / len(X)))
         edge = min(_EDGE_SAMPLES / rows["sample"].nunique(), _EDGE_SHARE)
+        bounds = np.quantile(X, edge, axis=0), np.quantile(X, 1 - edge, axis=0)
+        likeness = _likeness(X[rows["scale"] == RANDOM], scaler(pool.target).clip(*bounds))
+        shares = toward_random_folds(1 / len(rows), rows, likeness)
+        ridge = max(_RIDGE, _PRIOR_ROWS * float(shares @ shares))
+        regression = GLM.fit(X, (losses - base) / (unit or 1), shares, binary, ridge)
         reach = float(rows["distance"].quantile(0.99)) if "distance" in rows else 0.0
         worst = float(pool.rows.groupby("scale")["loss"].mean().max())
         return cls(
             pool.describer,
             scaler,
             regression,
-            (np.quantile(X, edge, axis=0), np.quantile(X, 1 - edge, axis=0)),
+            bounds,
+            likeness,
             base,
             unit,
             reach or np.inf,

@@ -9,20 +9,23 @@ from spatialrisk.numerics.trees import Trees
 
 
 def test_glm_equals_scikit_learn(rng):
-    X = rng.normal(size=(500, 3))
+    X, shares = rng.normal(size=(500, 3)), rng.dirichlet(np.ones(500))
     counts = rng.poisson(np.exp(X[:, 0] / 2))
-    poisson, logistic = (
-        PoissonRegressor(alpha=0.01, tol=1e-8).fit(X, counts),
-        LogisticRegression(C=0.2, tol=1e-8).fit(X, counts > 0),
+    poisson = PoissonRegressor(alpha=0.01, tol=1e-8).fit(X, counts, shares)
+    logistic = LogisticRegression(C=100, tol=1e-8).fit(X, counts > 0, shares)
+    np.testing.assert_allclose(GLM.fit(X, counts, shares, False, 0.01)(X), poisson.predict(X), 1e-4)
+    np.testing.assert_allclose(
+        GLM.fit(X, counts > 0, shares, True, 0.01)(X), logistic.predict_proba(X)[:, 1], 1e-4
     )
-    np.testing.assert_allclose(GLM.fit(X, counts, False, 0.01)(X), poisson.predict(X), 1e-4)
-    np.testing.assert_allclose(GLM.fit(X, counts > 0, True, 0.01)(X), logistic.predict_proba(X)[:, 1], 1e-4)
 
 
 def test_leverage_equals_a_finite_difference(rng):
     X, y, new = rng.normal(size=(200, 2)), rng.exponential(size=200), rng.normal(1, 1, (50, 2))
-    model, nudged = GLM.fit(X, y, False, 0.01), GLM.fit(X, y + 0.01 * (np.arange(200) == 3), False, 0.01)
-    assert model.leverage(X, new)[3] == pytest.approx(
+    shares = rng.dirichlet(np.ones(200))
+    model, nudged = (
+        GLM.fit(X, y + nudge * (np.arange(200) == 3), shares, False, 0.01) for nudge in (0, 0.01)
+    )
+    assert model.leverage(X, shares, new)[3] == pytest.approx(
         (nudged(new).mean() - model(new).mean()) / 0.01, rel=0.01
     )
 

@@ -188,6 +188,38 @@ def test_no_cell_is_expected_to_lose_more_than_any_sample_did(rng):
     assert found.naive < found.estimate <= samples["value"].abs().max()
 
 
+def test_a_random_sample_is_judged_by_its_random_folds(rng):
+    """Folds at a distance lose far more on a rough field, and must not leak into the estimate."""
+    samples, target = (
+        survey(rng, n, value=lambda t: np.sin(25 * t["x"]) * np.cos(20 * t["y"])) for n in (800, 3000)
+    )
+    found = assess(samples, target, model="knn", features=["x", "y"])
+    by_scale = found.pooled.groupby("scale").agg({"loss": "mean", "weight": "sum"})
+    assert by_scale["loss"]["spatial 10"] > 4 * by_scale["loss"]["random"]
+    assert by_scale["weight"]["random"] > 0.95
+    assert found.estimate == pytest.approx(found.naive, rel=0.05)
+
+
+def test_a_slope_is_not_followed_past_the_samples(rng):
+    samples = survey(rng, value=lambda table: np.exp(table["a"]) * rng.normal(size=300), guess=0.0)
+    target = survey(rng, a=np.tile([3.0, 300.0], 150), b=0.5)
+    losses = assess(samples, target, model=None, predicted="guess").cells["expected_loss"]
+    np.testing.assert_allclose(losses[::2], losses[1::2])
+
+
+def test_untested_gaps_widen_a_finished_maps_interval_upward(rng):
+    xy = rng.random((15, 2)).repeat(20, axis=0) + rng.normal(0, 0.003, (300, 2))
+    target, options = survey(rng, 1000), {"model": None, "predicted": "guess"}
+    spread = survey(rng, guess=lambda table: table["a"])
+    reaches = [
+        np.abs(np.log(np.divide(found.interval, found.estimate)))
+        for samples in (spread, spread.assign(x=xy[:, 0], y=xy[:, 1]))
+        for found in [assess(samples, target, **options)]
+    ]
+    assert reaches[0][1] == pytest.approx(reaches[0][0], rel=0.1)
+    assert reaches[1][1] > 1.5 * reaches[1][0]
+
+
 def test_a_custom_loss_may_be_signed(rng):
     samples = survey(rng, guess=lambda table: table["a"] + 1)
     found = assess(
