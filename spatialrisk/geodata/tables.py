@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import csv
 import io
+import re
 import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice, zip_longest
 from pathlib import Path
 
@@ -18,25 +19,45 @@ from spatialrisk.errors import InputError
 from spatialrisk.geodata.cells import typed
 
 _HEAD = 200
+_NUMBER = re.compile(r"[-+]?[\d.,]*\d([eE][-+]?\d+)?")
+
+
+def _alike(*rows: Iterable[str]) -> bool:
+    """Whether the rows have numbers, and in the same places, as data do and a header above them does not."""
+    places = {tuple(bool(_NUMBER.fullmatch(cell)) for cell in row) for row in rows}
+    return len(places) == 1 and any(places.pop())
 
 
 def _rows(text: str, separator: str) -> Iterator[list[str]]:
     return csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
 
 
-def _regularity(text: str, separator: str) -> int:
-    """How many of the first rows this separator cuts into the same number of cells."""
+def _regularity(text: str, separator: str) -> float:
+    """How many of the first rows this separator cuts into the same number of cells. Spaces count less."""
     widths = Counter(len(row) for row in islice(_rows(text, separator), _HEAD) if len(row) > 1)
-    return max(widths.values(), default=0)
+    return max(widths.values(), default=0) * (0.7 if separator == " " else 1)
+
+
+def _has_row_names(rows: list[list[str]]) -> bool:
+    """R's write.table starts each row with a name of its own, for which the header has no cell."""
+    body = [row for row in rows[1:] if row]
+    longer = all(len(row) == len(rows[0]) + 1 and row[-1] for row in body)
+    return longer and len({row[0] for row in body}) == len(body) and _alike(*body[:2])
 
 
 def read_csv(path: Path) -> pd.DataFrame:
     text = from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
     if text is None:
         raise InputError(f"Cannot read {path}: it is not text. Save it as CSV UTF-8.")
-    content = str(text)
-    separator = max("\t;|,", key=lambda mark: _regularity(content, mark))
-    columns = zip_longest(*_rows(content, separator), fillvalue="")
+    content = str(text).replace("\ufeff", "")  # files that were joined each bring their mark
+    csv.field_size_limit(max(csv.field_size_limit(), len(content)))  # a polygon's WKT can be long
+    separator = max("\t;|, ", key=lambda mark: _regularity(content, mark))
+    rows = list(_rows(content, separator))
+    if content.count('"') % 2 and (run_on := next((c for row in rows for c in row if "\n" in c), None)):
+        raise InputError(f"A quotation mark in {path}, before {run_on[:30]!r}, is never closed; remove it.")
+    if _has_row_names(rows):
+        rows[0].insert(0, "")
+    columns = zip_longest(*rows, fillvalue="")
     return _from_grid(pd.DataFrame(dict(enumerate(columns)), dtype="str"), path, separator == ";")
 
 
@@ -63,6 +84,8 @@ def _from_grid(grid: pd.DataFrame, path: Path, comma_is_decimal: bool) -> pd.Dat
     usual = np.quantile(counts[:_HEAD], 0.5, method="higher")
     # A header names nearly every column: R and pandas leave only the first blank.
     first = int(np.argmax(counts + ((grid.iloc[:, 0] == "") & (counts > 1)) >= usual))
+    if first and 2 * counts[first - 1] > usual and _alike(*grid.iloc[first : first + 2].to_numpy()):
+        first -= not _alike(grid.iloc[first - 1])  # that was data, under a header with some names missing
     end = int(np.flatnonzero(counts > (usual > 2))[-1]) + 1
     if end < len(grid):
         note = "".join(grid.iloc[end])

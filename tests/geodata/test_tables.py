@@ -1,7 +1,10 @@
+import csv
+
 import geopandas as gpd
 import numpy as np
 import pandas as pd
 import pytest
+import shapely
 
 import spatialrisk as sr
 from spatialrisk.geodata.cells import as_dates
@@ -24,6 +27,9 @@ SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
         CLEAN.replace(",,", ",NA,").encode(),
         CLEAN.replace(",,", ",-,").replace("1234.5", '"1,234.5"').encode(),
         f"Plots, spring survey\nExported by:,Field team\n\n{CLEAN}".encode(),
+        CLEAN.replace(",,", ",NA,").replace(",", "   ").encode(),
+        f"My four word title\n{CLEAN.replace(',', ', ')}".encode(),
+        CLEAN.replace("\n12,", "\n\ufeffx,y,mass,cover\n12,").encode("utf-8-sig"),
         SEMICOLONS.encode(),
         f"sep=;\n{SEMICOLONS}".replace("1234,5", "1.234,5").encode(),
         f"Relevés;;;\n;;;\n{SEMICOLONS}".replace("1234,5", "1\u00a0234,5").encode("cp1252"),
@@ -36,6 +42,42 @@ def test_csv_as_people_save_it(content, tmp_path):
     np.testing.assert_array_equal(layer["mass"], [1234.5, np.nan, -0.75])
     assert list(layer["cover"]) == ["forêt", "None", "grass"]
     assert layer.get_coordinates().to_numpy().tolist() == [[10.5, 20.25], [11, 21], [12, 22.5]]
+
+
+@pytest.mark.parametrize("separator", [" ", "\t", ","])
+def test_r_row_names_do_not_shift_the_columns(separator, tmp_path):
+    table = pd.DataFrame({"x": [1.5, 2, 3], "y": [7, 8, 9], "cover": ["wet bog", "fen", "fen"]}, list("123"))
+    table.to_csv(tmp_path / "r.txt", sep=separator, index_label=False, quoting=csv.QUOTE_NONNUMERIC)
+    pd.testing.assert_frame_equal(
+        sr.read_points(tmp_path / "r.txt")[list(table)], table.reset_index(drop=True)
+    )
+
+
+@pytest.mark.parametrize(
+    ("head", "names"),
+    [
+        ("x,y,\n", ["x", "y", "Unnamed: 2"]),
+        ("x,,mass\n", ["x", "Unnamed: 1", "mass"]),
+        ("Project:,Bogs\nx,y,2020\n", ["x", "y", "2020"]),
+    ],
+)
+def test_a_row_of_data_is_not_taken_for_the_header(head, names, tmp_path):
+    (tmp_path / "plots.csv").write_text(head + "1,2,3\n4,5,6\n7,8,9\n", encoding="utf-8")
+    assert sr.read_points(tmp_path / "plots.csv")[names].to_numpy().ravel().tolist() == [*range(1, 10)]
+
+
+def test_an_open_quotation_mark_does_not_swallow_rows(tmp_path):
+    (tmp_path / "plots.csv").write_text(CLEAN.replace("None", '"None'), encoding="utf-8")
+    with pytest.raises(sr.InputError, match=r"before 'None.*never closed"):
+        sr.read_points(tmp_path / "plots.csv")
+    (tmp_path / "plots.csv").write_text(CLEAN.replace("None", '5" moss'), encoding="utf-8")
+    assert sr.read_points(tmp_path / "plots.csv")["cover"][1] == '5" moss'
+
+
+def test_detailed_polygons_come_back_from_csv(tmp_path):
+    layer = gpd.GeoDataFrame({"name": ["lake"]}, geometry=[shapely.Point(0, 0).buffer(1, 3000)])
+    save_layer(layer, tmp_path / "lake.csv", False)
+    assert sr.read_points(tmp_path / "lake.csv").geom_equals_exact(layer.geometry, 1e-12).all()
 
 
 def test_a_note_below_the_table_is_reported(tmp_path):
