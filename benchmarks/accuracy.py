@@ -261,6 +261,8 @@ def main() -> None:
             if case == "surveys"
             else tasks.suite(options.repeats, options.seed)
         )
+        if case == "suggest":  # the real surveys have up to thousands of samples, beside which 50 are few
+            suite = (task for task in suite if task.design in tasks.DESIGNS)
         work = {"no-refit": not_refitted, "surveys": surveyed, "suggest": with_more_labels}.get(
             case, partial(refitted, case)
         )
