@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import json
+import os
 import signal
 import sys
 from pathlib import Path
@@ -39,13 +40,20 @@ def _run(arguments: list[str] | None) -> str:
     )
 
 
+def _show(text: str) -> None:
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:  # as after `| head`; Python would flush to it again as it exits
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def main(arguments: list[str] | None = None) -> int:
     """Run a command: 0 for success, 2 for a user's error, 130 if interrupted."""
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it too cleans up
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:
-        print(_run(arguments))
+        _show(_run(arguments))
     except InputError as error:
         display.say("Error", error)
         return 2

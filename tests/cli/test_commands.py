@@ -197,6 +197,13 @@ def test_an_interrupted_run_leaves_earlier_results_whole(sign, command, scene, a
         )
 
 
+def test_a_reader_that_stops_early_is_no_error(command, scene):
+    line = [command, "lcf", "--points", scene.samples]
+    with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
 def test_help_imports_nothing_heavy():
     code = (
         "import sys, spatialrisk.cli as c\ntry: c.main(['assess', '--help'])\nfinally: print('numpy' in "
