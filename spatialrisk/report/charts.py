@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.ticker import Formatter, PercentFormatter, ScalarFormatter
 
 from spatialrisk.report.record import Record
 from spatialrisk.report.words import RATES, method_title, metric_name
@@ -36,7 +35,9 @@ def error_label(record: Record) -> str:
     return literal(metric_name(record.metric) + (f" ({units} of {record.options['label']})" if units else ""))
 
 
-def error_ticks(record: Record) -> Formatter:
+def error_ticks(record: Record) -> Any:
+    from matplotlib.ticker import PercentFormatter, ScalarFormatter
+
     return PercentFormatter(1) if record.metric in RATES else ScalarFormatter()
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from spatialrisk.report.record import Record
 from spatialrisk.report.words import answer, method_title, metric_name
+from spatialrisk.risk.scales import LATER
 
 _MODELS = {
     "forest": "a random forest",
@@ -25,7 +26,7 @@ def _folds(scales: Sequence[str]) -> Iterator[str]:
     for kind, where in (("spatial", "on the ground"), ("feature", "in predictor space")):
         if counts := sorted((scale.split()[1] for scale in scales if scale.startswith(kind)), key=int):
             yield f"folds made of {_listed(counts)} clusters {where}"
-    if any(scale.startswith("later") for scale in scales):
+    if any(scale.startswith(LATER) for scale in scales):
         yield "folds that test on later dates than they train on"
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -64,13 +65,15 @@ class Mapper:
     metric: Metric
     classes: np.ndarray | None
 
+    @cached_property
+    def _one_search(self) -> bool:
+        """Unless there are categories or very many samples, the area and the descriptors share their rows."""
+        return np.array_equal(self.area.rows, self.error_model.describer.stand_ins.space)
+
     def at_rows(self, rows: Rows, predicted: Predictions | None) -> pd.DataFrame:
-        describer = self.error_model.describer
-        described = describer(rows, predicted)
+        described = self.error_model.describer(rows, predicted)
         loss = self.error_model.expected(described)
-        # Unless there are categories or very many samples, both measure to the same rows: search once.
-        same = np.array_equal(self.area.rows, describer.stand_ins.space)
-        apart = described["feature_distance"].to_numpy() if same else None
+        apart = described["feature_distance"].to_numpy() if self._one_search else None
         dissimilarity, inside = self.area.locate(rows.features, apart)
         out = {
             "expected_loss": loss,
