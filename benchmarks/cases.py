@@ -9,11 +9,14 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, NamedTuple
 
+import geopandas as gpd
 import numpy as np
 import pandas as pd
+import shapely
 from common import SHARED, remembered
 from learners import LEARNERS, NO_REFIT, model_of
 
+import spatialrisk as sr
 from spatialrisk.models.fitting import Fitted, make_model
 from spatialrisk.models.task import Classification, Regression, Task
 from spatialrisk.study.inputs import open_inputs
@@ -165,6 +168,51 @@ def _hold_out(case: Case) -> HeldOut:
 
 def held_out(case: Case) -> HeldOut:
     return remembered(_hold_out, case, until=HOLDING_OUT)
+
+
+def _grid_edges(xy: np.ndarray, side: int) -> np.ndarray:
+    """They are shifted a little, so that no cell of a regular grid lies on one."""
+    span = np.ptp(xy, axis=0)
+    return np.linspace(xy.min(axis=0) - span * 1.3e-6, xy.max(axis=0) + span * 2.9e-6, side + 1)
+
+
+def zone_numbers(xy: np.ndarray, side: int) -> np.ndarray:
+    """Of each point, in a grid of `side` × `side` zones over them all."""
+    edges = _grid_edges(xy, side)
+    column, row = (np.searchsorted(edges[:, axis], xy[:, axis]) - 1 for axis in (0, 1))
+    return column * side + row
+
+
+def _grid_zones(xy: np.ndarray, side: int) -> gpd.GeoDataFrame:
+    x, y = _grid_edges(xy, side).T
+    boxes = [shapely.box(x[i], y[j], x[i + 1], y[j + 1]) for i in range(side) for j in range(side)]
+    return gpd.GeoDataFrame({"name": [str(number) for number in range(len(boxes))]}, geometry=boxes)
+
+
+def _assess(case: Case) -> sr.Assessment:
+    task = case.task()
+    source = {"model": case.model()}
+    if case.learner == NO_REFIT:
+        source = {"predicted": "mapped", "training": _halves(case.drawn())[0]}
+    found = sr.assess(
+        task.source,
+        task.target.drop(columns="label"),
+        label="label",
+        task="classification" if task.classification else "regression",
+        features=task.features,
+        categorical=task.categorical,
+        coords=("x", "y"),
+        zones=_grid_zones(task.target[["x", "y"]].to_numpy(float), 3),
+        compare=False,
+        threshold_folds="random",
+        **source,
+    )
+    return replace(found, model=None, _maps=None)  # they are large, and its cells are the whole target
+
+
+def assessed(case: Case) -> sr.Assessment:
+    """As a user gets it, with 3 × 3 zones."""
+    return remembered(_assess, case, until=("spatialrisk", "benchmarks/cases.py"))
 
 
 class Truth(NamedTuple):

@@ -112,7 +112,8 @@ def _measure(case: Case, whole: bool) -> dict[str, Any]:
         return found
 
     surfaces = fit_surfaces(held, estimate, metric, level=LEVEL, threshold_folds="knndm")
-    further = figures.further_figures(study, held, estimate, surfaces, LEVEL)
+    # The bias and the classes' shares are here those of a target without a map. `totals.py` has the others.
+    further = figures.further_figures(study, held, estimate, surfaces, LEVEL, whole=None)
     if metric.binary:
         rows = _of_classes(held, further, y) + _scores(held, estimate, surfaces, y)
     else:

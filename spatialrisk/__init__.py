@@ -32,6 +32,7 @@ if TYPE_CHECKING:  # editors and type checkers see each name, and no `__getattr_
     from spatialrisk.workflows.applicability import applicability
     from spatialrisk.workflows.assess import assess
     from spatialrisk.workflows.assessment import Assessment, load
+    from spatialrisk.workflows.design_sample import design_sample
     from spatialrisk.workflows.estimate_risk import estimate_risk
     from spatialrisk.workflows.folds import folds
     from spatialrisk.workflows.lcf import lcf
@@ -39,6 +40,7 @@ if TYPE_CHECKING:  # editors and type checkers see each name, and no `__getattr_
     from spatialrisk.workflows.select_models import select_models
     from spatialrisk.workflows.split import split_by_clustering, split_by_region, split_by_time
     from spatialrisk.workflows.suggest_samples import suggest_samples
+    from spatialrisk.workflows.verify import verify
 else:
     _HOMES = {
         "InputError": "errors",
@@ -59,6 +61,7 @@ else:
         "assess": "workflows.assess",
         "Assessment": "workflows.assessment",
         "load": "workflows.assessment",
+        "design_sample": "workflows.design_sample",
         "estimate_risk": "workflows.estimate_risk",
         "folds": "workflows.folds",
         "lcf": "workflows.lcf",
@@ -68,6 +71,7 @@ else:
         "split_by_region": "workflows.split",
         "split_by_time": "workflows.split",
         "suggest_samples": "workflows.suggest_samples",
+        "verify": "workflows.verify",
     }
 
     def __getattr__(name: str) -> object:
@@ -97,6 +101,7 @@ __all__ = [
     "adapt",
     "applicability",
     "assess",
+    "design_sample",
     "estimate_risk",
     "folds",
     "lcf",
@@ -110,4 +115,5 @@ __all__ = [
     "split_by_time",
     "suggest_samples",
     "synthetic",
+    "verify",
 ]

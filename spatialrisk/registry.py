@@ -83,6 +83,7 @@ MAPS = (
 )
 PER_CLASS = ("probability", "plausible")  # the maps with a band for each class
 MOST_CLASS_BANDS = 30  # with more classes, those are written only when they are asked for
+ALLOCATIONS = ("neyman", "proportional", "equal")
 SPLITTERS = ("knndm", "blocks", "random")
 
 

@@ -11,6 +11,7 @@ import geopandas as gpd
 import numpy as np
 import pytest
 import rasterio
+import shapely
 from affine import Affine
 
 SHARED = Path(os.environ.get("SPATIALRISK_SHARED", Path(__file__).resolve().parents[2] / "shared"))
@@ -99,6 +100,24 @@ def scene(tmp_path_factory, write_raster):
             "transform": ORIGIN,
         },
     )
+
+
+@pytest.fixture(scope="session")
+def labelled(scene):
+    """Points with the scene's true values, as a labeller would fill them in."""
+
+    def label(points):
+        at = rasterio.transform.rowcol(scene.transform, *points.to_crs(32632).get_coordinates().to_numpy().T)
+        biomass = scene.biomass[at]
+        return points.assign(biomass=biomass, cover=np.where(biomass > 4, "forêt", "grass"))
+
+    return label
+
+
+@pytest.fixture(scope="session")
+def halves():
+    boxes = [shapely.box(west, 5_000_000, west + 4000, 5_006_000) for west in (500_000, 504_000)]
+    return gpd.GeoDataFrame({"name": ["west", "east"]}, geometry=boxes, crs=32632)
 
 
 @pytest.fixture(scope="session")

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import re
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any
 
@@ -29,11 +31,25 @@ _FILES = {
         "ZONE_ESTIMATES": ("zones.gpkg", "estimate"),
         "WEIGHTED_SAMPLES": ("samples.gpkg", "weight"),
         "REPORT": ("report.html", ""),
+        "TOTALS": ("totals.csv", ""),
     },
     "applicability": {"LPD": ("lpd.tif", "lpd"), **_MAPS, "TARGET_POINTS": ("target.gpkg", "dissimilarity")},
+    "verify": {
+        "CHECKED_POINTS": ("checked.gpkg", "loss"),
+        "ZONE_ESTIMATES": ("zones.gpkg", "estimate"),
+        "REPORT": ("report.html", ""),
+        "TOTALS": ("totals.csv", ""),
+    },
     "split": {"SOURCE": ("source.gpkg", ""), "TARGET": ("target.gpkg", "")},
 }
-_STYLED_BY = {"weights": "weight", "folds": "fold", "suggest": "rank", "adapt": "prediction", "select": ""}
+_STYLED_BY = {
+    "weights": "weight",
+    "folds": "fold",
+    "suggest": "rank",
+    "adapt": "prediction",
+    "select": "",
+    "sample": "stratum",
+}
 # The figures that a model can use: output id → its place in the engine's JSON.
 _NUMBERS = {
     "assess": {
@@ -42,15 +58,23 @@ _NUMBERS = {
         "HIGH": ("interval", 1),
         "NAIVE": ("naive",),
     },
+    "verify": {
+        "ESTIMATE": ("estimate",),
+        "LOW": ("interval", 0),
+        "HIGH": ("interval", 1),
+        "DESIGN_ESTIMATE": ("methods", "design", "estimate"),
+    },
+    "sample": {"POINTS": ("n",), "EXPECTED_PRECISION": ("precision",)},
     "weights": {"ESS": ("ess",)},
     "lcf": {"AUC": ("auc",)},
     "applicability": {"THRESHOLD": ("threshold",), "INSIDE_SHARE": ("inside_share",)},
 }
 _FLAG = re.compile(r"(?<![^\s(])--([a-z][a-z-]*)")
-_WORDS = {"assess": "verdict", "select": "best"}
+_WORDS = {"assess": "verdict", "verify": "verdict", "select": "best"}
 _OUTPUT_TYPES = {
     ".tif": core.QgsProcessingOutputRasterLayer,
     ".gpkg": core.QgsProcessingOutputVectorLayer,
+    ".csv": core.QgsProcessingOutputVectorLayer,
     ".html": core.QgsProcessingOutputHtml,
 }
 
@@ -146,8 +170,8 @@ class CommandAlgorithm(core.QgsProcessingAlgorithm):
 
     def _figures(self, facts: dict[str, Any], feedback: Any) -> dict[str, Any]:
         figures = {name.upper(): facts[name] for name in filter(None, [_WORDS.get(self.command)])}
-        for name, (first, *index) in _NUMBERS.get(self.command, {}).items():
-            figures[name] = facts[first][index[0]] if index else facts.get(first)
+        for name, (first, *rest) in _NUMBERS.get(self.command, {}).items():
+            figures[name] = reduce(getitem, rest, facts.get(first))
         for line in [
             *(f"{_title(name)}: {value}" for name, value in figures.items()),
             *facts.get("reasons", []),

@@ -46,7 +46,9 @@ def _parameter(option: dict[str, Any], parent: str) -> Any:
     if kind == "crs":
         return core.QgsProcessingParameterCrs(name, text, optional=True)
     if kind == "input-folder":
-        return core.QgsProcessingParameterFile(name, text, core.QgsProcessingParameterFile.Folder)
+        return core.QgsProcessingParameterFile(
+            name, text, core.QgsProcessingParameterFile.Folder, optional=optional
+        )
     if kind == "folder":
         return core.QgsProcessingParameterFolderDestination(name, text)
     if kind == "maps":

@@ -19,6 +19,19 @@ sr_suggest_samples <- function(assessment, n = 30, area = NULL, ...) {
   from_python(run("sr_suggest_samples", list(assessment = assessment, n = n, area = area, ...)))
 }
 
+sr_design_sample <- function(source, n = NULL, precision = NULL, area = NULL, ...) {
+  arguments <- list(source = source, n = n, precision = precision, area = area, ...)
+  if (is.null(arguments$legend) && length(factor_levels(source))) arguments$legend <- factor_levels(source)[[1]]
+  value <- run("sr_design_sample", arguments)
+  message(reticulate::py_to_r(value$attrs$get("summary")))
+  structure(from_python(value), precision = reticulate::py_to_r(value$attrs$get("precision")))
+}
+
+sr_verify <- function(assessment, checked, label, ...) {
+  result <- as_result(run("sr_verify", list(assessment = assessment, checked = checked, label = label, ...)), "sr_assessment")
+  structure(result, factors = attr(assessment, "factors"))
+}
+
 sr_select_models <- function(candidates, samples, target = NULL, label, ...) {
   if (is.null(names(candidates))) names(candidates) <- if (is.character(candidates)) candidates else seq_along(candidates)
   arguments <- list(candidates = lapply(candidates, as_model, label), samples = samples, target = target, label = label, ...)

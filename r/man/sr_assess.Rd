@@ -106,8 +106,10 @@ and \code{as.data.frame} gives \code{table}. Fields that do not apply are \code{
   \item{samples}{The samples that were used, with \code{prediction}, \code{loss} and \code{fold} from random
     folds, \code{weight}, \code{unit} and \code{input_row}.}
   \item{weights}{Those samples' weights, with mean 1.}
-  \item{zones}{The polygons of \code{zones}, each with its \code{estimate}, \code{outside_share},
-    \code{n_cells} and \code{n_samples}.}
+  \item{totals}{The mean and total of an amount, or each class's share and area, with intervals and beside what
+    the map alone says. It has rows for the whole target (\code{"all"}) and for each zone.}
+  \item{zones}{The polygons of \code{zones}, each with its \code{estimate}, \code{low}, \code{high},
+    \code{outside_share}, \code{n_cells}, \code{n_samples} and totals.}
   \item{lcf_auc, lcf}{How clustered the samples are, and the curve behind that score, as in
     \code{\link{sr_lcf}}.}
   \item{diagnostics}{A list of the figures behind the verdict, such as \code{ess} (the effective sample size)

@@ -2,7 +2,8 @@
 \alias{sr_suggest_samples}
 \title{Suggest where to sample next}
 \description{
-Finds the cells of the target whose labels would most reduce the uncertainty of the estimate.
+Finds the cells of the target whose labels would most reduce the uncertainty of the estimate. They are no
+probability sample: for one, see \code{\link{sr_design_sample}}.
 }
 \usage{
 sr_suggest_samples(assessment, n = 30, area = NULL, ...)

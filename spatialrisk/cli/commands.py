@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from textwrap import fill
 from typing import Any
+
+import pandas as pd
 
 import spatialrisk as sr
 from spatialrisk import InputError
@@ -17,6 +20,7 @@ from spatialrisk.report.folder import FILES, check_folder
 from spatialrisk.report.record import plain
 from spatialrisk.report.words import input_lines
 
+_TO_LABEL = "observed"
 Outcome = tuple[str, dict[str, Any]]  # the summary, and the JSON
 
 
@@ -133,6 +137,8 @@ def applicability(run: Run) -> Outcome:
 
 
 def suggest(run: Run) -> Outcome:
+    from spatialrisk.workflows.suggest_samples import NOT_A_DESIGN
+
     run.check_out(LAYER_SUFFIXES)
     places = sr.suggest_samples(**run.options)
     if run.out:
@@ -140,8 +146,39 @@ def suggest(run: Run) -> Outcome:
     table = places.drop(columns="geometry").join(places.get_coordinates()).set_index("rank")
     gone = float(places["variance_reduction"].iloc[-1])
     text = f"{len(places)} places, whose labels should remove about {gone:.0%} of the estimate's variance:"
-    return f"{text}\n{table[['x', 'y', 'expected_error']].to_string(max_rows=30)}", {
-        "n": len(places),
-        "variance_reduction": gone,
-        "places": plain(table),
-    }
+    return (
+        f"{text}\n{table[['x', 'y', 'expected_error']].to_string(max_rows=30)}\n{fill(NOT_A_DESIGN, 100)}",
+        {
+            "notes": [NOT_A_DESIGN],
+            "n": len(places),
+            "variance_reduction": gone,
+            "places": plain(table),
+        },
+    )
+
+
+def sample(run: Run) -> Outcome:
+    run.check_out(LAYER_SUFFIXES)
+    options = dict(run.options)
+    sources = [options.pop(name) for name in ("map_raster", "assessment") if name in options]
+    if len(sources) > 1 or not (sources or "area" in options):
+        raise InputError("Give one thing to sample: --map, --results, or --area alone.")
+    points = sr.design_sample(
+        sources[0] if sources else options.pop("area"), **options, progress=run.progress
+    )
+    facts = {name: value for name, value in points.attrs.items() if name != "coords"}
+    lines = facts.pop("summary").splitlines()
+    if run.out:
+        # Text, since a GIS would not take a class's name in a field of numbers.
+        points.insert(1, _TO_LABEL, pd.Series(dtype="string"))
+        save_layer(points, run.to(run.out))
+        lines.append(f"Fill in the column {_TO_LABEL!r} from the top, and keep the other columns.")
+    strata = pd.DataFrame(facts["strata"]).to_string(index=False, formatters={"share": "{:.1%}".format})
+    text = "\n".join(fill(line, 100) for line in lines)
+    return f"{text}\n\n{strata}" if len(facts["strata"]) > 1 else text, facts | {"notes": lines}
+
+
+def verify(run: Run) -> Outcome:
+    if run.out:
+        check_folder(Destination.at(run.out, run.overwrite, files_named(run.options["checked"])))
+    return run.finish(sr.verify(**run.options), progress=run.progress)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any
 
-from spatialrisk.registry import CORRECTIONS, MAPS, METHODS, METRICS, MODELS, SPLITTERS, TASKS
+from spatialrisk.registry import ALLOCATIONS, CORRECTIONS, MAPS, METHODS, METRICS, MODELS, SPLITTERS, TASKS
 
 
 @dataclass(frozen=True)
@@ -83,6 +83,10 @@ _COLOURS = Option(
     "Colours of the classes: forest=#117733,water=blue, or a two-column table",
     advanced=True,
 )
+_RESULTS = Option(
+    "results", "input-folder", "Results folder from assess", "assessment", required=True, alias="assessment"
+)
+_LEGEND = Option("legend", "text", "The map's classes: 1=forest,2=water, or a two-column table")
 _COMMON = (*_COLUMNS, *_PLACE, _SEED)
 
 COMMANDS = {
@@ -106,9 +110,9 @@ COMMANDS = {
             _TASK,
             _METHOD,
             *_advanced(
-                Option("legend", "text", "The map's classes: 1=forest,2=water, or a two-column table"),
+                _LEGEND,
                 Option("training", "layer", "Where a model made elsewhere was trained"),
-                Option("zones", "polygons", "Zones that each get an estimate"),
+                Option("zones", "polygons", "Zones that each get an estimate and totals"),
                 _GROUP,
                 _TIME,
                 Option("target-time", "text", "Date or year of a target that has no time column"),
@@ -273,18 +277,53 @@ COMMANDS = {
         "Suggest new samples",
         "Suggest the places whose labels would most reduce the uncertainty of an estimate.",
         (
-            Option(
-                "results",
-                "input-folder",
-                "Results folder from assess",
-                "assessment",
-                required=True,
-                alias="assessment",
-            ),
+            _RESULTS,
             Option("n", "integer", "Number of places", default=30),
             replace(_AREA, help="Area that can be reached"),
             _PLACE[1],
             *_out("layer-file", "Suggested places"),
+        ),
+    ),
+    "sample": Command(
+        "Draw a probability sample",
+        "Draw a probability sample to label, spread over the ground. Give a map, a results folder or only an "
+        "area, and either the number of points or a precision.",
+        (
+            Option("map", "raster", "Map of classes or amounts", "map_raster", alias="source"),
+            replace(
+                _RESULTS, help="In place of a map, results whose error map guides the sample", required=False
+            ),
+            replace(_AREA, help="Area that can be reached, or alone the area to sample"),
+            Option("n", "integer", "Number of points"),
+            Option(
+                "precision", "number", "In place of a number, the standard error to aim for, such as 0.02"
+            ),
+            Option("strata", "text", "Strata of a map: classes, none, or a number of strata by value"),
+            Option("allocation", "choice", "Allocation to the strata", choices=ALLOCATIONS, default="neyman"),
+            Option("minimum", "integer", "Fewest points in a stratum (default: up to 30)"),
+            Option("blind", "switch", "Hide the mapped value from the labeller"),
+            *_advanced(
+                Option(
+                    "accuracy", "text", "User's accuracy to expect: 0.8, forest=0.9,water=0.7, or a table"
+                ),
+                _LEGEND,
+                Option("nodata", "values", "Values of the map that mean missing"),
+            ),
+            _PLACE[1],
+            _SEED,
+            *_out("layer-file", "Points to label: a layer, or a CSV sheet"),
+        ),
+    ),
+    "verify": Command(
+        "Verify with a few labels",
+        "Join an estimate with the labels of a probability sample, and see whether they contradict it.",
+        (
+            Option("checked", "layer", "Probability sample, labelled", required=True, alias="samples"),
+            _LABEL,
+            _RESULTS,
+            *_advanced(Option("nodata", "values", "Labels that mean missing")),
+            *_PLACE,
+            *_out("folder", "Folder for the verified results"),
         ),
     ),
 }

@@ -5,14 +5,11 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from spatialrisk.estimators.margins import Margins
 from spatialrisk.estimators.matched import MatchedEstimate
 from spatialrisk.validation.heldout import HeldOut
 from spatialrisk.validation.plan import RANDOM
-
-_RIDGE = 0.3  # of the mean squared error
 
 
 class Figure(NamedTuple):
@@ -27,37 +24,17 @@ def mapped_amounts(held: HeldOut) -> np.ndarray | None:
     return held.at_cells.values.clip(*held.tested_range())
 
 
-def _from_disagreements(held: HeldOut, matched: MatchedEstimate) -> float:
-    """Where the model is above the stand-ins it tends to be too high: a regression says by how much."""
-    pool = held.pool
-    rows = matched.pooled.index
-    errors = (held.predicted.values - held.observed)[rows]
-    weights = matched.weights[rows]
-    mapped = mapped_amounts(held)
-    if pool is None or mapped is None or not errors.any():
-        return float(weights @ errors)
-    guesses = pd.concat(pd.DataFrame(fold.stand_ins.labels.guesses(fold.view)) for fold in pool.fold_views)
-    at_cells = pd.DataFrame(pool.cell_view.stand_ins.labels.guesses(pool.cell_view.view))
-    X = held.predicted.values[rows, None] - guesses[list(at_cells)].to_numpy()
-    X_cells = (mapped[:, None] - at_cells.to_numpy()).clip(X.min(axis=0), X.max(axis=0))
-
-    shares = matched.shares / np.sqrt(matched.model.fitted(matched.pooled))  # noisy rows count for less
-    curvature = (X.T * shares) @ X + _RIDGE * max(shares @ errors**2, 1e-300) * np.eye(X.shape[1])
-    slopes = np.linalg.solve(curvature, (X.T * shares) @ errors)
-    return float(X_cells.mean(axis=0) @ slopes + weights @ (errors - X @ slopes))
-
-
 def _opinions(held: HeldOut, matched: MatchedEstimate) -> list[float]:
     """Matching makes rows as hard as the target, which says little of an error's sign. These do."""
     assert held.pool is not None
-    by_sample = held.by_sample(held.predicted.values - held.observed)
+    errors = held.predicted.values - held.observed
     cells = held.pool.cell_view
-    local = cells.stand_ins.local_means(cells.view, by_sample)
-    return [*(float(means.mean()) for means in local.values()), _from_disagreements(held, matched)]
+    local = cells.stand_ins.local_means(cells.view, held.by_sample(errors))
+    return [*(float(means.mean()) for means in local.values()), float(matched.weights @ errors)]
 
 
 def estimate_bias(margins: Margins, mse: float) -> Figure:
-    """The mean of predicted − observed."""
+    """The mean of predicted − observed, from the samples. With a map, `ModelMeans` knows better."""
     held = margins.held
     errors = held.predicted.values - held.observed
     if margins.design:

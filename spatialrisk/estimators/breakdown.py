@@ -28,12 +28,29 @@ def weighted_confusion(
     """The weighted counts, raked to what is known better: the `mapped` classes, and the `error_rate`."""
     smoothed = weights + 1e-9 * weights.mean()  # so that raking can reach a class without weight
     table = np.bincount(predicted * size + y, smoothed, size**2).astype(float).reshape(size, size)
-    wrong = ~np.eye(size, dtype=bool)
+    shares = None if mapped is None else np.bincount(mapped, minlength=size)
+    return raked(table, mapped=shares, error_rate=error_rate)
+
+
+def _factors(wanted: np.ndarray, found: np.ndarray) -> np.ndarray:
+    return np.divide(wanted, found, out=np.zeros(len(found)), where=found > 0) + 1e-12
+
+
+def raked(
+    table: np.ndarray,
+    *,
+    mapped: np.ndarray | None,
+    error_rate: float | None,
+    real: np.ndarray | None = None,
+) -> np.ndarray:
+    """A confusion matrix, scaled toward these shares of the `mapped` and the `real` classes and of errors."""
+    table = table.copy()
+    wrong = ~np.eye(len(table), dtype=bool)
     for _ in range(_RAKING_ROUNDS):
         if mapped is not None:
-            totals = table.sum(axis=1)
-            wanted = np.bincount(mapped, minlength=size)
-            table *= np.divide(wanted, totals, out=np.zeros(size), where=totals > 0)[:, None] + 1e-12
+            table *= _factors(mapped, table.sum(axis=1))[:, None]
+        if real is not None:
+            table *= _factors(real, table.sum(axis=0))
         table /= table.sum()
         found = table[wrong].sum()
         if error_rate is not None and 0 < found < 1:
@@ -41,18 +58,33 @@ def weighted_confusion(
     return table
 
 
-def class_accuracies(matrix: pd.DataFrame, margins: Margins) -> pd.DataFrame:
+def _accuracies(matrix: pd.DataFrame) -> pd.DataFrame:
     """A class that is never predicted has no user's accuracy, and one never observed no producer's."""
     right = np.diag(matrix)
     mapped_share = matrix.sum(axis="columns").rename_axis("class")
     real_share = matrix.sum(axis="index").rename_axis("class")
-    table = pd.DataFrame(
+    return pd.DataFrame(
         {
             "users_accuracy": right / mapped_share,
             "producers_accuracy": right / real_share,
             "area_share": real_share,
         }
     )
+
+
+def moved_accuracies(matrix: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
+    """The accuracies of `matrix`, with the intervals of the `other` table, stretched to hold them."""
+    table = _accuracies(matrix)
+    other = other.reindex(table.index)
+    for name in ("users_accuracy", "producers_accuracy"):
+        ends = other.reindex(columns=[f"{name}_low", f"{name}_high"]).to_numpy(float)
+        table[f"{name}_low"] = np.minimum(np.nan_to_num(ends[:, 0], nan=0), table[name])
+        table[f"{name}_high"] = np.maximum(np.nan_to_num(ends[:, 1], nan=1), table[name])
+    return table
+
+
+def class_accuracies(matrix: pd.DataFrame, margins: Margins) -> pd.DataFrame:
+    table = _accuracies(matrix)
     weights = margins.estimate.weights
     rows = []
     for position, (_, figures) in enumerate(table.iterrows()):

@@ -1,4 +1,4 @@
-"""Every constant that is fitted on the accuracy benchmark. `benchmarks/calibrate.py` prints them anew."""
+"""Every constant that is fitted on a benchmark. `benchmarks/calibrate.py` prints the first ones anew."""
 
 from __future__ import annotations
 
@@ -53,3 +53,23 @@ WIDE = 2.49
 
 # By verdict: the median of |estimate/truth − 1|, and its ninth decile.
 TYPICAL_MISS = {"reliable": (0.06, 0.18), "caution": (0.1, 0.31), "unreliable": (0.23, 0.59)}
+
+
+# The rest come from `benchmarks/totals.py calibrate`.
+
+
+class MeanMultipliers(NamedTuple):
+    """Of the terms in `model_means.MeanTerms` that have the same names."""
+
+    spatial: float
+    local: float
+    overall: float
+    doubt: float
+    correction: float
+
+
+OF_AMOUNTS = MeanMultipliers(spatial=0.55, local=0.46, overall=0.75, doubt=0.33, correction=0.49)
+OF_SHARES = MeanMultipliers(spatial=0.6, local=0.43, overall=0.0, doubt=1.18, correction=0.47)
+
+# Of a zone's mean loss about the error map's: on the log scale, or for a rate on the angular one.
+ZONE_SPREAD = {"amount": 0.41, "rate": 0.084}

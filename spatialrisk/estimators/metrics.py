@@ -20,13 +20,21 @@ from spatialrisk.validation.heldout import HeldOut
 class Transform(NamedTuple):
     figure: Callable[[Any], Any]
     derivative: Callable[[float], float]
+    inverse: Callable[[Any], Any]
 
 
 TRANSFORMS = {
-    "identity": Transform(lambda mean: mean, lambda mean: 1.0),
-    "complement": Transform(lambda mean: 1 - mean, lambda mean: -1.0),
-    "root": Transform(lambda mean: np.sqrt(np.maximum(mean, 0)), lambda mean: 0.5 / np.sqrt(mean or 1)),
+    "identity": Transform(lambda mean: mean, lambda mean: 1.0, lambda figure: figure),
+    "complement": Transform(lambda mean: 1 - mean, lambda mean: -1.0, lambda figure: 1 - figure),
+    "root": Transform(
+        lambda mean: np.sqrt(np.maximum(mean, 0)), lambda mean: 0.5 / np.sqrt(mean or 1), np.square
+    ),
 }
+
+
+def loss_of_figure(figure: Any, metric: str) -> Any:
+    """The mean loss behind a figure in the metric's own units."""
+    return TRANSFORMS[METRICS[metric].transform if metric in METRICS else "identity"].inverse(figure)
 
 
 def _own_loss(function: Callable[..., Any], task: Task, y: np.ndarray, predicted: Predictions) -> np.ndarray:

@@ -6,11 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from spatialrisk.estimators.coverage import Coverage
 from spatialrisk.estimators.design import Design
 from spatialrisk.estimators.estimate import Estimate
 from spatialrisk.estimators.fitted import NARROW, WIDE
+from spatialrisk.estimators.losses import squared_error
 from spatialrisk.estimators.matched import MatchedEstimate
 from spatialrisk.estimators.metrics import Metric
 from spatialrisk.estimators.uncertainty import matched_interval
@@ -25,6 +27,11 @@ _REACH = 0.4  # how far any other interval than the default one may reach above 
 # An interval of error rates that is no wider than this is of use, whatever the ratio of its ends.
 _SLIGHT = 0.05
 _JUDGED_LEVEL = 0.9
+_OF_WIDTH = {
+    CAUTION: "The interval is wide, so quote it with the estimate.",
+    UNRELIABLE: "The interval is very wide, so quote its ends and not the estimate alone.",
+}
+_SOME_LOST, _MANY_LOST = 0.05, 1 / 3  # shares of a probability sample
 
 
 class Doubt(NamedTuple):
@@ -39,10 +46,10 @@ class Verdict(NamedTuple):
 
 
 def decide(doubts: Iterable[Doubt], otherwise: str) -> Verdict:
-    """The gravest doubt decides."""
+    """The gravest doubt decides. One whose verdict is "reliable" is only a remark."""
     ranked = sorted(doubts, key=lambda doubt: -VERDICTS.index(doubt.verdict))
-    if not ranked:
-        return Verdict(RELIABLE, (otherwise,))
+    if not ranked or ranked[0].verdict == RELIABLE:
+        return Verdict(RELIABLE, tuple(dict.fromkeys([otherwise, *(doubt.reason for doubt in ranked)])))
     return Verdict(ranked[0].verdict, tuple(doubt.reason for doubt in ranked), doubts=tuple(ranked))
 
 
@@ -124,12 +131,20 @@ def doubts_of_width(matched: MatchedEstimate, unit: str) -> Iterator[Doubt]:
     verdict = verdict_of_width(*_judged_interval(matched), rate=matched.terms.binary)
     if verdict == RELIABLE:
         return
-    if verdict == UNRELIABLE:
-        yield Doubt(UNRELIABLE, "The interval is very wide, so quote its ends and not the estimate alone.")
-    else:
-        yield Doubt(CAUTION, "The interval is wide, so quote it with the estimate.")
+    yield Doubt(verdict, _OF_WIDTH[verdict])
     for cause in list(_causes_of_width(matched, unit)) or ["More samples would narrow the interval."]:
         yield Doubt(CAUTION, cause)
+
+
+def doubts_of_ends(figure: tuple[float, float, float], metric: Metric, level: float) -> Iterator[Doubt]:
+    """The same rule for any mean loss and the ends of its interval."""
+    mean, *ends = figure
+    power = ndtri((1 + _JUDGED_LEVEL) / 2) / ndtri((1 + level) / 2)
+    low, high = mean * (np.array(ends) / mean) ** power if mean else ends
+    if metric.loss is squared_error:
+        low, high = low**0.5, high**0.5
+    if high and (verdict := verdict_of_width(low, high, rate=metric.binary)) != RELIABLE:
+        yield Doubt(verdict, f"{_OF_WIDTH[verdict]} More labels would narrow it.")
 
 
 def doubts_of_own_width(estimate: Estimate, metric: Metric) -> Iterator[Doubt]:
@@ -226,16 +241,38 @@ def doubts_of_strays(held: HeldOut) -> Iterator[Doubt]:
         )
 
 
-def doubts_of_design(design: Design, n_lost: int) -> Iterator[Doubt]:
+def _doubts_of_nonresponse(design: Design) -> Iterator[Doubt]:
+    counts = design.nonresponse.counts
+    lost = sum(counts.values())
+    planned = lost + len(design.shares)
+    causes = ", ".join(f"{count:,} {cause}" for cause, count in counts.items())
+    opening = f"{lost:,} samples were left out, of the design's {planned:,} ({causes})"
+    if lost > _SOME_LOST * planned and design.nonresponse.unreached:
+        yield Doubt(
+            CAUTION,
+            f"{opening}. They are the last in the sheet's random order, which costs precision and biases "
+            "nothing. Label them to narrow the interval.",
+        )
+    elif lost > _SOME_LOST * planned:
+        yield Doubt(
+            UNRELIABLE if lost > _MANY_LOST * planned else CAUTION,
+            f"{opening}, which biases the estimate unless they are missing at random. Recover them.",
+        )
+    elif lost:
+        yield Doubt(RELIABLE, f"{opening}, too few to matter much.")
+
+
+def doubts_of_design(design: Design) -> Iterator[Doubt]:
     if singletons := design.singleton_strata():
         yield Doubt(
             CAUTION,
             f"The stratum {', '.join(singletons[:8])} has only one sample, so its variance is a guess. Add a "
             "second, or merge it with another.",
         )
-    if n_lost > len(design.shares) / 10:
+    if design.cover < 1:
         yield Doubt(
             CAUTION,
-            f"{n_lost:,} samples were left out, which biases the estimate unless they are missing at random. "
-            "Recover them.",
+            f"The probability sample was drawn from {design.cover:.0%} of the target, and its figures hold "
+            "only there. Cut the target to that area, or sample the rest.",
         )
+    yield from _doubts_of_nonresponse(design)

@@ -10,6 +10,9 @@ from spatialrisk.geodata.grid import full_turn
 from spatialrisk.geodata.ground import ground_per_unit, nearly_even
 from spatialrisk.patterns.window import uniform_points
 
+HECTARE = 1e4  # square metres
+_SCALE_POINTS = 5000
+
 
 def within(shape: shapely.Geometry, xy: np.ndarray, plane: Plane) -> np.ndarray:
     """Whether each point is in `shape` or on its edge."""
@@ -46,3 +49,13 @@ def spread_over(shape: shapely.Geometry, count: int, plane: Plane, rng: np.rando
         xy = uniform_points(shape, count, rng)
         kept = np.vstack([kept, xy[rng.random(count) * largest < ground_per_unit(plane.crs, xy)]])
     return kept[:count]
+
+
+def square_metres(shape: shapely.Geometry, plane: Plane) -> float | None:
+    """The true area of `shape`, if it has a CRS."""
+    if plane.crs is None:
+        return None
+    if plane.local is not None:  # which keeps areas
+        return float(plane.flat_shape(shape).area)
+    xy = uniform_points(shapely.make_valid(shape), _SCALE_POINTS, np.random.default_rng(0))
+    return float(shape.area * np.nanmean(ground_per_unit(plane.crs, xy)))

@@ -52,7 +52,7 @@ class _Count(NamedTuple):
     distinct: np.ndarray
 
 
-def _uniform(index: np.ndarray, seed: int) -> np.ndarray:
+def cell_keys(index: np.ndarray, seed: int) -> np.ndarray:
     """A number in [0, 1) for each cell (SplitMix64), the same however the raster is cut into chunks."""
     state = (index.astype(np.uint64) + np.uint64((seed * 0xD1B54A32D192ED03 + 1) % 2**64)) * np.uint64(
         0x9E3779B97F4A7C15
@@ -114,7 +114,7 @@ class _Counter:
         rows, columns = np.nonzero(valid)
         down, across = rows + window.row_off, columns + window.col_off
         valid_areas = areas[valid]
-        keys = _uniform(down * grid.width + across, self.seed)
+        keys = cell_keys(down * grid.width + across, self.seed)
         if self.certain_area:  # a cell's chance is in proportion to its area: keys above 1 are never drawn
             keys *= self.certain_area / np.maximum(valid_areas, 1e-280)
         drawn = _lowest(np.column_stack([keys, np.arange(len(keys))])[keys <= 1], self.size)[:, 1].astype(int)

@@ -51,10 +51,10 @@ def _write_csv(layer: gpd.GeoDataFrame, path: Path) -> None:
                 {"x": shapes.x, "y": shapes.y} if points else {"wkt": shapes.to_wkt(rounding_precision=-1)}
             ),
         )
-    _write_table(table, path)
+    write_table(table, path)
 
 
-def _write_table(table: pd.DataFrame, path: Path) -> None:
+def write_table(table: pd.DataFrame, path: Path) -> None:
     table = table.copy()
     for name in table.select_dtypes(exclude=["number", "bool", "datetime"]):
         table[name] = table[name].astype(object).map(_inert).astype(object)
@@ -125,4 +125,4 @@ def save_layer(layer: gpd.GeoDataFrame, destination: Destination) -> None:
 def save_table(table: pd.DataFrame, destination: Destination) -> None:
     destination.check((".csv",))
     with destination.file() as path:
-        _write_table(table, path)
+        write_table(table, path)

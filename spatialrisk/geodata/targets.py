@@ -13,11 +13,12 @@ import pandas as pd
 import shapely
 
 from spatialrisk.errors import InputError
-from spatialrisk.geodata.areas import spread_over, within
+from spatialrisk.geodata.areas import spread_over, square_metres, within
 from spatialrisk.geodata.census import Bands, sample_zone, take_census
 from spatialrisk.geodata.crs import Plane
 from spatialrisk.geodata.layers import coordinates
 from spatialrisk.geodata.stack import Stack
+from spatialrisk.geodata.tally import Summer, Tally, tally_raster
 from spatialrisk.numerics.matrices import subsample
 from spatialrisk.progress import Progress
 
@@ -48,7 +49,14 @@ class RasterTarget(_Sampled):
 
     def draw(self, zone: shapely.Geometry, size: int, seed: int) -> tuple[pd.DataFrame, np.ndarray, int]:
         """Up to `size` of the valid cells in `zone`, their coordinates, and how many it has in all."""
-        return sample_zone(self.stack, zone if self.area is None else zone & self.area, size, seed)
+        return sample_zone(self.stack, self._cut(zone), size, seed)
+
+    def _cut(self, zone: shapely.Geometry) -> shapely.Geometry:
+        return zone if self.area is None else zone & self.area
+
+    def tally(self, zone: shapely.Geometry | None, summer: Summer) -> Tally:
+        """Area-weighted means over the valid cells in `zone`, or over them all."""
+        return tally_raster(self.stack, self.area if zone is None else self._cut(zone), summer)
 
     def as_layer(self) -> tuple[gpd.GeoDataFrame, np.ndarray]:
         """The sampled cells, and which are valid."""
@@ -60,6 +68,7 @@ class RasterTarget(_Sampled):
 class LayerTarget(_Sampled):
     layer: gpd.GeoDataFrame  # every row
     layer_xy: np.ndarray
+    drawn: np.ndarray  # the rows that are the sampled cells
     valid: np.ndarray
     plane: Plane
     own_shapes: gpd.GeoSeries | None = None  # in the user's CRS, and under the user's index
@@ -67,8 +76,23 @@ class LayerTarget(_Sampled):
     def distinct(self, column: str) -> pd.Series:
         return self.layer[column][self.valid].drop_duplicates()
 
+    def _rows_in(self, zone: shapely.Geometry | None) -> np.ndarray:
+        return np.flatnonzero(
+            self.valid if zone is None else self.valid & within(zone, self.layer_xy, self.plane)
+        )
+
+    def tally(self, zone: shapely.Geometry | None, summer: Summer) -> Tally:
+        inside = self._rows_in(zone)
+        rows = subsample(inside, round(summer.chance * len(inside)), np.random.default_rng(summer.seed))
+        xy = None if self.xy is None else self.layer_xy[rows]
+        means = summer(self.layer.iloc[rows], xy, np.full(len(rows), 1 / len(rows)))
+        covered = self.square_metres
+        if covered and zone is not None:
+            covered = square_metres(zone & self.area, self.plane)
+        return Tally(np.asarray(means), n_read=len(rows), square_metres=covered)
+
     def draw(self, zone: shapely.Geometry, size: int, seed: int) -> tuple[pd.DataFrame, np.ndarray, int]:
-        inside = np.flatnonzero(self.valid & within(zone, self.layer_xy, self.plane))
+        inside = self._rows_in(zone)
         rows = subsample(inside, size, np.random.default_rng(seed))
         return self.layer.iloc[rows], self.layer_xy[rows], len(inside)
 
@@ -130,6 +154,7 @@ def layer_target(
         window=area,
         layer=layer,
         layer_xy=xy,
+        drawn=rows,
         valid=valid,
         plane=plane,
     )

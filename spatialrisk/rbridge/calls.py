@@ -18,6 +18,8 @@ FUNCTIONS = {
     "sr_adapt": "adapt",
     "sr_select_models": "select_models",
     "sr_suggest_samples": "suggest_samples",
+    "sr_design_sample": "design_sample",
+    "sr_verify": "verify",
     "sr_estimate_risk": "estimate_risk",
     "sr_lcf": "lcf",
     "sr_applicability": "applicability",
@@ -29,7 +31,8 @@ FUNCTIONS = {
     "sr_read_stack": "read_stack",
     "sr_load": "load",
 }
-_INTEGERS = ("n", "n_splits", "random_state", "max_refits", "simulations", "crs")  # R passes 5 as a double
+# R passes 5 as a double.
+_INTEGERS = ("n", "n_splits", "random_state", "max_refits", "simulations", "crs", "minimum", "strata")
 _PARTS = (
     "table",
     "weights",
@@ -37,6 +40,8 @@ _PARTS = (
     "confusion",
     "classes",
     "zones",
+    "totals",
+    "checked",
     "inputs",
     "layer",
     "labels",

@@ -56,7 +56,7 @@ def intervals(ax: Any, table: pd.DataFrame, labels: list[str], chosen: Any) -> A
 
 
 def methods(ax: Any, record: Record) -> Any:
-    intervals(ax, record.table, [method_title(name) for name in record.table.index], record.method)
+    intervals(ax, record.table, [method_title(name, record) for name in record.table.index], record.method)
     ax.set_xlabel(
         f"{error_label(record.metric, record.options['label'])}, with {record.level * 100:g}% intervals"
     )

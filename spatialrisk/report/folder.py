@@ -12,17 +12,19 @@ import pandas as pd
 
 from spatialrisk.errors import InputError
 from spatialrisk.geodata.destinations import Destination
-from spatialrisk.geodata.output import without_job_attrs, write_layer
+from spatialrisk.geodata.output import without_job_attrs, write_layer, write_table
 from spatialrisk.geodata.writer import POINT_MAPS
 from spatialrisk.registry import MAPS
 from spatialrisk.report.record import Record, plain
 
 FORMAT_VERSION = 2
-_LAYERS = ("samples", "zones", "left_out")
+_LAYERS = ("samples", "zones", "left_out", "checked")
+_TOTALS = "totals.csv"
 _TUPLES = ("interval", "bias_interval", "r2_interval", "reasons", "notes")
 FILES = (
     "result.json",
     "report.html",
+    _TOTALS,
     *(f"{name}.tif" for name in MAPS),
     POINT_MAPS,
     *(f"{name}.gpkg" for name in _LAYERS),
@@ -35,6 +37,18 @@ def _description(path: Path) -> dict[str, Any]:
     if not (isinstance(stored, dict) and {"format_version", "estimate", "tables"} <= set(stored)):
         raise ValueError("result.json is not from spatialrisk")
     return stored
+
+
+def own_files(path: Path) -> list[str]:
+    """Those that an earlier result at `path` wrote. Users may have given theirs the names of newer ones."""
+    try:
+        tables = _description(path)["tables"]
+    except (OSError, ValueError):
+        return list(FILES)
+    unwritten = [
+        file for file, table in ((_TOTALS, "totals"), ("checked.gpkg", "checked")) if table not in tables
+    ]
+    return [file for file in FILES if file not in unwritten]
 
 
 def check_folder(destination: Destination) -> None:
@@ -69,6 +83,8 @@ def write_record(record: Record, path: Path) -> None:
         without_job_attrs(table).to_parquet(path / "tables" / f"{name}.parquet")
     for name in set(_LAYERS) & set(tables):
         write_layer(tables[name], path / f"{name}.gpkg")
+    if record.totals is not None:
+        write_table(record.totals, path / _TOTALS)
     stored = {
         "format_version": FORMAT_VERSION,
         "spatialrisk_version": record.spatialrisk_version,

@@ -22,6 +22,7 @@ from spatialrisk.report import atlas, charts
 from spatialrisk.report.notebook import render
 from spatialrisk.report.paragraph import methods_paragraph
 from spatialrisk.report.record import Record
+from spatialrisk.report.words import shows_applicability
 from spatialrisk.study.columns import as_numbers
 
 _DPI, _EMS_PER_INCH = 170, 6
@@ -121,6 +122,8 @@ def _pictures(record: Record, folder: Path, features: list[str]) -> dict[str, An
     placed = record.cells.geometry.notna().all() and record.samples.geometry.notna().all()
     rasters = partial(atlas.stored_thumbnail, folder)
     drawable = atlas.drawable(record) if placed else []
+    if not shows_applicability(record):
+        drawable = [name for name in drawable if name not in ("dissimilarity", "applicability")]
     maps = [
         (caption, _picture(partial(atlas.draw_map, record=record, raster=rasters(record, name), column=name)))
         for name, caption in _CAPTIONS.items()
@@ -140,7 +143,7 @@ def _pictures(record: Record, folder: Path, features: list[str]) -> dict[str, An
 def write_page(record: Record, folder: Path) -> None:
     """Write report.html into `folder`, from the record and the maps that are already there."""
     importance = record.diagnostics["importance"]
-    features = sorted(importance, key=importance.get, reverse=True)
+    features = sorted(importance, key=importance.get, reverse=True) if shows_applicability(record) else []
     with rc_context({"font.size": 9, "axes.spines.top": False, "axes.spines.right": False}):
         pictures = _pictures(record, folder, features[:_MOST_PANELS])
     text = render(

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from spatialrisk.registry import MODELS
 from spatialrisk.report.record import Record
-from spatialrisk.report.words import answer, method_title, metric_name
+from spatialrisk.report.totals import DESIGN
+from spatialrisk.report.words import answer, method_title, metric_name, shows_applicability
 from spatialrisk.validation.plan import LATER
 
 
@@ -42,13 +43,14 @@ def _losses(record: Record) -> Iterator[str]:
 def _estimator(record: Record) -> Iterator[str]:
     drawn = "" if len(record.cells) >= record.diagnostics["target_size"] else "randomly drawn "
     cells = f"{len(record.cells):,} {drawn}target cells"
-    if record.method == "design":
+    method = record.diagnostics.get("first_method", record.method)
+    if method == "design":
         yield (
             f"As the samples were a {record.diagnostics['design']} probability sample, we used design-based "
             "estimators (Olofsson et al. 2014; Stehman 2014)."
         )
         return
-    if record.method == "auto":
+    if method == "auto":
         yield (
             f"We described each loss, and each of {cells}, by its distance from the samples and by what "
             "simple stand-in models of the label say there. We regressed the losses on those descriptors, "
@@ -59,8 +61,8 @@ def _estimator(record: Record) -> Iterator[str]:
     else:
         averaged = (
             "with equal weights"
-            if record.method == "nw"
-            else f"with weights toward {cells} ({method_title(record.method)})"
+            if method == "nw"
+            else f"with weights toward {cells} ({method_title(method, record)})"
         )
         yield f"We averaged the losses {averaged}. The interval allows for sampling noise only."
     yield "The estimate assumes that predictors and label are related in the target as at the samples."
@@ -79,6 +81,34 @@ def _each_cell(record: Record) -> Iterator[str]:
         )
 
 
+def _check(record: Record) -> Iterator[str]:
+    facts = record.diagnostics
+    if "n_checked" in facts:
+        outcome = (
+            "contradicted that estimate, and replaced it"
+            if facts["contradicted"]
+            else ("was joined with that estimate by their precisions")
+        )
+        yield (
+            f"A probability sample of {facts['n_checked']:,} new labels gave a design-based figure, which "
+            f"{outcome}."
+        )
+
+
+def _totals(record: Record) -> Iterator[str]:
+    bases = set() if record.totals is None else set(record.totals["basis"])
+    if DESIGN in bases:
+        yield (
+            "Design-based means and areas came from a regression estimator, with any map as the auxiliary "
+            "variable (Särndal et al. 1992)."
+        )
+    if bases - {DESIGN}:
+        yield (
+            "Model-based means and areas corrected the map by a model of its held-out errors, and their "
+            "intervals allow for spatially correlated errors (Wadoux and Heuvelink 2023)."
+        )
+
+
 def methods_paragraph(record: Record) -> str:
     facts = record.diagnostics
     opening = (
@@ -87,10 +117,10 @@ def methods_paragraph(record: Record) -> str:
         f"(seed {record.seed})."
     )
     closing = f"The effective sample size was {facts['ess']:,.0f}"
-    if facts["outside_share"] is not None:
+    if facts["outside_share"] is not None and shows_applicability(record):
         closing += (
             f", and {facts['outside_share']:.0%} of the target lay outside the area of applicability "
             "(Meyer and Pebesma 2021)"
         )
-    steps = [*_losses(record), *_estimator(record), *_each_cell(record)]
+    steps = [*_losses(record), *_estimator(record), *_check(record), *_each_cell(record), *_totals(record)]
     return " ".join([opening, *steps, answer(record), f"{closing}."])

@@ -13,7 +13,8 @@ _JSON_KEYS = (
     "task metric method level estimate interval naive verdict reasons notes n_samples n_dropped dropped "
     "estimate_inside bias bias_interval r2 r2_interval lcf_auc diagnostics confusion classes"
 )
-_ZONE_KEYS = ["zone", "estimate", "outside_share", "n_cells", "n_samples"]
+_ZONE_KEYS = ["zone", "estimate", "low", "high", "outside_share", "n_cells", "n_samples"]
+WHOLE = "all"  # the zone that is the whole target
 
 
 def plain(value: Any) -> Any:
@@ -82,6 +83,8 @@ class Record:
     classes: pd.DataFrame | None = None
     lcf: pd.DataFrame | None = None
     zones: gpd.GeoDataFrame | None = None
+    totals: pd.DataFrame | None = None  # a row for each zone and class
+    checked: gpd.GeoDataFrame | None = None  # the labels that `verify` added
     left_out: gpd.GeoDataFrame | None = None
     inputs: pd.DataFrame | None = None  # each column and band that was offered, its role, and why
 
@@ -90,10 +93,16 @@ class Record:
         """Each used sample's total weight, in input order, with mean 1."""
         return self.samples["weight"].to_numpy()
 
+    def _zone_figures(self) -> pd.DataFrame:
+        """Zones without a basis have no interval either, so any "low" among them is the user's own."""
+        assert self.zones is not None
+        return self.zones[[key for key in _ZONE_KEYS if "basis" in self.zones or key not in ("low", "high")]]
+
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
         facts = {key: getattr(self, key) for key in _JSON_KEYS.split()}
         facts["methods"] = self.table
-        facts["zones"] = None if self.zones is None else self.zones[_ZONE_KEYS].to_dict("records")
+        facts["zones"] = None if self.zones is None else self._zone_figures().to_dict("records")
+        facts["totals"] = None if self.totals is None else self.totals.to_dict("records")
         facts["inputs"] = None if self.inputs is None else self.inputs.to_dict("records")
         return plain(facts)

@@ -12,11 +12,20 @@ import pandas as pd
 from spatialrisk.models.task import Classification, Regression
 from spatialrisk.registry import METHODS, METRICS, REGRESSION
 from spatialrisk.report.record import Record
+from spatialrisk.report.totals import DESIGN, JOINED, MODEL
 
 RATES = [name for name, row in METRICS.items() if row.loss == "zero_one" and not row.score]  # in percent
 RISING = [name for name, row in METRICS.items() if row.transform == "complement"]  # higher is better
 _NAMED_FEATURES = 30
+_BASES = {
+    DESIGN: "design-based: they rest on the probability sample",
+    MODEL: "model-based: they correct the map by what the samples show of its errors, and only a probability "
+    "sample can prove them (see sample)",
+    JOINED: "the first ones, joined with the design-based figures of the checked labels",
+}
 _TITLES = {name: method.title for name, method in METHODS.items()} | {
+    "joined": "first estimate and labels, joined",
+    "first": "first estimate, without the labels",
     "design": "design-based",
     "random_cv": "random cross-validation",
     "spatial_cv": "spatial cross-validation",
@@ -28,8 +37,15 @@ def metric_name(metric: str) -> str:
     return "mean loss" if metric == "custom" else METRICS[metric].title
 
 
-def method_title(name: str) -> str:
-    return _TITLES.get(name, name)
+def method_title(name: str, record: Record) -> str:
+    """Beside a probability sample, no other method is to be recommended."""
+    title = _TITLES.get(name, name)
+    return title.removesuffix(" (recommended)") if "design" in record.table.index else title
+
+
+def shows_applicability(record: Record) -> bool:
+    """A probability sample of a finished map has no predictors for a place to be unlike."""
+    return record.diagnostics.get("has_predictors", True) or not record.diagnostics["design"]
 
 
 def number(value: float) -> str:
@@ -118,7 +134,7 @@ def input_lines(facts: Mapping[str, Any]) -> list[str]:
 
 def details(record: Record) -> list[str]:
     facts, lines = record.diagnostics, []
-    if record.estimate_inside is not None:
+    if record.estimate_inside is not None and shows_applicability(record):
         lines.append(
             f"Inside the area of applicability ({1 - facts['outside_share']:.0%} of the target; threshold "
             f"from "
@@ -139,20 +155,76 @@ def method_table(record: Record) -> pd.DataFrame:
     return pd.DataFrame(shown | {"effective n": [f"{size:,.0f}" for size in table["ess"]]}, list(table.index))
 
 
-def class_table(classes: pd.DataFrame) -> pd.DataFrame:
+def class_table(record: Record) -> pd.DataFrame:
+    classes = record.classes
+    assert classes is not None
+
     def cell(row: pd.Series, name: str) -> str:
         kind = "" if name == "area_ha" else "accuracy"
-        ranged = f"{name}_low" in row and np.isfinite(row[name])
-        return figure(row[name], kind) + (
-            f" ({figure(row[name + '_low'], kind)} to {figure(row[name + '_high'], kind)})" if ranged else ""
-        )
+        return ranged(row[name], row.get(f"{name}_low", np.nan), row.get(f"{name}_high", np.nan), metric=kind)
 
     titles = {"users_accuracy": "user's accuracy", "producers_accuracy": "producer's accuracy"}
-    titles |= {"area_ha": "area (ha)"} if "area_ha" in classes else {"area_share": "share of the area"}
+    if record.totals is None:
+        titles |= {"area_ha": "area (ha)"} if "area_ha" in classes else {"area_share": "share of the area"}
     return pd.DataFrame(
         {title: [cell(row, name) for _, row in classes.iterrows()] for name, title in titles.items()},
         list(classes.index),
     )
+
+
+def ranged(value: float, low: float, high: float, *, metric: str = "") -> str:
+    ends = f" ({figure(low, metric)} to {figure(high, metric)})" if np.isfinite(low) else ""
+    return figure(value, metric) + ends
+
+
+def totals_caption(record: Record) -> str:
+    """What the totals rest on, and what they assume."""
+    totals = record.totals
+    assert totals is not None
+    subject = "Means and totals" if record.task == REGRESSION else "Shares and areas"
+    basis = _BASES[totals["basis"].iloc[0]]
+    if totals["basis"].iloc[0] == DESIGN and totals["mapped"].notna().iloc[0]:
+        basis += ", with the map as an aid"
+    text = f"{subject}, with {record.level * 100:g}% intervals. They are {basis}."
+    if record.task == REGRESSION and "total" in totals:
+        text += (
+            " A total is the mean times the hectares, so it assumes that the label is an amount per hectare, "
+            "such as t/ha. For any other unit, read the mean."
+        )
+    return text
+
+
+def totals_table(record: Record) -> pd.DataFrame:
+    """By zone and class, or by class alone where there are no zones."""
+    assert record.totals is not None
+    totals = record.totals.dropna(subset="mean")
+    is_classes = record.task != REGRESSION
+    kind = "accuracy" if is_classes else ""
+    mean, total = ("share", "area (ha)") if is_classes else ("mean", "total")
+    shown = {
+        f"mapped {mean}": [figure(value, kind) for value in totals["mapped"]],
+        mean: [ranged(*row, metric=kind) for row in totals[["mean", "low", "high"]].to_numpy()],
+    }
+    if "total" in totals:
+        ground = totals["area_ha"] * (totals["mapped"] if is_classes else 1)
+        shown["mapped (ha)" if is_classes else "area (ha)"] = [figure(area, "") for area in ground]
+        shown[total] = [ranged(*row) for row in totals[["total", "total_low", "total_high"]].to_numpy()]
+    if totals["basis"].nunique() > 1:
+        shown["basis"] = list(totals["basis"])
+    names = totals["zone"]
+    if is_classes:
+        names = totals["class"] if record.zones is None else names + ": " + totals["class"]
+    return pd.DataFrame(shown, list(names))
+
+
+def zone_table(record: Record) -> pd.DataFrame:
+    zones = pd.DataFrame(record.to_dict()["zones"]).set_index("zone")
+    ends = zones.reindex(columns=["estimate", "low", "high"]).astype(float).to_numpy()
+    shown = {metric_name(record.metric): [ranged(*row, metric=record.metric) for row in ends]}
+    if shows_applicability(record):
+        outside = zones["outside_share"].astype(float)
+        shown["outside the area of applicability"] = [figure(share, "accuracy") for share in outside]
+    return pd.DataFrame(shown | {"samples": [f"{count:,}" for count in zones["n_samples"]]}, zones.index)
 
 
 def weighting_summary(facts: dict[str, Any]) -> str:
@@ -170,18 +242,20 @@ def weighting_summary(facts: dict[str, Any]) -> str:
 
 
 def task_line(record: Record) -> str:
+    facts = record.diagnostics
+    checked = f", joined with {facts['n_checked']:,} checked labels" if "n_checked" in facts else ""
     return (
         f"Task: {record.task} of {record.options['label']!r} from {record.n_samples:,} samples, by the "
-        f"method {record.method}."
+        f"method {facts.get('first_method', record.method)}{checked}."
     )
 
 
 def worst_zones(record: Record) -> str:
     assert record.zones is not None
     ranked = record.zones.sort_values("estimate", ascending=record.metric in RISING)
-    worst = ranked.dropna(subset="estimate").head(5)
-    listed = ", ".join(f"{row.zone} ({figure(row.estimate, record.metric)})" for row in worst.itertuples())
-    return f"Worst zones: {listed}."
+    figures = zone_table(record).iloc[:, 0]
+    worst = ranked.dropna(subset="estimate")["zone"][:5]
+    return "\n".join(["Worst zones:", *(f"  {zone}: {figures[zone]}" for zone in worst)])
 
 
 def summary(record: Record) -> str:
@@ -194,12 +268,14 @@ def summary(record: Record) -> str:
     parts = [
         f"{answer(record)}\n{unweighted(record)}",
         f"Verdict: {record.verdict}\n{bullets(record.reasons)}\n{fill(track_record(record), 100)}",
-        f"{task_line(record)}\n{bullets(details(record))}",
+        f"{fill(task_line(record), 100)}\n{bullets(details(record))}",
     ]
     if len(record.table) > 1:
         parts.append(method_table(record).to_string())
     if record.classes is not None:
-        parts.append(class_table(record.classes).to_string(max_rows=30))
+        parts.append(class_table(record).to_string(max_rows=30))
+    if record.totals is not None:
+        parts.append(f"{fill(totals_caption(record), 100)}\n{totals_table(record).to_string(max_rows=30)}")
     if record.zones is not None:
         parts.append(worst_zones(record))
     return "\n\n".join(part.rstrip() for part in parts)

@@ -11,6 +11,7 @@ import shapely
 from spatialrisk.errors import InputError
 from spatialrisk.estimators.design import Design
 from spatialrisk.estimators.verdict import CAUTION, UNRELIABLE, Doubt
+from spatialrisk.geodata.areas import HECTARE
 from spatialrisk.geodata.crs import seem_swapped
 from spatialrisk.geodata.stack import Stack
 from spatialrisk.geodata.targets import Target
@@ -45,9 +46,9 @@ def doubts_of_axes(inputs: Inputs, stack: Stack | None, *, needs_rasters: bool) 
 
 def doubts_of_areas(design: Design | None, target: Target) -> list[Doubt]:
     """Stated areas that cannot be those of the raster target, in hectares."""
-    if not (design and design.hectares and target.square_metres):
+    if not (design and design.kind == "stratified" and design.hectares and target.square_metres):
         return []
-    covered = target.square_metres / 1e4
+    covered = target.square_metres / HECTARE
     if covered / 2 < design.hectares < 2 * covered:
         return []
     reason = (

@@ -2,20 +2,29 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from spatialrisk.errors import InputError
-from spatialrisk.estimators.design import Design
+from spatialrisk.estimators.design import Design, Nonresponse
+from spatialrisk.geodata.areas import HECTARE
+from spatialrisk.geodata.crs import Plane
+from spatialrisk.geodata.layers import coordinates
 from spatialrisk.geodata.targets import Target
 from spatialrisk.models.encoding import level_name, level_positions
 from spatialrisk.study.columns import as_numbers
 from spatialrisk.study.pair_tables import hectares_in
 from spatialrisk.study.pairs import read_pairs
-from spatialrisk.study.roles import StatedDesign
+from spatialrisk.study.roles import Roles, StatedDesign
+from spatialrisk.study.samples import NO_WEIGHT, OFF_AREA, OFF_RASTER, ON_NODATA, Ledger
+from spatialrisk.study.sheet import ID, STRATUM, Frame, is_sheet, named_rows, read_sheet, weight_column
 
 _UNCOVERED = 0.005  # the share of the target that may lack a stratum: a ragged edge
-_HECTARE = 1e4
+_SAME_GROUND = 0.02  # by which two counts of one area may differ
+_OFF_TARGET = (OFF_AREA, OFF_RASTER, ON_NODATA)
 
 
 def _stated_areas(stated: StatedDesign, layer: pd.DataFrame) -> pd.Series:
@@ -50,28 +59,69 @@ def _counted_areas(target: Target) -> pd.Series:
             f"The strata do not cover {uncovered:.1%} of the target; extend them, or cut the target with "
             "area=."
         )
-    return areas[areas.index.notna()] / _HECTARE
+    return areas[areas.index.notna()] / HECTARE
 
 
-def _weighted(
-    stated: StatedDesign, samples: pd.DataFrame, units: np.ndarray, hectares: float | None
-) -> Design:
-    weights = np.ones(len(samples))
-    if stated.weights:
-        weights = as_numbers(samples[stated.weights], "the samples").to_numpy()
-    if weights.min() <= 0:
+def design_of_sheet(table: pd.DataFrame) -> StatedDesign:
+    """`table` must have a column of design weights."""
+    sheet = read_sheet(table)
+    return StatedDesign(strata=STRATUM if STRATUM in table else None, weights=sheet.weights, sheet=sheet)
+
+
+def with_own_design(roles: Roles, samples: pd.DataFrame) -> Roles:
+    """A sheet from `design_sample` needs no design stated. One that is stated otherwise wins."""
+    if not is_sheet(samples):
+        return roles
+    stated = roles.design
+    own = design_of_sheet(samples) if not stated or stated.weights == weight_column(samples) else stated
+    if stated.strata is not None:
+        own = replace(own, strata=stated.strata)
+    return replace(roles, design=own)
+
+
+def _no_sample(names: list[str]) -> InputError:
+    return InputError(
+        f"There is no usable sample in the stratum {', '.join(names[:8])}, so its error is unknown; "
+        "sample it, merge it with another, or cut it from the target. If it is a fill value, declare it "
+        "with nodata=."
+    )
+
+
+def _weights(stated: StatedDesign, layer: pd.DataFrame, ledger: Ledger) -> pd.Series:
+    """Each row's. Those that were labelled also stand for the rest of their stratum."""
+    if not stated.weights:
+        return pd.Series(1.0, layer.index)
+    weights = as_numbers(layer[stated.weights], "the samples")
+    if (bad := (weights <= 0) & ledger.used).any():
         raise InputError(
-            f"{stated.weights!r} has negative or zero weights; a design weight is 1 / inclusion probability."
+            f"{stated.weights!r} has negative or zero weights ({named_rows(layer, bad)}); a design weight is "
+            "1 / inclusion probability."
         )
+    if stated.sheet and stated.sheet.inflation is not None:
+        weights = weights * stated.sheet.inflation.reindex(layer.index).to_numpy()
+    if stated.column is None:
+        return weights
+    strata = layer[stated.column].to_numpy()
+    answered = ledger.used | np.isin(ledger.causes, _OFF_TARGET)
+    sums = pd.DataFrame({"all": weights.clip(0), "answered": weights.clip(0) * answered}).groupby(strata)
+    by_stratum = sums.sum().query("all > 0 and answered == 0")
+    if len(by_stratum):
+        raise _no_sample([level_name(name) for name in by_stratum.index])
+    totals = sums.transform("sum")
+    return weights * (totals["all"] / totals["answered"]).to_numpy()
+
+
+def _weighted(stated: StatedDesign, layer: pd.DataFrame, ledger: Ledger, units: np.ndarray) -> Design:
+    weights = _weights(stated, layer, ledger).to_numpy()[ledger.used]
     column = stated.band or stated.column
-    strata, levels = pd.factorize(samples[column] if column else pd.Series("all", samples.index))
+    strata, levels = pd.factorize(layer[column][ledger.used] if column else pd.Series(["all"] * len(weights)))
+    kind = "weighted" if stated.weights else "simple random"
     return Design(
-        "weighted" if stated.weights else "simple random",
+        kind,
         shares=weights / weights.sum(),
         strata=strata,
         names=[level_name(level) for level in levels],
         units=units,
-        hectares=hectares,
     )
 
 
@@ -85,24 +135,81 @@ def _stratified(labels: pd.Series, areas: pd.Series, units: np.ndarray, hectares
         )
     sizes = np.bincount(strata, minlength=len(names))
     if not sizes.all():
-        empty = [name for name, size in zip(names, sizes, strict=True) if not size]
-        raise InputError(
-            f"There is no usable sample in the stratum {', '.join(empty[:8])}, so its error is unknown; "
-            "sample it, merge it with another, or cut it from the target. If it is a fill value, declare it "
-            "with nodata=."
-        )
+        raise _no_sample([name for name, size in zip(names, sizes, strict=True) if not size])
     shares = (areas.to_numpy(float) / areas.sum() / sizes)[strata]
     return Design("stratified", shares=shares, strata=strata, names=names, units=units, hectares=hectares)
 
 
-def read_design(
-    stated: StatedDesign, layer: pd.DataFrame, *, used: np.ndarray, units: np.ndarray, target: Target
+def _nonresponse(stated: StatedDesign, layer: pd.DataFrame, ledger: Ledger) -> Nonresponse:
+    counts = {cause: count for cause, count in ledger.counts().items() if cause != OFF_AREA}
+    sheet = stated.sheet
+    if not (sheet and sheet.frame):
+        return Nonresponse(counts)
+    counts.pop(NO_WEIGHT, None)  # the tags show which rows are of the design
+    if sheet.n_deleted:
+        counts["missing from the sheet"] = sheet.n_deleted
+    last = pd.to_numeric(layer[ID][ledger.used], errors="coerce").max() if ID in layer else np.nan
+    return Nonresponse(counts, unreached=bool(last == ledger.used.sum()))
+
+
+def _fit_to_frame(design: Design, frame: Frame, on_target: float, *, is_cut: bool) -> Design:
+    """Mark a sample that was drawn from only a part of the target. `on_target` is a share of its weight."""
+    cover = 1.0 if is_cut else frame.cover
+    if frame.hectares and design.hectares:
+        chance = 3 * np.sqrt(on_target * (1 - on_target) / len(design.shares))
+        could_be_whole = frame.hectares * min(on_target + chance, 1) > (1 - _SAME_GROUND) * design.hectares
+        cover = 1.0 if could_be_whole else frame.hectares * on_target / design.hectares
+    hectares = design.hectares if cover == 1 and design.hectares else frame.hectares * on_target or None
+    return replace(design, hectares=hectares, cover=cover, fits_target=cover == 1)
+
+
+def read_weighted(
+    stated: StatedDesign,
+    layer: pd.DataFrame,
+    *,
+    ledger: Ledger,
+    units: np.ndarray,
+    hectares: float | None,
+    is_cut: bool,
 ) -> Design:
-    """The design of the `used` rows of `layer`."""
-    hectares = target.square_metres and target.square_metres / _HECTARE
+    """A design that is given by weights. `is_cut` says that the user cut the target to an area."""
+    design = _weighted(stated, layer, ledger, units)
+    design = replace(design, hectares=hectares, nonresponse=_nonresponse(stated, layer, ledger))
+    if stated.sheet and stated.sheet.frame:
+        xy = coordinates(layer[ledger.used])
+        if np.isfinite(xy).all():
+            design = replace(design, spread_xy=Plane.around(layer.crs, xy).metric(xy))
+        weights = _weights(stated, layer, ledger)
+        off_target = weights[np.isin(ledger.causes, _OFF_TARGET)].sum()
+        on_target = 1 - off_target / (off_target + weights[ledger.used].sum())
+        return _fit_to_frame(design, stated.sheet.frame, on_target, is_cut=is_cut)
+    return design
+
+
+def read_design(
+    stated: StatedDesign, layer: pd.DataFrame, *, ledger: Ledger, units: np.ndarray, target: Target
+) -> Design:
+    """The design of the rows of `layer` that are in use."""
+    hectares = target.square_metres and target.square_metres / HECTARE
     if stated.weights or stated.simple_random:
-        return _weighted(stated, layer[used], units, hectares)
+        is_cut = target.area is not None
+        return read_weighted(stated, layer, ledger=ledger, units=units, hectares=hectares, is_cut=is_cut)
     if stated.band:
-        return _stratified(layer[stated.band][used], _counted_areas(target), units, hectares)
-    areas = _stated_areas(stated, layer)
-    return _stratified(layer[stated.column][used], areas, units, float(areas.sum()))
+        design = _stratified(layer[stated.band][ledger.used], _counted_areas(target), units, hectares)
+    else:
+        areas = _stated_areas(stated, layer)
+        design = _stratified(layer[stated.column][ledger.used], areas, units, float(areas.sum()))
+        design = replace(design, fits_target=not hectares or abs(areas.sum() / hectares - 1) < _SAME_GROUND)
+    return replace(design, nonresponse=_nonresponse(stated, layer, ledger))
+
+
+def design_notes(stated: StatedDesign, layer: pd.DataFrame, ledger: Ledger) -> Iterator[str]:
+    if stated.sheet:
+        yield f"The design was read from the samples' own columns, with the weights in {stated.weights!r}."
+    if stated.sheet and stated.sheet.frame and stated.sheet.frame.cover < 1:
+        yield "The sample was drawn in an accessible area, so design-based conclusions hold only there."
+    if (unweighted := ledger.causes == NO_WEIGHT).any():
+        yield (
+            f"Rows with no design weight are no part of the probability sample, and were set aside: "
+            f"{named_rows(layer, unweighted)}."
+        )

@@ -20,6 +20,7 @@ from spatialrisk.geodata.destinations import files_named
 from spatialrisk.geodata.layers import as_layer, as_polygons, dissolved, is_layer, single_points
 from spatialrisk.geodata.stack import Stack
 from spatialrisk.study.roles import Roles
+from spatialrisk.study.sheet import open_samples
 
 
 class StatedPlace(NamedTuple):
@@ -92,7 +93,8 @@ def open_inputs(
         target = target[0]
     roles = roles or Roles()
     reserved = list(roles.columns().values())
-    layers = {"the samples": single_points(as_layer(samples, "the samples", coords, reserved=reserved))}
+    layer = open_samples(samples, "the samples", coords, reserved=reserved)
+    layers = {"the samples": single_points(layer)}
     rasters = {"predictors": target, "map": map_raster, "strata": roles.design.raster}
     if is_layer(target):
         layers["the target"] = beside_samples(rasters.pop("predictors"), "the target", coords, reserved)

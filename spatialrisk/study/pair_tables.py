@@ -1,4 +1,4 @@
-"""Which two columns of a table are a legend, the strata's areas, colours or importances."""
+"""Which two columns of a table are a legend, the strata's areas, colours, importances or accuracies."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _CODE = r"values?|codes?|gridcode|dn|id"
 _NAME = r"names?|labels?|class|classname|category|cover"
 _STRATUM = r"strat(um|a)"
 _MAPPED = r"map|mapped|predicted|raster|from"
-_IMPORTANCE = r"importances?|gain|overall"
+_HEADERS = {"importance": r"importances?|gain|overall", "accuracy": r"accuracy|accuracies|ua"}
 _AREA = r"areas?"
 _HECTARES_IN = {
     r"ha|hectares?": 1.0,
@@ -123,7 +123,7 @@ def _amount_columns(table: pd.DataFrame, option: str, keys: set[str]) -> tuple[s
     headers = _without(list(table), row_names)
     tallies = _without(_saying(headers, f"{_COUNT}|{_SHARE}"), _saying(headers, _UNIT)) if areas else []
     free = _without(headers, tallies)
-    named = _saying(free, f"{_AREA}|{_UNIT}" if areas else _IMPORTANCE)
+    named = _saying(free, f"{_AREA}|{_UNIT}" if areas else _HEADERS[option])
     named = _without(named, _saying(named, "name|id|code"))
     if tallies and not named:
         raise _not_areas(tallies[0])
@@ -132,7 +132,7 @@ def _amount_columns(table: pd.DataFrame, option: str, keys: set[str]) -> tuple[s
     unnamed = (
         numeric[1:] if numeric == free and len(free) > 1 and not _text_names(table, row_names) else numeric
     )
-    role = "areas" if areas else "importances"
+    role = "areas" if areas else {"importance": "importances", "accuracy": "accuracies"}[option]
     value = _only(_numeric(table, named), named, unnamed, free[1:], role=role, option=option)
 
     others = _without(free, [value])

@@ -49,8 +49,8 @@ def _as_table(source: Any) -> pd.DataFrame:
 def read_pairs(source: Any, option: str, *, keys: Collection[Any] = ()) -> dict[str, Any]:
     """A mapping, from itself, from a table's headers, or from "1=forest,2=water".
 
-    `option` is "legend", "stratum_areas" (given back in hectares), "colours" or "importance". The `keys`
-    that will be looked up settle which column holds them, where a table has both codes and names.
+    `option` is "legend", "stratum_areas" (given back in hectares), "colours", "importance" or "accuracy".
+    The `keys` that will be looked up settle which column holds them, where a table has both codes and names.
     """
     pairs: list[tuple[Any, Any]]
     if isinstance(source, Mapping | pd.Series):

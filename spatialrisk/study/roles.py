@@ -13,6 +13,7 @@ from spatialrisk.errors import InputError
 from spatialrisk.geodata.destinations import files_named
 from spatialrisk.geodata.layers import is_layer
 from spatialrisk.study.nodata import Nodata
+from spatialrisk.study.sheet import Sheet
 from spatialrisk.surfaces.limits import Limits
 
 MAPPED, STRATUM = "map_value", "map_stratum"  # the names that a finished map and a raster of strata get
@@ -29,6 +30,7 @@ class StatedDesign:
     areas: Any = None
     weights: str | None = None
     simple_random: bool = False
+    sheet: Sheet | None = None  # if the samples carry their own design
 
     def __post_init__(self) -> None:
         if self.simple_random and (self.strata is not None or self.weights):

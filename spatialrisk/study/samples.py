@@ -23,6 +23,7 @@ from spatialrisk.study.roles import MAPPED, STRATUM, Roles
 
 LEAST_SAMPLES, MOST_SAMPLES = 10, 2_000_000
 OFF_RASTER, OFF_AREA, ON_TRAINING = "outside the rasters", "outside the area", "on a training location"
+ON_NODATA, NO_WEIGHT = "on nodata or infinite cells", "with no design weights"
 _SAME_PLACE = 0.1  # metres, or units
 
 
@@ -86,7 +87,7 @@ def with_raster_values(
     values, on_grid = values_at(stack, coordinates(layer))
     if ledger:
         ledger.drop(~on_grid, OFF_RASTER)
-        ledger.drop_gaps(values, "on nodata or infinite cells")
+        ledger.drop_gaps(values, ON_NODATA)
     return with_columns(layer, values, any_case=False)
 
 
@@ -141,6 +142,8 @@ def read_samples(
     placed = np.isfinite(coordinates(layer)).all(axis=1)
     if placed.any():
         ledger.drop(~placed, "with no coordinates")
+    if roles.design.weights:  # first, since such rows are no part of the design, whatever else they lack
+        ledger.drop(layer[roles.design.weights].isna(), NO_WEIGHT)
     for option, name in roles.columns().items():
         if option != "label" or roles.labelled:
             ledger.drop(layer[name].isna(), f"with no {option.replace('_', ' ')}")

@@ -26,7 +26,7 @@ from spatialrisk.progress import Progress, silent
 from spatialrisk.study import checks, columns
 from spatialrisk.study.cleaning import clean_samples, with_values
 from spatialrisk.study.colours import class_colours, map_colours
-from spatialrisk.study.design import read_design
+from spatialrisk.study.design import design_notes, read_design
 from spatialrisk.study.features import Features, choose_features
 from spatialrisk.study.given import Decoder
 from spatialrisk.study.inputs import Inputs, StatedPlace
@@ -59,6 +59,7 @@ class Study(Survey):
     ledger: Ledger
     rows: np.ndarray  # each used sample's row in the arrays, where exact copies are one
     target: Target
+    has_target: bool  # if not, the samples of a design stand in for one
     mappable: bool  # not so for a probability sample with no target and no coordinates
     zones: gpd.GeoDataFrame | None
     schema: Schema
@@ -196,7 +197,8 @@ def read_study(
     units = find_units(used, xy[ledger.used] if located else None, polygons=polygons, group=roles.group)
     design = None
     if roles.design:
-        design = read_design(roles.design, layer, used=ledger.used, units=units, target=target)
+        design = read_design(roles.design, layer, ledger=ledger, units=units, target=target)
+        notes += design_notes(roles.design, layer, ledger)
     decoder = _read_given(inputs, roles, used, target, task)
     # A refit must see the user's own rows, and a design has a weight for each of them.
     repeats = Repeats.none(len(used))
@@ -240,6 +242,7 @@ def read_study(
         ledger=ledger,
         rows=repeats.rows,
         target=target,
+        has_target=has_target,
         mappable=has_target or located,
         zones=inputs.zones,
         schema=schema,

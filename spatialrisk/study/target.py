@@ -9,6 +9,7 @@ import geopandas as gpd
 import shapely
 
 from spatialrisk.errors import InputError
+from spatialrisk.geodata.areas import square_metres
 from spatialrisk.geodata.census import Bands
 from spatialrisk.geodata.stack import Stack
 from spatialrisk.geodata.targets import LayerTarget, Target, layer_target, points_over, raster_target
@@ -47,7 +48,9 @@ def read_target(
     target = read_layer_target(layer, roles, schema, area=inputs.area, seed=seed)
     if target.xy is None and inputs.zones is not None:
         raise InputError("zones= needs a target with coordinates; name them with coords=.")
-    return replace(target, own_shapes=inputs.own_points)
+    # Points that were spread over an area stand for its ground. The user's own may stand for anything.
+    covered = square_metres(inputs.area, schema.plane) if inputs.points is None else None
+    return replace(target, own_shapes=inputs.own_points, square_metres=covered)
 
 
 def read_layer_target(

@@ -11,13 +11,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from spatialrisk.estimators.opinions import opinions_at, pooled_opinions, trend_residuals
 from spatialrisk.models.task import Predictions
 from spatialrisk.numerics.matrices import subsample
 from spatialrisk.numerics.quantiles import quantile_regression, weighted_quantile
 from spatialrisk.surfaces.limits import Limits
 from spatialrisk.validation.descriptors import Columns, StandIns, View
 from spatialrisk.validation.heldout import HeldOut
-from spatialrisk.validation.survey import Survey
 from spatialrisk.weights.base import effective_size
 
 _MOST_ROWS = 50_000
@@ -30,25 +30,6 @@ _DEGREES_OF_FREEDOM = 3.5
 _TAIL_SCALE = 0.7  # of Laplace's distribution with a variance of 1
 _MEAN_SIZE = 0.8  # of a standard normal error
 _RANKS = np.linspace(-1, 1, 21)
-
-
-def _trend_residuals(survey: Survey, stand_ins: StandIns) -> np.ndarray | None:
-    """At each place that has samples, how far their labels are above the linear trend."""
-    if stand_ins.places is None or stand_ins.trend is None:
-        return None
-    return stand_ins.places.means(survey.y[stand_ins.rows] - stand_ins.trend(survey.X[stand_ins.rows]))
-
-
-def _opinions(stand_ins: StandIns, view: View, trend_residuals: np.ndarray | None) -> Columns:
-    """What the stand-ins make of the label, and the range of the neighbours' labels."""
-    found = stand_ins.labels.guesses(view)
-    found |= {"lowest": view.neighbours.min(axis=1), "highest": view.neighbours.max(axis=1)}
-    if trend_residuals is not None and view.nearby is not None:
-        # A rough regression kriging, in which the kth nearest place weighs 1/k.
-        weights = 1 / np.arange(1, len(view.nearby) + 1)
-        nearby = sum(weight * trend_residuals[at] for weight, at in zip(weights, view.nearby, strict=True))
-        found["kriged"] = found["trend"] + nearby / weights.sum()
-    return found
 
 
 def _error_scale(squared_error: np.ndarray, least_error: float) -> np.ndarray:
@@ -115,7 +96,7 @@ class CellIntervals:
         """Each holds the prediction, unless that is itself beyond the limits."""
         centre = self.basis.centre(predicted.values)
         error = self.basis.error(squared_error)
-        opinions = _opinions(stand_ins, view, self.trend_residuals)
+        opinions = opinions_at(stand_ins, view, self.trend_residuals)
         known = (opinions, centre, error, self.basis.shared_terms(centre, error))
         low = self.low(*known).clip(self.limits.low, centre)
         high = self.high(*known).clip(centre, self.limits.high)
@@ -129,15 +110,6 @@ def conformal_offset(misses: np.ndarray, shares: np.ndarray, *, quantile: float,
     # The samples show no tail rarer than one in size + 1. Beyond that it is taken to be exponential.
     unseen = 1 / (size + 1) / min(quantile, 1 - quantile)
     return offset + side * _TAIL_SCALE * np.log(max(unseen, 1))
-
-
-def _pooled_opinions(held: HeldOut, positions: np.ndarray) -> Columns:
-    assert held.pool is not None
-    by_fold = [
-        _opinions(fold.stand_ins, fold.view, _trend_residuals(held.survey, fold.stand_ins))
-        for fold in held.pool.fold_views
-    ]
-    return {name: np.concatenate([fold[name] for fold in by_fold])[positions] for name in by_fold[0]}
 
 
 def _independent_size(
@@ -183,7 +155,8 @@ def fit_intervals(
         typical_error=float(np.sqrt(shares @ error**2)),
         ranked=np.quantile(centre, (_RANKS + 1) / 2),
     )
-    known = (_pooled_opinions(held, positions), centre, error, basis.shared_terms(centre, error))
+    opinions = {name: values[positions] for name, values in pooled_opinions(held).items()}
+    known = (opinions, centre, error, basis.shared_terms(centre, error))
     scores = residuals / error
     size = _independent_size(scores, shares, units=survey.units[held.samples[rows]], blocks=blocks)
 
@@ -200,7 +173,7 @@ def fit_intervals(
     return CellIntervals(
         level=level,
         basis=basis,
-        trend_residuals=_trend_residuals(survey, held.pool.cell_view.stand_ins),
+        trend_residuals=trend_residuals(survey, held.pool.cell_view.stand_ins),
         low=fit_end((1 - level) / 2, ignored="highest"),
         high=fit_end((1 + level) / 2, ignored="lowest"),
     )

@@ -27,6 +27,7 @@ from spatialrisk.estimators.metrics import Metric
 from spatialrisk.progress import Progress, silent
 from spatialrisk.registry import METHODS, METRICS, MODELS, SPLITTERS, choice
 from spatialrisk.report.record import describe_options
+from spatialrisk.study.design import with_own_design
 from spatialrisk.study.inputs import open_inputs, with_label
 from spatialrisk.study.labels import stated_task, task_of_metric
 from spatialrisk.study.nodata import Nodata
@@ -82,7 +83,8 @@ def assess(
     """Estimate the error, over `target`, of a model fitted on all of `samples`, or of a finished map.
 
     Args:
-        samples: Labelled points or polygons, as a path or a (Geo)DataFrame.
+        samples: Labelled points or polygons, as a path or a (Geo)DataFrame. Those from `design_sample`
+            carry their own design.
         target: Rasters (paths or xarray), or points or a table with the same feature columns. Without it,
             the valid cells of `map_raster` or the inside of `area`. A probability sample needs none.
         label: The samples' column that holds the truth, or a value for each sample.
@@ -93,7 +95,7 @@ def assess(
         legend: The label of each mapped value: a mapping, a two-column table, or "1=forest,2=water".
         training: Where the model behind `predicted` or `map_raster` was trained. Samples there are left out.
         area: Polygons, or four bounds, that cut the target.
-        zones: Polygons that each get an estimate.
+        zones: Polygons that each get an estimate and totals.
         features: The columns or bands to use. By default every band, or every column that both sides have.
         categorical: Features whose numbers are class codes.
         task: "regression" or "classification", where the label could mean either.
@@ -126,8 +128,8 @@ def assess(
         progress: A function of a step's name and the share of it that is done.
 
     Returns:
-        The estimate, its interval and a verdict. Print it for a summary. `predict` gives the maps, and
-        `save` writes them with a report.
+        The estimate, its interval, a verdict and the totals. Print it for a summary. `predict` gives the
+        maps, and `save` writes them with a report.
 
     Example:
         >>> import spatialrisk as sr
@@ -180,7 +182,7 @@ def assess(
         zones=zones,
     )
 
-    study = read_study(inputs, roles, seed=random_state, progress=progress)
+    study = read_study(inputs, with_own_design(roles, inputs.samples), seed=random_state, progress=progress)
     measure = Metric.for_task(metric, study.task)
     predictor = Predictor(model, parallel=parallel, progress=progress)
     estimator = choose_estimator(method, measure, level=level, design=study.design, pca=pca)

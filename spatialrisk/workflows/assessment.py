@@ -15,7 +15,7 @@ from spatialrisk.errors import InputError
 from spatialrisk.geodata.destinations import Destination
 from spatialrisk.progress import Progress, silent
 from spatialrisk.report import charts, notebook
-from spatialrisk.report.folder import FILES, check_folder, read_fields, write_record
+from spatialrisk.report.folder import check_folder, own_files, read_fields, write_record
 from spatialrisk.report.record import Record
 from spatialrisk.report.words import summary
 from spatialrisk.workflows.cell_maps import LiveMaps, StoredMaps
@@ -34,6 +34,8 @@ class Assessment(Record):
         naive: The same figure with every sample counted alike.
         verdict: How far to trust the estimate, with its `reasons`.
         table: A row for each method that was compared.
+        totals: The mean and total of an amount, or each class's share and area, beside what the map alone
+            says. It has rows for the whole target ("all") and for each zone.
         inputs: Each column and band that was offered, the role that it got, and why.
         samples: Those that were used, each with its prediction, loss and weight.
         model: Fitted on all samples, and taking their features as a DataFrame. None for predictions that
@@ -138,7 +140,7 @@ class Assessment(Record):
         names = as_names(maps) if isinstance(maps, Iterable) else None
         destination = Destination.at(path, overwrite, self._files)
         check_folder(destination)
-        with destination.folder(FILES) as folder:
+        with destination.folder(own_files(destination.path)) as folder:
             write_record(self, folder)
             if names:
                 self._own_maps().write(folder, names, progress)

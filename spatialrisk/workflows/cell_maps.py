@@ -85,6 +85,10 @@ class LiveMaps:
             thread_safe=self.source.thread_safe,
         )
 
+    def errors(self, table: pd.DataFrame, xy: np.ndarray | None) -> pd.DataFrame:
+        """The prediction and the expected loss at cells of the assessed target."""
+        return replace(self.surface, uncertainty=None)(*self.source(table, xy))
+
     def write(self, folder: Path, names: Sequence[str] | None, progress: Progress) -> None:
         if names is None and self.study.task.width > MOST_CLASS_BANDS:
             names = [name for name in map_outputs(self.study, self.surface) if name not in PER_CLASS]

@@ -14,9 +14,10 @@ from spatialrisk.estimators.estimate import Estimate
 from spatialrisk.estimators.fitted import TYPICAL_MISS
 from spatialrisk.estimators.metrics import Metric
 from spatialrisk.estimators.verdict import Verdict
+from spatialrisk.geodata.areas import HECTARE
 from spatialrisk.progress import Progress
 from spatialrisk.report.record import plain
-from spatialrisk.study.samples import OFF_AREA
+from spatialrisk.study.roles import MAPPED
 from spatialrisk.study.study import Study
 from spatialrisk.surfaces.error import Surfaces
 from spatialrisk.validation.heldout import HeldOut, Predictor
@@ -24,7 +25,8 @@ from spatialrisk.validation.plan import named_folds
 from spatialrisk.workflows import cell_facts, figures, tables
 from spatialrisk.workflows.assessment import Assessment
 from spatialrisk.workflows.cell_maps import LiveMaps
-from spatialrisk.workflows.mapping import Source, zone_table
+from spatialrisk.workflows.mapping import Source
+from spatialrisk.workflows.totals import find_totals
 
 _FOLD_NAMES = {"knndm": "kNNDM", "blocks": "spatial block", "random": "random"}
 
@@ -64,8 +66,7 @@ def judge(
         *rules.doubts_of_losses(held, metric.losses(held), study.lost_classes),
     ]
     if study.design:  # it speaks for its target by design, so distances do not matter
-        n_lost = sum(count for cause, count in study.ledger.counts().items() if cause != OFF_AREA)
-        doubts += rules.doubts_of_design(study.design, n_lost)
+        doubts += rules.doubts_of_design(study.design)
         doubts += rules.doubts_of_own_width(estimate, metric)
         return rules.decide(
             doubts,
@@ -101,6 +102,7 @@ def _notes(study: Study) -> Iterator[str]:
 def _diagnostics(
     study: Study, held: HeldOut, estimate: Estimate, surfaces: Surfaces | None, losses: np.ndarray
 ) -> dict[str, Any]:
+    sheet = study.roles.design.sheet
     return tables.weight_facts(estimate) | {
         "n_units": study.n_units,
         "outside_share": surfaces and surfaces.outside_share,
@@ -113,6 +115,13 @@ def _diagnostics(
         "refits": len(held.splits) + len(held.failures) + 1 if held.final else 0,
         "scales": list(held.table["scale"].unique()),
         "design": study.design and study.design.kind,
+        "sheets": [sheet.frame.sample] if sheet and sheet.frame else [],
+        "has_predictors": bool(
+            set(study.schema.features) - {*study.schema.axes, MAPPED, study.roles.predicted}
+        ),
+        "has_target": study.has_target,
+        "has_rows": tables.has_rows(study),
+        "hectares": study.target.square_metres and study.target.square_metres / HECTARE,
         "target_size": study.target.size,
         "nodata_share": study.target.nodata_share,
         "lost_classes": study.lost_classes,
@@ -145,6 +154,7 @@ def write_up(
     measured = surfaces and estimate is surfaces.standard and not study.suspects
     typical_miss = TYPICAL_MISS[verdict.word] if measured else None
     pattern, pattern_notes = tables.sample_pattern(study)
+    totals = find_totals(study, held, shown, surfaces, metric, level=level, progress=progress)
     maps = None
     if surfaces:
         assessed = surfaces.cells[["dissimilarity", "expected_loss"]]
@@ -159,13 +169,15 @@ def write_up(
         naive=figures.naive_figure(held, metric),
         verdict=verdict.word,
         reasons=verdict.reasons,
-        notes=(*_notes(study), *cell_facts.notes(study, surfaces), *pattern_notes),
+        notes=(*_notes(study), *cell_facts.notes(study, surfaces), *totals.notes, *pattern_notes),
         n_samples=len(study.rows),
         n_dropped=len(study.layer) - len(study.rows),
         dropped=study.ledger.counts(),
         estimate_inside=figures.inside_figure(held, surfaces, metric),
         diagnostics=plain(
-            _diagnostics(study, held, estimate, surfaces, losses) | {"typical_miss": typical_miss}
+            _diagnostics(study, held, estimate, surfaces, losses)
+            | totals.facts
+            | {"typical_miss": typical_miss}
         ),
         options=options,
         seed=study.seed,
@@ -176,9 +188,10 @@ def write_up(
         cells=tables.cell_table(study, held, surfaces),
         inputs=study.inputs,
         left_out=tables.left_out_table(study),
-        zones=zone_table(study, held, surfaces, progress) if surfaces else None,
+        zones=totals.zones,
+        totals=totals.table,
         **tables.descriptor_tables(study, surfaces),
-        **figures.further_figures(study, held, estimate, surfaces, level),
+        **figures.further_figures(study, held, estimate, surfaces, level, totals.whole),
         **pattern,
         model=held.final and held.final.model,
         _maps=maps,

@@ -40,7 +40,7 @@ class Demo:
         found = self.assessment
         rows = {"naive (random cross-validation)": found.naive}
         rows |= {
-            f"{name}: {method_title(name)}": value
+            f"{name}: {method_title(name, found)}": value
             for name, value in found.table["estimate"].items()
             if name not in ("random_cv", "nw")
         }

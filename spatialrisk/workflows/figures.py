@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from spatialrisk.estimators import breakdown
-from spatialrisk.estimators.bias import estimate_bias, estimate_r2
+from spatialrisk.estimators.bias import Figure, estimate_bias, estimate_r2
 from spatialrisk.estimators.class_model import joint_shares
 from spatialrisk.estimators.estimate import Estimate, naive_mean
 from spatialrisk.estimators.losses import squared_error, zero_one
@@ -20,6 +20,7 @@ from spatialrisk.study.study import Study
 from spatialrisk.surfaces.error import Surfaces
 from spatialrisk.validation.heldout import HeldOut
 from spatialrisk.validation.plan import RANDOM
+from spatialrisk.workflows.totals import Whole
 
 
 def margins_of(
@@ -66,13 +67,17 @@ def inside_figure(held: HeldOut, surfaces: Surfaces | None, metric: Metric) -> f
     return metric.score_cells(held.at_cells[inside], surfaces.classes.at_cells[inside])
 
 
-def _of_amounts(margins: Margins) -> dict[str, Any]:
+def _of_amounts(margins: Margins, whole: Whole | None) -> dict[str, Any]:
     held = margins.held
     estimate = margins.estimate
     mse = float(estimate.weights @ squared_error(held.observed, held.predicted))
     if isinstance(estimate, MatchedEstimate):
         mse = estimate.mean
-    bias = estimate_bias(margins, mse)
+    if whole:
+        value, high, low = (float(whole.mapped.as_it_stands[0] - mean[0]) for mean in whole.means)
+        bias = Figure(value, (low, high))
+    else:
+        bias = estimate_bias(margins, mse)
     found = {"bias": bias.value, "bias_interval": bias.interval}
     if r2 := estimate_r2(margins, mse):
         found |= {"r2": r2.value, "r2_interval": r2.interval}
@@ -98,16 +103,31 @@ def _confusion(margins: Margins, surfaces: Surfaces | None) -> np.ndarray:
 
 
 def further_figures(
-    study: Study, held: HeldOut, estimate: Estimate, surfaces: Surfaces | None, level: float
+    study: Study,
+    held: HeldOut,
+    estimate: Estimate,
+    surfaces: Surfaces | None,
+    level: float,
+    whole: Whole | None,
 ) -> dict[str, Any]:
     """The bias and R² of amounts, or the confusion and accuracies of classes."""
+    whole = whole if isinstance(estimate, MatchedEstimate) else None  # other methods have their own weights
     margins = margins_of(study, held, estimate, surfaces, level)
     if not isinstance(study.task, Classification):
-        return _of_amounts(margins)
+        return _of_amounts(margins, whole)
     names = study.task.names
-    matrix = breakdown.labelled(_confusion(margins, surfaces), names)
+    shares = _confusion(margins, surfaces)
+    if whole:
+        shares = breakdown.raked(
+            shares, mapped=whole.mapped.value, real=whole.means.value, error_rate=1 - np.trace(shares)
+        )
+    matrix = breakdown.labelled(shares, names)
     if not study.design:
-        return {"confusion": matrix, "classes": breakdown.class_accuracies(matrix, margins)}
+        classes = breakdown.class_accuracies(matrix, margins)
+        if whole:
+            value, low, high = whole.means
+            classes = classes.assign(area_share=value, area_share_low=low, area_share_high=high)
+        return {"confusion": matrix, "classes": classes}
     predicted = held.predicted.values[held.rows_of(RANDOM)]
     return {
         "confusion": matrix,

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import warnings
+
 import geopandas as gpd
 import numpy as np
 
@@ -14,6 +16,10 @@ from spatialrisk.sampling.placement import choose_cells
 from spatialrisk.workflows.assessment import Assessment, load
 
 MOST_SUGGESTIONS = 2000
+NOT_A_DESIGN = (
+    "Suggested points are not part of a probability design: they have no design weight, and cannot join a "
+    "probability sample or go to verify. To extend one, draw another with sample (design_sample)."
+)
 
 
 def suggest_samples(
@@ -24,6 +30,8 @@ def suggest_samples(
     crs: CRSLike | None = None,
 ) -> gpd.GeoDataFrame:
     """The target's cells whose labels would most reduce the estimate's uncertainty.
+
+    They are no probability sample, and a design-based `assessment` gives a warning that says so.
 
     Args:
         assessment: The result of `assess`, or its folder.
@@ -45,6 +53,8 @@ def suggest_samples(
     found = assessment if isinstance(assessment, Assessment) else load(assessment)
     if not (isinstance(n, int | np.integer) and 1 <= n <= MOST_SUGGESTIONS):
         raise InputError(f"n= must be a whole number from 1 to {MOST_SUGGESTIONS:,}, not {n}.")
+    if "design" in found.table.index:
+        warnings.warn(NOT_A_DESIGN, stacklevel=2)
     cells = found.cells
     cell_xy = coordinates(cells)
     sample_xy = coordinates(found.samples)

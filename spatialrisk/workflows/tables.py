@@ -15,11 +15,13 @@ from spatialrisk.estimators.metrics import Metric
 from spatialrisk.geodata.areas import within
 from spatialrisk.geodata.layers import coordinates
 from spatialrisk.geodata.output import with_columns
+from spatialrisk.geodata.targets import LayerTarget
 from spatialrisk.models.task import Classification, Task
 from spatialrisk.numerics.matrices import principal_axes, subsample
 from spatialrisk.patterns.curve import check_points, lcf_curve
 from spatialrisk.patterns.window import Window
 from spatialrisk.registry import MOST_CLASS_BANDS, PER_CLASS
+from spatialrisk.study.sheet import TARGET_ROW
 from spatialrisk.study.study import Study
 from spatialrisk.surfaces.class_sets import class_columns
 from spatialrisk.surfaces.error import Surfaces
@@ -97,6 +99,11 @@ def _crowd(task: Task) -> list[str]:
     return [column for kind in PER_CLASS for column in class_columns(kind, task.names)]
 
 
+def has_rows(study: Study) -> bool:
+    """Whether the target is the user's own points or table."""
+    return isinstance(study.target, LayerTarget) and study.target.own_shapes is not None
+
+
 def cell_table(study: Study, held: HeldOut, surfaces: Surfaces | None) -> gpd.GeoDataFrame:
     features = study.cells.features
     xy = study.target.xy
@@ -111,6 +118,8 @@ def cell_table(study: Study, held: HeldOut, surfaces: Surfaces | None) -> gpd.Ge
         measured["prediction"] = held.at_cells.values
         if isinstance(study.task, Classification):
             measured["prediction"] = np.array(study.task.names)[held.at_cells.values]
+    if isinstance(study.target, LayerTarget) and has_rows(study):
+        measured = measured.assign(**{TARGET_ROW: study.target.drawn + 1})
     return with_columns(layer, measured)
 
 

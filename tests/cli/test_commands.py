@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import geopandas as gpd
+import pandas as pd
 import pytest
 
 import spatialrisk as sr
@@ -220,3 +221,33 @@ def test_help_imports_nothing_heavy():
 def test_assess_has_a_flag_for_every_option():
     flags = {option.name for option in COMMANDS["assess"].options}
     assert set(inspect.signature(sr.assess).parameters) - flags == {"progress"}
+
+
+def test_a_sheet_goes_from_sample_to_assess_and_verify(run, scene, labelled, halves, saved, tmp_path):
+    sheet = tmp_path / "sheet.csv"
+    text = run("sample", "--map", scene.map, "--n", 50, "--strata", 2, "--out", sheet)
+    assert "50 points, stratified by value" in text
+    table = pd.read_csv(sheet)
+    assert list(table)[:4] == ["id", "observed", "stratum", "design_weight"]
+    table["observed"] = labelled(sr.design_sample(scene.map, n=50, strata=2))["biomass"]
+    table.to_csv(sheet, index=False)
+    alone = run(
+        "assess", "--samples", sheet, "--label", "observed", "--map", scene.map, "--no-compare", "--json"
+    )
+    assert (alone["method"], alone["totals"][0]["basis"]) == ("design", "design")
+    line = ("verify", "--results", saved, "--checked", sheet, "--label", "observed")
+    joined = run(*line, "--out", tmp_path / "checked", "--json")
+    assert (
+        joined
+        == sr.verify(saved, sheet, label="observed").to_dict()
+        == sr.load(tmp_path / "checked").to_dict()
+    )
+    assert "pass --overwrite" in run(*line, "--out", saved, status=2)[1]
+
+    halves.to_file(tmp_path / "area.gpkg")
+    assert run("sample", "--area", tmp_path / "area.gpkg", "--precision", 0.1, "--json")["n"] == 16
+    assert "--map, --results, or --area alone" in run("sample", "--n", 5, status=2)[1]
+    assert (
+        "Raise --precision, or give --n"
+        in run("sample", "--map", scene.map, "--precision", 1e-5, status=2)[1]
+    )

@@ -9,6 +9,7 @@ from zipfile import ZipFile
 
 import geopandas as gpd
 import numpy as np
+import pandas as pd
 import pytest
 
 import spatialrisk as sr
@@ -81,6 +82,23 @@ def test_assess_and_suggest_agree_with_python_under_odd_names(qgis, scene, asses
     assert all(Path(results[name]).exists() for name in ("REPORT", "EXPECTED_ERROR", "WEIGHTED_SAMPLES"))
     places = gpd.read_file(qgis("suggest", RESULTS=folder / "out", N=5, OUT=folder / "next.gpkg")["OUT"])
     assert places.geom_equals(sr.suggest_samples(assessed, n=5)).all()
+
+
+def test_sample_and_verify_agree_with_python(qgis, scene, labelled, assessed, saved, tmp_path):
+    of_map = qgis("sample", MAP=scene.class_map, PRECISION=0.05, BLIND=True, OUT=tmp_path / "blind.gpkg")
+    assert (of_map["POINTS"], "mapped" in gpd.read_file(of_map["OUT"])) == (64, False)
+    drawn = qgis("sample", RESULTS=saved, N=40, OUT=tmp_path / "sheet.csv")
+    points = labelled(sr.design_sample(assessed, n=40))
+    sheet = pd.read_csv(drawn["OUT"]).assign(observed=points["biomass"])
+    sheet.to_csv(tmp_path / "labelled.csv", index=False)
+    results = qgis(
+        "verify", RESULTS=saved, CHECKED=tmp_path / "labelled.csv", LABEL="observed", OUT=tmp_path / "v"
+    )
+    expected = sr.verify(assessed, points, label="biomass")
+    assert [results["ESTIMATE"], results["DESIGN_ESTIMATE"]] == pytest.approx(
+        list(expected.table["estimate"][:2]), 1e-5
+    )
+    assert pd.read_csv(results["TOTALS"])["total"][0] == pytest.approx(expected.totals["total"][0], 1e-5)
 
 
 def test_the_other_algorithms_agree_with_python(qgis, scene, tmp_path):

@@ -85,7 +85,9 @@ def test_a_model_that_fails_at_one_cell_is_a_clear_error(few_cells, scene, write
     heat = scene.heat.copy()
     heat[59, 79] = 99
     raster = write_raster(tmp_path / "hot.tif", {"heat": heat})
-    found = sr.assess(scene.plots, raster, label="biomass", **QUICK | {"model": Fussy()})
+    with pytest.warns(UserWarning, match="totals rest on the sampled cells"):
+        found = sr.assess(scene.plots, raster, label="biomass", **QUICK | {"model": Fussy()})
+    assert found.totals["mapped"][0] == pytest.approx(found.cells["prediction"].mean())
     with pytest.raises(sr.InputError, match=r"failed on part of the target .*NaN"):
         found.save(tmp_path / "out")
     assert list(tmp_path.iterdir()) == [raster]

@@ -110,6 +110,28 @@ test_that("weights, risk, adaptation and applicability work on data frames and r
   for (result in list(weights, risk, adapted, area)) shows(result)
 })
 
+test_that("a probability sample is drawn, assessed and joined", {
+  truth <- terra::setValues(terra::rast(stack, nlyrs = 1), cells$mass)
+  a <- quick("mass")
+  expect_equal(a$totals$total, a$totals$mean * 900, tolerance = 0.001)
+  expect_message(points <- sr_design_sample(a, n = 40), "standard error")
+  points$mass <- terra::extract(truth, points)[[2]]
+  sheet <- tempfile(fileext = ".csv")
+  utils::write.csv2(sf::st_drop_geometry(points), sheet)
+  checked <- sr_verify(sr_save(a, tempfile(), maps = FALSE), sheet, "mass")
+  expect_equal(checked$table$method, c("joined", "design", "first"))
+  expect_equal(checked$estimate, sr_verify(a, points, "mass")$estimate)
+  expect_equal(checked$totals$mean, mean(cells$mass), tolerance = 0.03)
+  shows(checked)
+
+  points <- suppressMessages(sr_design_sample(stack[["soil"]], precision = 0.05, accuracy = c(clay = 0.9, sand = 0.9), minimum = 5))
+  expect_equal(nrow(points), 36)
+  points$soil <- replace(points$mapped, 1:4, "clay")
+  found <- sr_assess(points, label = "soil", map_raster = stack[["soil"]], compare = FALSE)
+  expect_equal(found$method, "design")
+  expect_equal(sum(found$totals$total), 900, tolerance = 0.001)
+})
+
 test_that("folds suit caret and rsample", {
   folds <- sr_folds(plots, stack, n_splits = 5)
   shows(folds)

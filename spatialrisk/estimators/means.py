@@ -1,0 +1,92 @@
+"""The true mean of an amount, or the true share of each class, over some ground."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from spatialrisk.models.task import Predictions
+
+
+class Means(NamedTuple):
+    """Each has one entry for an amount, and else one for each class."""
+
+    value: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+
+
+class Mapped(NamedTuple):
+    """What the map alone says."""
+
+    value: np.ndarray  # with any stray amounts drawn in
+    variance: np.ndarray  # 0, unless it comes from a sample of the cells
+    strays: float = 0.0  # what those add to the mean
+
+    @property
+    def as_it_stands(self) -> np.ndarray:
+        return self.value + self.strays
+
+
+@dataclass(frozen=True, kw_only=True)
+class Quantities:
+    """Those of a map that have a mean: its amount, or an indicator of each class."""
+
+    n_classes: int | None
+    credible: tuple[float, float] = (-np.inf, np.inf)  # one cell beyond these could outweigh all the others
+
+    def sums(self, predicted: Predictions, weights: np.ndarray) -> np.ndarray:
+        """Weighted sums that add up over chunks: of each quantity, of its square, and of what strays."""
+        if self.n_classes is not None:
+            shares = np.bincount(predicted.values, weights, self.n_classes)
+            return np.array([shares, shares, 0 * shares])
+        values = predicted.values.clip(*self.credible)
+        return np.array([[weights @ values], [weights @ values**2], [weights @ (predicted.values - values)]])
+
+    def of_cells(self, predicted: Predictions, n_cells: int) -> Mapped:
+        """From a random sample of `n_cells`, or from them all."""
+        n_read = len(predicted.values)
+        return as_mapped(self.sums(predicted, np.full(n_read, 1 / n_read)), n_read=n_read, n_cells=n_cells)
+
+
+def as_mapped(means: np.ndarray, *, n_read: int, n_cells: int) -> Mapped:
+    """From `Quantities.sums`, over weights that add up to 1."""
+    mean, mean_square, strays = means
+    variance = (mean_square - mean**2).clip(0) * max(1 / n_read - 1 / n_cells, 0)
+    return Mapped(mean, variance=variance, strays=float(strays.sum()))
+
+
+def to_angle(shares: np.ndarray) -> np.ndarray:
+    """The scale on which a share's sampling error does not depend on the share."""
+    return np.arcsin(np.sqrt(np.clip(shares, 0, 1)))
+
+
+def from_angle(angles: np.ndarray) -> np.ndarray:
+    return np.sin(np.clip(angles, 0, np.pi / 2)) ** 2
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scale:
+    """The values that a mean can take, and so the shape of its interval."""
+
+    is_share: bool
+    limits: tuple[float, float] = (-np.inf, np.inf)
+
+    def around(self, value: np.ndarray, error: np.ndarray, level: float) -> Means:
+        """The normal interval for a standard `error`. A share's can reach 0, as a class can be absent."""
+        margin = ndtri((1 + level) / 2) * error
+        if not self.is_share:
+            return self.bounded(Means(value, value - margin, value + margin))
+        # The angle's slope is endless at 0. With this floor, a share of 0 reaches as far as the margin.
+        rarer = np.maximum(np.minimum(value, 1 - value), np.clip(margin / 4, 1e-300, 0.5))
+        reach = margin / (2 * np.sqrt(rarer * (1 - rarer)))
+        low = from_angle(to_angle(value) - reach)
+        high = from_angle(to_angle(value) + reach)
+        return Means(value, np.minimum(low, value), np.maximum(high, value))
+
+    def bounded(self, means: Means) -> Means:
+        limits = (0, 1) if self.is_share else self.limits
+        return Means(*(part.clip(*limits) for part in means))

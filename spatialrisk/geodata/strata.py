@@ -1,0 +1,65 @@
+"""A pass over a map that counts its strata, and draws a simple random sample of cells in each."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import shapely
+from rasterio.windows import Window
+
+from spatialrisk.geodata.census import cell_keys
+from spatialrisk.geodata.chunks import map_chunks
+from spatialrisk.geodata.ground import cell_areas
+from spatialrisk.geodata.stack import Stack
+
+_COLUMNS = ["stratum", "key", "x", "y", "mapped", "area"]
+
+
+@dataclass(frozen=True)
+class StratifiedMap:
+    stack: Stack  # of one band
+    area: shapely.Geometry | None
+    edges: np.ndarray  # a stratum holds the values from the edge before it to just below its own
+
+    def _cells(self, window: Window) -> tuple[np.ndarray, ...]:
+        """The valid cells' rows and columns in the whole map, their values, strata and areas."""
+        wanted = self.stack.grid.part(window).covered(self.area)
+        values = self.stack.read(window)[0] if wanted.any() else np.empty(wanted.shape)
+        rows, columns = np.nonzero(wanted & ~np.isnan(values))
+        values = values[rows, columns]
+        areas = cell_areas(self.stack.grid).within(window)[rows, columns]
+        strata = np.searchsorted(self.edges, values, side="right")
+        return rows + window.row_off, columns + window.col_off, values, strata, areas
+
+    def _windows(self) -> list[Window]:
+        windows = self.stack.windows()
+        return windows if self.area is None else self.stack.grid.cropped(windows, self.area)
+
+    def _count(self, window: Window) -> np.ndarray:
+        *_, strata, areas = self._cells(window)
+        size = len(self.edges) + 1
+        return np.array([np.bincount(strata, minlength=size), np.bincount(strata, areas, size)])
+
+    def count(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each stratum's cells, and their area."""
+        cells, areas = np.sum(list(map_chunks(self._count, self._windows())), axis=0)
+        return cells.astype(int), areas
+
+    def candidates(self, sizes: np.ndarray, cells: np.ndarray, seed: int) -> pd.DataFrame:
+        """Up to `sizes` of each stratum's `cells`: those with the lowest keys, however the map is chunked."""
+        grid = self.stack.grid
+        # No key above this can be among the lowest, short of a chance far below one in a billion.
+        ceilings = (sizes + 10 * np.sqrt(sizes) + 50) / cells.clip(1)
+
+        def draw(window: Window) -> np.ndarray:
+            rows, columns, values, strata, areas = self._cells(window)
+            keys = cell_keys(rows * grid.width + columns, seed)
+            kept = keys < ceilings[strata]
+            xy = grid.centres(rows[kept], columns[kept])
+            return np.column_stack([strata[kept], keys[kept], xy, values[kept], areas[kept]])
+
+        found = pd.DataFrame(np.vstack(list(map_chunks(draw, self._windows()))), columns=_COLUMNS)
+        found = found.astype({"stratum": int}).sort_values("key")
+        return found[found.groupby("stratum").cumcount() < sizes[found["stratum"]]].reset_index(drop=True)

@@ -1,0 +1,139 @@
+"""An assessment's totals, updated by a labelled probability sample."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from spatialrisk.estimators.design_means import DesignMeans
+from spatialrisk.estimators.joining import Noisy, variance_of
+from spatialrisk.estimators.means import Mapped, Means, Scale
+from spatialrisk.geodata.areas import within
+from spatialrisk.geodata.layers import coordinates
+from spatialrisk.report.record import WHOLE, Record
+from spatialrisk.report.totals import DESIGN, JOINED, total_rows, with_totals
+from spatialrisk.study.checked import Checked
+from spatialrisk.weights.base import effective_size
+from spatialrisk.workflows import lookup
+
+_LEAST_LABELS = 3  # in a zone, for them to count on their own
+
+
+@dataclass(frozen=True, kw_only=True)
+class UpdatedTotals:
+    table: pd.DataFrame
+    mapped: np.ndarray  # of the whole target
+    whole: Means
+    conflict: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Updater:
+    record: Record
+    checked: Checked
+    by_design: DesignMeans
+
+    def column(self, rows: pd.DataFrame, name: str, fill: float = 0) -> np.ndarray:
+        """With `fill` for any class that only the new labels have."""
+        width = len(self.checked.classes) or 1
+        return np.pad(rows[name].to_numpy(float), (0, width - len(rows)), constant_values=fill)
+
+    def first(self, rows: pd.DataFrame) -> Noisy:
+        """Of a class that it lacks it knows nothing, so that the labels decide."""
+        means = Means(self.column(rows, "mean"), self.column(rows, "low"), self.column(rows, "high", fill=1))
+        return Noisy(means.value, variance_of(means, self.record.level))
+
+    def labelled(self, rows: pd.DataFrame, inside: np.ndarray) -> Means:
+        strays = self.record.diagnostics.get("strays", {}).get(rows["zone"].iloc[0], 0)
+        mapped = self.column(rows, "mapped") - strays
+        return self.by_design(None if np.isnan(mapped).any() else Mapped(mapped, 0 * mapped), inside)
+
+    def rows(self, rows: pd.DataFrame, means: Means, basis: str, inside: np.ndarray) -> pd.DataFrame:
+        first = rows.iloc[0]
+        return total_rows(
+            first["zone"],
+            self.checked.classes or None,
+            mapped=self.column(rows, "mapped"),
+            means=means,
+            hectares=first.get("area_ha"),
+            basis=basis,
+            n_samples=int(first["n_samples"] + inside.sum()),
+            note=first["note"] and ("few samples" if inside.any() else first["note"]),
+        )
+
+
+def _without_totals(record: Record) -> pd.DataFrame:
+    """For a folder of format 1: what the sampled cells say of the map, and no estimate."""
+    predicted = lookup.of_cells(record).draw(None, seed=0)[0]["prediction"].to_numpy()
+    names = lookup.class_names(record)
+    mapped = (
+        np.bincount(predicted.astype(int), minlength=len(names)) / len(predicted)
+        if names
+        else predicted.mean()
+    )
+    return total_rows(
+        WHOLE, names or None, mapped=mapped, means=None, hectares=None, basis=DESIGN, n_samples=0, note=""
+    )
+
+
+def update_totals(record: Record, checked: Checked, scale: Scale, *, distrusted: bool) -> UpdatedTotals:
+    """`distrusted` says that the labels contradict the first error, on which the first totals rest."""
+    level = record.level
+    design = checked.design
+    credible = record.diagnostics.get("credible") or (None, None)
+    by_design = DesignMeans(
+        design=design,
+        y=checked.y,
+        predicted=checked.predicted if checked.classes else checked.predicted.clip(*credible),
+        n_classes=len(checked.classes) or None,
+        scale=scale,
+        level=level,
+    )
+    updater = _Updater(record=record, checked=checked, by_design=by_design)
+    table = _without_totals(record) if record.totals is None else record.totals
+    rows = table[table["zone"] == WHOLE]
+    everywhere = np.ones(len(checked.y), bool)
+    own = updater.labelled(rows, everywhere)
+    own_variance = variance_of(own, level)
+    first = updater.first(rows)
+
+    conflict = False
+    whole = own
+    if record.totals is not None:
+        labels = Noisy(own.value, own_variance + first.variance * (1 - design.cover) / design.cover)
+        conflict = first.conflicts_with(labels)
+        distrusted = distrusted or conflict
+        if not (distrusted and design.cover == 1):
+            whole = (labels if distrusted else first.joined(labels)).as_means(scale, level)
+    parts = [updater.rows(rows, whole, DESIGN if whole is own else JOINED, everywhere)]
+
+    zones = (
+        {} if record.zones is None or record.totals is None else record.zones.set_index("zone").make_valid()
+    )
+    xy = coordinates(checked.layer[checked.ledger.used])
+    plane = lookup.plane_of(record)
+    for name, shape in zones.items():
+        rows = table[table["zone"] == name]
+        if rows["mean"].isna().all():
+            parts.append(rows)
+            continue
+        # What the labels show of the map's overall bias holds in every zone.
+        before = updater.first(rows)
+        shift = whole.value - first.value
+        if scale.is_share:  # in proportion to how much of a class there is
+            shift = shift * (before.value + 0.01) / (first.value + 0.01)
+        zone = Noisy(before.value + shift, before.variance + distrusted * (shift**2 + own_variance))
+        inside = within(shape, xy, plane)
+        if inside.sum() >= _LEAST_LABELS and design.cover == 1:
+            # So few labels cannot show their own variance: that of all of them serves.
+            fewer = effective_size(design.shares) / effective_size(design.shares[inside])
+            found = updater.labelled(rows, inside)
+            zone = zone.joined(
+                Noisy(found.value, np.maximum(own_variance * fewer, variance_of(found, level)))
+            )
+        parts.append(updater.rows(rows, zone.as_means(scale, level), JOINED, inside))
+    updated = with_totals(pd.concat(parts, ignore_index=True))
+    mapped = updater.column(table[table["zone"] == WHOLE], "mapped")
+    return UpdatedTotals(table=updated, mapped=mapped, whole=whole, conflict=conflict)
