@@ -121,7 +121,7 @@ def with_verdicts(results: pd.DataFrame, narrow: float, wide: float) -> pd.DataF
 
 def needed_doubt(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
     """For each further figure, the least multiplier of the doubt under which its interval would cover."""
-    table = figure_table(before)
+    table = figure_table(before, "without totals")
     shares = ~table["figure"].isin(["bias", "r2"])
     scaled = table[["value", "low", "high", "truth"]].copy()
     scaled[shares] = logit(scaled[shares].clip(1e-4, 1 - 1e-4))

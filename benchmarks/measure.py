@@ -13,12 +13,16 @@ from sklearn.metrics import f1_score, roc_auc_score
 
 from spatialrisk.estimators import verdict as rules
 from spatialrisk.estimators.matched import MatchedEstimate, MatchedMean
+from spatialrisk.estimators.means import Scale
 from spatialrisk.estimators.metrics import Metric
 from spatialrisk.surfaces.error import Surfaces, fit_surfaces
+from spatialrisk.surfaces.model_means import Cells, ModelMeans
 from spatialrisk.validation.heldout import HeldOut
 from spatialrisk.validation.plan import RANDOM
 from spatialrisk.workflows import figures
 from spatialrisk.workflows.conclusion import judge
+from spatialrisk.workflows.totals import Whole
+from spatialrisk.workflows.zones import quantities_of
 
 LEVEL = 0.9
 _SOURCE = ("spatialrisk", "benchmarks/measure.py")
@@ -112,18 +116,21 @@ def _measure(case: Case, whole: bool) -> dict[str, Any]:
         return found
 
     surfaces = fit_surfaces(held, estimate, metric, level=LEVEL, threshold_folds="knndm")
-    # The bias and the classes' shares are here those of a target without a map. `totals.py` has the others.
-    further = figures.further_figures(study, held, estimate, surfaces, LEVEL, whole=None)
-    if metric.binary:
-        rows = _of_classes(held, further, y) + _scores(held, estimate, surfaces, y)
-    else:
-        rows = _of_amounts(held, further, y)
+    scores = _scores(held, estimate, surfaces, y) if metric.binary else []
+
+    def rows(whole: Whole | None) -> list[dict[str, Any]]:
+        further = figures.further_figures(study, held, estimate, surfaces, LEVEL, whole)
+        return (_of_classes if metric.binary else _of_amounts)(held, further, y) + scores
+
+    mapped = quantities_of(held).of_cells(held.at_cells, len(y))
+    means = ModelMeans.fit(held, surfaces, scale=Scale(is_share=metric.binary), level=LEVEL)
     verdict = judge(study, held, estimate, surfaces, metric)
     of_width = [doubt.reason for doubt in rules.doubts_of_width(estimate, study.schema.plane.unit)]
     return found | {
         "verdict": verdict.word,
         "other_doubts": [doubt.verdict for doubt in verdict.doubts if doubt.reason not in of_width],
-        "figures": rows,
+        "figures": rows(Whole(mapped, means(Cells.of_target(held, len(y)), mapped))),
+        "without totals": rows(None),  # whose intervals rest on `fitted.DOUBT` alone
         "deciles": _deciles(metric, surfaces.cells["expected_loss"].to_numpy(), true_losses),
     }
 
@@ -137,7 +144,7 @@ def measure_estimate(case: Case) -> dict[str, Any]:
     return remembered(_measure, case, False, until=_SOURCE)
 
 
-def figure_table(results: pd.DataFrame) -> pd.DataFrame:
+def figure_table(results: pd.DataFrame, column: str = "figures") -> pd.DataFrame:
     """A row for each further figure of each case, under the case's index."""
-    rows = results["figures"].explode()
+    rows = results[column].explode()
     return pd.DataFrame(rows.tolist(), rows.index).dropna().join(results[["area", "design"]])

@@ -191,14 +191,13 @@ def show_verified(table: pd.DataFrame) -> None:
 
 
 def show_designed(table: pd.DataFrame) -> None:
-    def summary(own: pd.DataFrame) -> pd.Series:
-        # The variance of n plain labels over ours, in each area.
-        worth = (1 / own.groupby("area")["variance"].mean()).rename("worth").reset_index()
-        return pd.concat(
-            [_by_area(own.drop(columns="variance")), pd.Series({"a label's worth": by_area(worth, "worth")})]
-        )
-
-    show("Design-based", table.groupby(["task", "kind", "n"])[list(table)].apply(summary))
+    coverage = table.drop(columns="variance")
+    show(
+        "Design-based: percent covered",
+        coverage.groupby(["task", "kind", "n"])[list(coverage)].apply(_by_area),
+    )
+    variances = table.pivot_table("variance", index=["task", "area"], columns=["kind", "n"])
+    show("The labels without the map that one label is worth", 1 / variances)
 
 
 def main() -> None:

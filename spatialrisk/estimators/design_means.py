@@ -68,9 +68,12 @@ class DesignMeans:
         if not inside.all():  # a zone's few samples may show none of the errors that the others do
             variance = max(variance, (variance + weights**2 @ (chances * (1 - chances))) / 2)
         size = effective_size(weights)
-        if variance > 1e-24 and 0 < share < 1:
+        if variance > 1e-24:
+            # A share that its own error could undo says too little of the binomial variance.
+            rarer = np.clip(min(share, 1 - share), min(np.sqrt(variance), 0.5), 0.5)
+            binomial = rarer * (1 - rarer)
             # Errors that the samples happened to miss: the variance is never below that of one of them.
-            size = share * (1 - share) / max(variance, min(np.sum(weights**3), share * (1 - share) / size))
+            size = binomial / max(variance, min(np.sum(weights**3), binomial / size))
         return wilson_interval(share, size, self.level)
 
     def __call__(self, mapped: Mapped | None, inside: np.ndarray) -> Means:
@@ -88,7 +91,7 @@ class DesignMeans:
             if self.n_classes is None:
                 ends = found.around(value, np.sqrt(variance), signed=True)
             else:
-                share = float(np.clip(value, 0, 1))
-                ends = self._share_interval(share, variance, chances=column[self.predicted], inside=inside)
+                value = float(np.clip(round(value, 12), 0, 1))
+                ends = self._share_interval(value, variance, chances=column[self.predicted], inside=inside)
             rows.append((value, *ends))
         return self.scale.bounded(Means(*np.array(rows).T))

@@ -110,7 +110,8 @@ def join_losses(first: Figure, evidence: Evidence, *, cover: float, level: float
     largest = max(first.high, evidence.figure.high)
     if first.high <= 0:  # it saw no loss at all, and so has no scale
         return evidence.figure, evidence.figure.mean > 0
-    centre = max(first.mean, 1e-6 * largest, first.high / 100)
+    # After no error at all, the median of Jeffreys' posterior is about a twelfth of Wilson's upper end.
+    centre = max(first.mean or first.high / 12, 1e-6 * largest, first.high / 100)
     quantile = ndtri((1 + level) / 2)
     spreads = np.log([centre / max(first.low, centre / 100), first.high / centre]).clip(1e-3) / quantile
     ends = np.log([min(centre, evidence.figure.mean or centre), largest]) + np.array([-5, 3])

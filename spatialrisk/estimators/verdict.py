@@ -174,10 +174,11 @@ def doubts_of_method(estimate: Estimate, matched: MatchedEstimate) -> Iterator[D
 
 def doubts_of_precision(estimate: Estimate, n_units: int) -> Iterator[Doubt]:
     if estimate.ess < _FEW:
+        fix = "Draw a larger sample" if estimate.method == "design" else "Add samples at new places"
         yield Doubt(
             UNRELIABLE if estimate.ess < _TOO_FEW else CAUTION,
             f"The effective sample size is only {estimate.ess:.0f}, from {n_units:,} independent samples. "
-            "Add samples at new places.",
+            f"{fix}.",
         )
     if not estimate.converged:
         yield Doubt(

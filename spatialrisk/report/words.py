@@ -206,6 +206,8 @@ def totals_table(record: Record) -> pd.DataFrame:
         mean: [ranged(*row, metric=kind) for row in totals[["mean", "low", "high"]].to_numpy()],
     }
     if "total" in totals:
+        if is_classes:  # to a hundred square metres
+            totals = totals.round(dict.fromkeys(("total", "total_low", "total_high"), 2))
         ground = totals["area_ha"] * (totals["mapped"] if is_classes else 1)
         shown["mapped (ha)" if is_classes else "area (ha)"] = [figure(area, "") for area in ground]
         shown[total] = [ranged(*row) for row in totals[["total", "total_low", "total_high"]].to_numpy()]

@@ -178,7 +178,8 @@ def read_weighted(
     if stated.sheet and stated.sheet.frame:
         xy = coordinates(layer[ledger.used])
         if np.isfinite(xy).all():
-            design = replace(design, spread_xy=Plane.around(layer.crs, xy).metric(xy))
+            kind = "spatially balanced" + (", stratified" if len(design.names) > 1 else "")
+            design = replace(design, kind=kind, spread_xy=Plane.around(layer.crs, xy).metric(xy))
         weights = _weights(stated, layer, ledger)
         off_target = weights[np.isin(ledger.causes, _OFF_TARGET)].sum()
         on_target = 1 - off_target / (off_target + weights[ledger.used].sum())

@@ -71,6 +71,14 @@ def test_shares_add_up_and_cover_in_a_zone(rng):
     assert np.mean((found[:, 1] <= truth) & (truth <= found[:, 2])) == pytest.approx(0.91, abs=0.04)
 
 
+def test_a_share_that_comes_out_near_0_keeps_an_interval_of_its_errors_size():
+    predicted = np.repeat([0, 1], [90, 10])
+    y = np.repeat([0, 1], [95, 5])
+    found = means_of(simple(100), y, predicted, np.array([0.9999, 0.0001]), np.arange(100) >= 40)
+    assert found.value[1] < 0.001
+    assert 0.01 < found.high[1] < 0.1
+
+
 def test_a_spread_sample_has_the_variance_of_its_neighbours_differences(rng):
     x = (np.arange(100) + rng.random((400, 100))) / 100
     y = 5 * np.sin(6 * x) + rng.normal(0, 1, x.shape)

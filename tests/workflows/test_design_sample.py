@@ -41,7 +41,7 @@ def test_olofssons_example_from_a_map(write_raster, tmp_path):
         drawn.groupby("stratum")["design_weight"].sum(), np.bincount(classes.ravel())[1:], 1e-4
     )
     assert 0.01 < drawn.attrs["precision"] < 0.0105
-    assert "standard error of 1.01 percentage points" in drawn.attrs["summary"]
+    assert "standard error of 1.03 percentage points" in drawn.attrs["summary"]
 
 
 def test_a_sample_is_seeded_spread_and_in_random_order(scene, points, monkeypatch, rng):
