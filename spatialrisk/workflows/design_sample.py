@@ -82,7 +82,7 @@ def design_sample(
 
     Example:
         >>> import spatialrisk as sr
-        >>> points = sr.design_sample((0, 0, 1000, 1000), n=50, crs=32632)
+        >>> points = sr.design_sample((500_000, 0, 501_000, 1000), n=50, crs=32632)
         >>> len(points), round(points["design_weight"].sum())
         (50, 100)
     """

@@ -74,7 +74,7 @@ def _of_amounts(margins: Margins, whole: Whole | None) -> dict[str, Any]:
     if isinstance(estimate, MatchedEstimate):
         mse = estimate.mean
     if whole:
-        value, high, low = (float(whole.mapped.as_it_stands[0] - mean[0]) for mean in whole.means)
+        value, high, low = (float(whole.mapped.value[0] - mean[0]) for mean in whole.means)
         bias = Figure(value, (low, high))
     else:
         bias = estimate_bias(margins, mse)

@@ -45,9 +45,13 @@ class _Updater:
         means = Means(self.column(rows, "mean"), self.column(rows, "low"), self.column(rows, "high", fill=1))
         return Noisy(means.value, variance_of(means, self.record.level))
 
-    def labelled(self, rows: pd.DataFrame, inside: np.ndarray) -> Means:
+    def mapped(self, rows: pd.DataFrame) -> np.ndarray:
+        """With any stray amounts drawn in."""
         strays = self.record.diagnostics.get("strays", {}).get(rows["zone"].iloc[0], 0)
-        mapped = self.column(rows, "mapped") - strays
+        return self.column(rows, "mapped") - strays
+
+    def labelled(self, rows: pd.DataFrame, inside: np.ndarray) -> Means:
+        mapped = self.mapped(rows)
         return self.by_design(None if np.isnan(mapped).any() else Mapped(mapped, 0 * mapped), inside)
 
     def rows(self, rows: pd.DataFrame, means: Means, basis: str, inside: np.ndarray) -> pd.DataFrame:
@@ -135,5 +139,5 @@ def update_totals(record: Record, checked: Checked, scale: Scale, *, distrusted:
             )
         parts.append(updater.rows(rows, zone.as_means(scale, level), JOINED, inside))
     updated = with_totals(pd.concat(parts, ignore_index=True))
-    mapped = updater.column(table[table["zone"] == WHOLE], "mapped")
+    mapped = updater.mapped(table[table["zone"] == WHOLE])
     return UpdatedTotals(table=updated, mapped=mapped, whole=whole, conflict=conflict)

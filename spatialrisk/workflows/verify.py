@@ -94,9 +94,8 @@ def verify(
     own, for_target = _evidence(first, sample, losses, metric)
     joined, conflict = join_losses(before, for_target, cover=sample.design.cover, level=first.level)
     totals = update_totals(first, sample, _scale(first, sample), distrusted=conflict)
-    if (
-        totals.conflict and sample.design.cover == 1
-    ):  # a first estimate that missed a bias missed its error too
+    if totals.conflict and sample.design.cover == 1:
+        # A first estimate that missed a bias missed its error too.
         joined = own.figure
     contradicted = conflict or totals.conflict
 

@@ -39,7 +39,10 @@ results = processing.runAndLoadResults(
     "spatialrisk:assess", quick | {"SAMPLES": selected, "OUT": "TEMPORARY_OUTPUT"}
 )
 assert json.loads(results["JSON"])["n_samples"] == 120
-styles = {layer.name(): layer.renderer().type() for layer in project.mapLayers().values()}
+assert project.mapLayersByName("totals")[0].featureCount() == 1
+styles = {
+    layer.name(): layer.renderer().type() for layer in project.mapLayers().values() if layer.isSpatial()
+}
 assert (styles["expected_error"], styles["applicability"], styles["samples"]) == (
     "singlebandpseudocolor",
     "paletted",
