@@ -43,5 +43,6 @@ $(TOOLS)/qgis/ready:
 	touch $@
 
 $(TOOLS)/r/ready:
-	micromamba create --quiet -y -p $(@D) -c conda-forge r-base=4.5 r-reticulate r-sf r-terra r-testthat r-ranger r-caret r-rsample r-spatstat
+	micromamba create --quiet -y -p $(@D) -c conda-forge r-base=4.5 r-reticulate r-sf r-terra r-testthat r-ranger r-caret r-rsample r-spatstat \
+		r-parsnip r-workflows r-recipes r-randomforest r-mgcv r-mass
 	touch $@

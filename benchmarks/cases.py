@@ -18,6 +18,7 @@ from learners import LEARNERS, NO_REFIT, model_of
 
 import spatialrisk as sr
 from spatialrisk.models.fitting import Fitted, make_model
+from spatialrisk.models.rows import Rows
 from spatialrisk.models.task import Classification, Regression, Task
 from spatialrisk.study.inputs import open_inputs
 from spatialrisk.study.roles import Roles
@@ -131,9 +132,10 @@ def _mapped_elsewhere(task: tasks.Task) -> tasks.Task:
     kind = Classification(np.unique(train["label"])) if task.classification else Regression()
     y = np.unique(train["label"], return_inverse=True)[1] if task.classification else train["label"]
     forest = make_model("forest", kind, categorical=task.categorical, n=len(train), seed=0)
-    fitted = Fitted.fit(forest, train[columns], np.asarray(y), kind).for_many_rows()
+    fitted = Fitted.fit(forest, Rows(train[columns]), np.asarray(y), kind).for_many_rows()
     test, target = (
-        side.assign(mapped=kind.labels(fitted.predict(side[columns]).values)) for side in (test, task.target)
+        side.assign(mapped=kind.labels(fitted.predict(Rows(side[columns])).values))
+        for side in (test, task.target)
     )
     return replace(task, source=test, target=target)
 

@@ -36,7 +36,8 @@ class MetricRow:
 @dataclass(frozen=True)
 class ModelRow:
     title: str
-    learner: str  # a function of (task, number of samples, seed)
+    learner: str | None  # a function of (task, number of samples, seed)
+    kriged: bool = False  # its residuals are, or without a learner the label itself
 
 
 METHODS = {
@@ -68,6 +69,8 @@ MODELS = {
     "linear": ModelRow("a penalised linear model", "models.named.linear"),
     "knn": ModelRow("k nearest neighbours", "models.named.knn"),
     "mlp": ModelRow("a neural network with one hidden layer", "models.named.mlp"),
+    "kriging": ModelRow("ordinary kriging", None, kriged=True),
+    "forest-kriging": ModelRow("a random forest with kriged residuals", "models.named.forest", kriged=True),
 }
 CORRECTIONS = ("isotropic", "translation")
 MAPS = (

@@ -37,7 +37,10 @@ to_python <- function(value) {
   if (inherits(value, "crs")) {
     return(value$wkt)
   }
-  if (inherits(value, c("Date", "POSIXt", "factor"))) {
+  if (inherits(value, "POSIXt")) {
+    return(format(value, "%Y-%m-%dT%H:%M:%S%z"))
+  }
+  if (inherits(value, c("Date", "factor"))) {
     return(as.character(value))
   }
   if (is.list(value)) {
@@ -81,18 +84,6 @@ as_result <- function(value, class) {
   structure(fields, class = c(class, "sr_result"), python = value)
 }
 
-as_model <- function(model, label) {
-  if (is.null(model) || (is.character(model) && !model %in% c("ranger", "lm", "caret"))) {
-    return(model)
-  }
-  functions <- if (is.list(model) && is.function(model[["fit"]])) {
-    utils::modifyList(list(predict = predict_any), model)
-  } else {
-    model_functions(model, label)
-  }
-  bridge("rbridge.callback")$CallbackModel(model_callbacks(functions, receive = reticulate::py_to_r))
-}
-
 # The codes and labels of a raster's factor layers, by name.
 factor_levels <- function(raster) {
   if (inherits(raster, "SpatRaster")) stats::setNames(terra::levels(raster), names(raster))[terra::is.factor(raster)]
@@ -119,6 +110,7 @@ with_codes <- function(data, factors) {
 # A raster's factor layers are categorical, and samples that hold their labels need their codes.
 with_levels <- function(arguments, samples = "samples") {
   factors <- factor_levels(arguments$target)
+  if (!is.null(arguments[["features"]])) factors <- factors[intersect(names(factors), unlist(arguments[["features"]]))]
   if (length(factors)) {
     arguments$categorical <- union(arguments$categorical, names(factors))
     if (is.data.frame(arguments[[samples]])) arguments[[samples]] <- with_codes(arguments[[samples]], factors)

@@ -1,7 +1,8 @@
 # The Python functions, with the prefix sr_. `...` takes their other options by name.
 
 sr_assess <- function(samples, target = NULL, label, model = NULL, ...) {
-  arguments <- list(samples = samples, target = target, label = label, model = as_model(model, label), ...)
+  own <- as_model(model, samples, target, label, parent.frame())
+  arguments <- with_features(list(samples = samples, target = target, label = label, model = own$model, ...), own$features)
   result <- as_result(run("sr_assess", with_levels(arguments)), "sr_assessment")
   structure(result, factors = factor_levels(target))
 }
@@ -33,8 +34,8 @@ sr_verify <- function(assessment, checked, label, ...) {
 }
 
 sr_select_models <- function(candidates, samples, target = NULL, label, ...) {
-  if (is.null(names(candidates))) names(candidates) <- if (is.character(candidates)) candidates else seq_along(candidates)
-  arguments <- list(candidates = lapply(candidates, as_model, label), samples = samples, target = target, label = label, ...)
+  own <- as_models(candidates, samples, target, label, parent.frame())
+  arguments <- with_features(list(candidates = own$models, samples = samples, target = target, label = label, ...), own$features)
   table <- from_python(run("sr_select_models", with_levels(arguments)))
   structure(table, class = c("sr_ranking", class(table)))
 }

@@ -69,6 +69,7 @@ _METHOD = Option("method", "choice", "Method", choices=tuple(METHODS), default="
 _WEIGHTER = replace(_METHOD, default="kmm")
 _PCA = Option("pca", "number", "Principal components to keep, or their share of the variance", advanced=True)
 _GROUP = Option("group", "field", "Column of the unit that was measured repeatedly")
+_CASE_WEIGHTS = Option("case-weights", "field", "Column of weights to fit the model with")
 _TIME = Option("time", "field", "Column of dates or years")
 _SCORING = _advanced(
     Option("metric", "choice", "Metric (default: rmse or error_rate)", choices=tuple(METRICS)),
@@ -113,6 +114,7 @@ COMMANDS = {
                 _LEGEND,
                 Option("training", "layer", "Where a model made elsewhere was trained"),
                 Option("zones", "polygons", "Zones that each get an estimate and totals"),
+                _CASE_WEIGHTS,
                 _GROUP,
                 _TIME,
                 Option("target-time", "text", "Date or year of a target that has no time column"),
@@ -173,7 +175,7 @@ COMMANDS = {
             _SAMPLES,
             _LABEL,
             *_TARGET,
-            _MODEL,
+            replace(_MODEL, choices=tuple(name for name, row in MODELS.items() if not row.kriged)),
             _WEIGHTER,
             _TASK,
             _PCA,
@@ -197,7 +199,7 @@ COMMANDS = {
                 default=tuple(MODELS)[:4],
                 alias="models",
             ),
-            *(_METHOD, _TASK, *_advanced(_GROUP, _TIME), *_SCORING, *_COMMON),
+            *(_METHOD, _TASK, *_advanced(_CASE_WEIGHTS, _GROUP, _TIME), *_SCORING, *_COMMON),
             *_out("table-file", "Ranking (CSV)"),
         ),
     ),

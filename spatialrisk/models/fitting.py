@@ -8,15 +8,20 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.pipeline import make_pipeline
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.utils.validation import has_fit_parameter
 
 from spatialrisk.errors import InputError
 from spatialrisk.models.encoding import Encoder
 from spatialrisk.models.forest import Forest
-from spatialrisk.models.task import Predictions, Task
+from spatialrisk.models.kriged import KrigedAmounts, KrigedClasses
+from spatialrisk.models.libraries import Recoded, libraries_of, quieten, with_usual_interface
+from spatialrisk.models.rows import Rows
+from spatialrisk.models.task import Classification, Predictions, Task
 from spatialrisk.registry import CLASSIFICATION, MODELS, REGRESSION, choice, resolve
 
 
@@ -30,23 +35,91 @@ def task_of(model: Any) -> str | None:
 
 
 def named_learner(name: str, task: Task, n: int, seed: int) -> Any:
-    return resolve(MODELS[choice(name, MODELS, "model")].learner)(task, n, seed)
+    """Of standardised features, and so without any kriging."""
+    row = MODELS[choice(name, MODELS, "model")]
+    if row.kriged:
+        plain = [name for name, row in MODELS.items() if not row.kriged]
+        raise InputError(
+            f"model= cannot be {name} here, since kriging takes no weights; choose from {', '.join(plain)}."
+        )
+    assert row.learner is not None
+    return resolve(row.learner)(task, n, seed)
+
+
+def _named_model(name: str, task: Task, *, categorical: Sequence[str], n: int, seed: int) -> Any:
+    row = MODELS[choice(name, MODELS, "model")]
+    model = None
+    if row.learner:
+        model = make_pipeline(Encoder(categorical), resolve(row.learner)(task, n, seed))
+    if row.kriged:
+        return KrigedClasses(model) if isinstance(task, Classification) else KrigedAmounts(model)
+    return model
+
+
+def _seeds(model: Any) -> dict[str, Any]:
+    """The settings that seed `model` and its parts."""
+    if not (hasattr(model, "get_params") and hasattr(model, "set_params")):
+        return {}
+    return {
+        key: value
+        for key, value in model.get_params().items()
+        if key.endswith(("random_state", "random_seed"))
+    }
+
+
+def _copy(model: Any) -> Any:
+    if "catboost" in libraries_of(model):  # it copies its lists of settings, which `clone` takes for a fault
+        return type(model)(**model.get_params())
+    return clone(model, safe=False)
+
+
+def reseeded(model: Any, seed: int) -> Any:
+    copy = _copy(model)
+    if seeds := _seeds(copy):
+        copy.set_params(**dict.fromkeys(seeds, seed))
+    return copy
 
 
 def make_model(model: Any, task: Task, *, categorical: Sequence[str], n: int, seed: int) -> Any:
     """An unfitted copy of `model`, or the learner that it names, seeded wherever it was not."""
     if isinstance(model, str):
-        return make_pipeline(Encoder(categorical), named_learner(model, task, n, seed))
+        return _named_model(model, task, categorical=categorical, n=n, seed=seed)
     if isinstance(model, type) or not (hasattr(model, "fit") and hasattr(model, "predict")):
         raise InputError(f"model= must be an object with fit and predict, or one of {', '.join(MODELS)}.")
-    model = clone(model, safe=False)
-    if hasattr(model, "get_params") and hasattr(model, "set_params"):
-        settings = model.get_params()
-        unset = [key for key, value in settings.items() if key.endswith("random_state") and value is None]
+    if isinstance(model, FrozenEstimator):
+        raise InputError(
+            "A frozen model cannot be refitted, so no sample could be held out from it; give the model "
+            "inside it, or its predictions as predicted= or map_raster=."
+        )
+    model = _copy(model)
+    if unset := [key for key, value in _seeds(model).items() if value is None]:
         model.set_params(**dict.fromkeys(unset, seed))
+    quieten(model)
     if task.name == CLASSIFICATION and getattr(model, "task", "") is None:
         model.task = CLASSIFICATION  # an R model, which cannot tell codes from amounts
-    return model
+    return with_usual_interface(model)
+
+
+def _weight_argument(model: Any) -> str:
+    """The name under which its `fit` takes case weights."""
+    if isinstance(model, Pipeline):
+        step, last = model.steps[-1]
+        return f"{step}__{_weight_argument(last)}"
+    if has_fit_parameter(model, "sample_weight"):
+        return "sample_weight"
+    if isinstance(model, TransformedTargetRegressor) and model.regressor is not None:
+        return _weight_argument(model.regressor)
+    if hasattr(model, "refit") and hasattr(model, "estimator"):  # a search hands them on
+        return _weight_argument(model.estimator)
+    raise InputError(
+        f"{type(model).__name__} takes no case weights; leave out case_weights=, or use a model whose fit "
+        "takes sample_weight."
+    )
+
+
+def uses_origins(model: Any) -> bool:
+    """Whether it looks up more about each sample in the user's own table, as an R model's call may."""
+    return has_fit_parameter(model, "origins")
 
 
 def is_thread_safe(model: Any) -> bool:
@@ -62,26 +135,37 @@ class Fitted:
     forest: Forest | None = None  # the same model, faster
 
     @classmethod
-    def fit(cls, model: Any, X: pd.DataFrame, y: np.ndarray, task: Task) -> Fitted:
-        copy = clone(model, safe=False)
-        copy.fit(X, task.for_learner(y))
+    def fit(cls, model: Any, rows: Rows, y: np.ndarray, task: Task) -> Fitted:
+        options = {}
+        if rows.weights is not None:
+            options[_weight_argument(model)] = rows.weights
+        if rows.origins is not None and uses_origins(model):
+            options["origins"] = rows.origins
+        X = rows.table_for(model)
+        labels = task.for_learner(y)
+        copy = Recoded.where_needed(_copy(model), X, labels, is_classes=isinstance(task, Classification))
+        copy.fit(X, labels, **options)
         return cls(copy, task)
 
     @classmethod
-    def refit(cls, model: Any, X: pd.DataFrame, y: np.ndarray, task: Task) -> Fitted:
+    def refit(cls, model: Any, rows: Rows, y: np.ndarray, task: Task) -> Fitted:
         """The same, for a model that is only asked about one fold and never handed to the user."""
-        grown = Forest.grow(model, X, task.for_learner(y))
-        return cls(grown, task) if grown else cls.fit(model, X, y, task)
+        grown = Forest.grow(model, rows.features, task.for_learner(y)) if rows.weights is None else None
+        return cls(grown, task) if grown else cls.fit(model, rows, y, task)
 
     def for_many_rows(self) -> Fitted:
         return replace(self, forest=Forest.of(self.model))
 
-    def predict(self, X: pd.DataFrame | np.ndarray) -> Predictions:
+    def predict(self, rows: Rows | np.ndarray) -> Predictions:
+        """An array holds standardised features."""
+        X = rows.table_for(self.model) if isinstance(rows, Rows) else rows
         return self.task.predict(self.forest or self.model, X)
 
-    def predict_target(self, X: pd.DataFrame | np.ndarray) -> Predictions:
+    def predict_target(self, rows: Rows | np.ndarray) -> Predictions:
         try:
-            return self.predict(X)
+            return self.predict(rows)
+        except InputError:
+            raise
         except Exception as error:  # a user's model may raise anything
             raise InputError(
                 f"The model failed on part of the target ({cause(error)}); check the predictors for stray "

@@ -24,7 +24,7 @@ _FORESTS = (
 _MOST_GROWN_FEATURES = 1000  # beyond this, keeping them all in order costs more than sorting a few
 
 
-def _is_named(model: Any) -> bool:
+def is_named(model: Any) -> bool:
     """Whether `model` is one of `named.py`'s, as opposed to the user's own."""
     return type(model) is Pipeline and len(model) == 2 and type(model[0]) is Encoder
 
@@ -35,12 +35,13 @@ class Forest:
     nodes: Nodes
     values: np.ndarray  # each node's mean, or its shares of `classes_`
     classes_: np.ndarray | None
+    in_bag: np.ndarray | None = None  # trees × training rows, where it was grown here
 
     @classmethod
     def of(cls, model: Any) -> Forest | None:
         """None for any other model. A subclass, or a user's own pipeline, may predict in its own way."""
         encoder = None
-        if _is_named(model):
+        if is_named(model):
             encoder, model = model
         if type(model) not in _FORESTS:
             return None
@@ -57,7 +58,7 @@ class Forest:
     @classmethod
     def grow(cls, model: Any, X: pd.DataFrame, y: np.ndarray) -> Forest | None:
         """The unfitted named forest, as another seed would grow it, but faster. None for any other model."""
-        if not (_is_named(model) and type(model[1]) in _FORESTS and model[1].max_samples is None):
+        if not (is_named(model) and type(model[1]) in _FORESTS and model[1].max_samples is None):
             return None
         settings = model[1]
         encoder = Encoder(model[0].categorical).fit(X)
@@ -77,27 +78,41 @@ class Forest:
         tried = np.sqrt(width) if settings.max_features == "sqrt" else settings.max_features * width
         rng = np.random.default_rng(settings.random_state)
         draws = rng.integers(n, size=(settings.n_estimators, n))
+        counts = np.array([np.bincount(drawn, minlength=n) for drawn in draws])
         nodes, means = grow_forest(
             columns,
             outputs=outputs,
             values=values,
-            counts=np.array([np.bincount(drawn, minlength=n) for drawn in draws]),
+            counts=counts,
             tried=max(1, int(tried)),
             least=settings.min_samples_leaf,
             rng=rng,
         )
-        return cls(encoder=encoder, nodes=nodes, values=centre + means, classes_=classes)
+        return cls(encoder=encoder, nodes=nodes, values=centre + means, classes_=classes, in_bag=counts > 0)
+
+    def _leaves(self, X: pd.DataFrame) -> np.ndarray:
+        columns = np.asarray(self.encoder.transform(X) if self.encoder else X, np.float32)  # as in fitting
+        return self.nodes.leaves(columns)
 
     def predict_proba(self, X: pd.DataFrame) -> np.ndarray:
         """The mean over the trees of each row's leaf. The rows are complete."""
-        columns = np.asarray(self.encoder.transform(X) if self.encoder else X, np.float32)  # as in fitting
-        return over_trees(self.values, self.nodes.leaves(columns))
+        return over_trees(self.values, self._leaves(X))
+
+    def out_of_bag(self, X: pd.DataFrame) -> np.ndarray:
+        """The same for the training rows `X`, each from the trees that did not draw it."""
+        assert self.in_bag is not None
+        votes = ~self.in_bag | self.in_bag.all(axis=0)
+        total = sum(
+            self.values[leaves] * vote[:, None] for leaves, vote in zip(self._leaves(X), votes, strict=True)
+        )
+        return total / votes.sum(axis=0)[:, None]
 
     def predict(self, X: pd.DataFrame) -> np.ndarray:
         means = self.predict_proba(X)
         return means[:, 0] if self.classes_ is None else self.classes_[means.argmax(axis=1)]
 
 
-def is_forest(model: Any) -> bool:
+def predicts_likeliest(model: Any) -> bool:
+    """Whether its `predict` is known to do nothing but take the class of the highest probability."""
     last = model[-1] if isinstance(model, Pipeline) else model
-    return type(last) in (*_FORESTS, Forest)
+    return type(last) in (*_FORESTS, Forest) or getattr(last, "predicts_likeliest", False) is True

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from spatialrisk.models.encoding import level_name, level_positions
-from spatialrisk.models.forest import is_forest
+from spatialrisk.models.forest import predicts_likeliest
 from spatialrisk.registry import CLASSIFICATION, REGRESSION
 
 _GROWN_CLASSES = 20
@@ -108,7 +108,7 @@ class Classification:
         probabilities[:, self._positions(model.classes_)] = model.predict_proba(X)
         if not np.isfinite(probabilities).all():
             raise ValueError("it predicted NaN or infinite probabilities")
-        if is_forest(model):  # its `predict` would walk the trees again
+        if predicts_likeliest(model):  # its `predict` would do all the work again
             return Predictions(probabilities.argmax(axis=1), probabilities)
         return Predictions(self._positions(model.predict(X)), probabilities)
 

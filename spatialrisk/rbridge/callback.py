@@ -31,6 +31,7 @@ class RemoteModel(BaseEstimator):
 
     thread_safe = False  # R runs on the main thread only
     task: str | None
+    random_state: int
 
     def _fit_in_r(self) -> Callable[..., Any]:
         raise NotImplementedError
@@ -45,14 +46,31 @@ class RemoteModel(BaseEstimator):
             tags.regressor_tags = RegressorTags()
         return tags
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Fit the model in R, on the features `X` and the labels `y`."""
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        origins: ArrayLike | None = None,
+    ) -> Self:
+        """Fit the model in R.
+
+        Args:
+            X: The features.
+            y: The labels.
+            sample_weight: Case weights, which the fitting function gets as `weights`.
+            origins: Each row's position in the user's own table, in which a model's call may find more.
+        """
         labels = np.ravel(np.asarray(y))
         self.classified_ = self.task == "classification" if self.task else labels.dtype.kind not in "iuf"
         if self.classified_:
             self.classes_ = np.unique(labels)
         response = pd.DataFrame({"y": labels.astype(str) if self.classified_ else labels.astype(float)})
-        self.predictor_ = _answer(self._fit_in_r()(pack(_frame(X)), pack(response)))
+        for name, values in (("weight", sample_weight), ("origin", origins)):
+            if values is not None:
+                response[name] = np.asarray(values, float)
+        self.predictor_ = _answer(self._fit_in_r()(pack(_frame(X)), pack(response), self.random_state))
+        self.description_ = unpack(self.predictor_())["description"].iloc[0]
         self.gives_chances_ = self.classified_ and self._ask(_frame(X).iloc[:2]).shape[1] > 1
         return self
 
@@ -85,14 +103,26 @@ class RemoteModel(BaseEstimator):
 
 
 class CallbackModel(RemoteModel):
-    """For the R package, which hands over its own function."""
+    """For the R package, which hands over its own function. `given` answers with the user's own fit."""
 
-    def __init__(self, callback: Callable[..., Any], task: str | None = None) -> None:
+    def __init__(
+        self,
+        callback: Callable[..., Any],
+        task: str | None = None,
+        given: Callable[..., Any] | None = None,
+        random_state: int = 1,
+    ) -> None:
         self.callback = callback
         self.task = task
+        self.given = given
+        self.random_state = random_state
 
     def __sklearn_clone__(self) -> CallbackModel:
-        return CallbackModel(self.callback, self.task)
+        return CallbackModel(self.callback, self.task, self.given, self.random_state)
+
+    def as_given(self) -> CallbackModel | None:
+        """A model whose `fit` changes nothing, if the user fitted it."""
+        return None if self.given is None else CallbackModel(self.given, self.task)
 
     def __repr__(self, N_CHAR_MAX: int = 0) -> str:
         return "an R model"

@@ -11,8 +11,8 @@ from spatialrisk.rbridge.convert import to_r
 from spatialrisk.rbridge.session import call, plain_to_r, robjects, wire_from_r
 
 
-def _through_r(function: Any, *tables: Mapping[str, Any]) -> Any:
-    answer = function(*map(plain_to_r, tables))
+def _through_r(function: Any, *arguments: Any) -> Any:
+    answer = function(*map(plain_to_r, arguments))
     if isinstance(answer, robjects().StrVector):
         return answer[0]
     return partial(_through_r, answer) if callable(answer) else wire_from_r(answer)
@@ -57,5 +57,7 @@ class RModel(RemoteModel):
         options = {name: to_r(value) for name, value in (self.options or {}).items()}
         functions = call("model_functions", model, **options)
         if self.predict_with:
-            functions = plain_to_r({"fit": functions.rx2("fit"), "predict": as_function(self.predict_with)})
-        return partial(_through_r, call("model_callbacks", functions, self.random_state))
+            functions = call(
+                "utils::modifyList", functions, plain_to_r({"predict": as_function(self.predict_with)})
+            )
+        return partial(_through_r, call("model_callback", functions))

@@ -28,12 +28,13 @@ def robjects() -> Any:
 def _helpers() -> Any:
     r = robjects().r
     environment = r["new.env"]()
-    r["sys.source"](str(files("spatialrisk_data") / "wire.R"), environment)
+    for name in ("wire.R", "models.R"):
+        r["sys.source"](str(files("spatialrisk_data") / name), environment)
     return environment
 
 
 def call(code: str, *arguments: Any, **named: Any) -> Any:
-    """Call the R function `code`, which can use those of `wire.R`."""
+    """Call the R function `code`, which can use those of `wire.R` and `models.R`."""
     r = robjects().r
     from rpy2.rinterface_lib.embedded import RRuntimeError
 

@@ -7,7 +7,13 @@ from collections.abc import Iterator, Sequence
 from spatialrisk.registry import MODELS
 from spatialrisk.report.record import Record
 from spatialrisk.report.totals import DESIGN
-from spatialrisk.report.words import answer, method_title, metric_name, shows_applicability
+from spatialrisk.report.words import (
+    answer,
+    method_title,
+    metric_name,
+    model_and_settings,
+    shows_applicability,
+)
 from spatialrisk.validation.plan import LATER
 
 
@@ -27,7 +33,7 @@ def _folds(scales: Sequence[str]) -> Iterator[str]:
 def _losses(record: Record) -> Iterator[str]:
     facts, model = record.diagnostics, record.options["model"]
     if facts["refits"]:
-        title = MODELS[model].title if model in MODELS else model
+        title = model_and_settings(record) or (MODELS[model].title if model in MODELS else model)
         yield (
             f"The model ({title}) was fitted on all samples, and refitted "
             f"{facts['refits'] - 1} times for held-out losses, with {'; '.join(_folds(facts['scales']))}."

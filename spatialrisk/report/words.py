@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from spatialrisk.models.task import Classification, Regression
-from spatialrisk.registry import METHODS, METRICS, REGRESSION
+from spatialrisk.registry import METHODS, METRICS, MODELS, REGRESSION
 from spatialrisk.report.record import Record
 from spatialrisk.report.totals import DESIGN, JOINED, MODEL
 
@@ -132,6 +132,17 @@ def input_lines(facts: Mapping[str, Any]) -> list[str]:
     return [feature_line(facts["features"], facts["inputs"]), *facts["notes"]]
 
 
+def model_and_settings(record: Record) -> str | None:
+    """None for predictions that were made elsewhere, and in a folder of format 1."""
+    described = record.diagnostics.get("model")
+    name = record.options["model"]
+    if described and name in MODELS and not MODELS[name].kriged:
+        described = f"{MODELS[name].title}, {described}"
+    if described and (weights := record.options.get("case_weights")):
+        described += f", with the case weights in {weights!r}"
+    return described
+
+
 def details(record: Record) -> list[str]:
     facts, lines = record.diagnostics, []
     if record.estimate_inside is not None and shows_applicability(record):
@@ -142,6 +153,8 @@ def details(record: Record) -> list[str]:
         )
     lines += _bias_and_r2(record)
     lines += _each_cell(record)
+    if model := model_and_settings(record):
+        lines.append(f"Model: {model}.")
     if record.inputs is not None and (facts["refits"] or not facts["design"]):
         lines.append(feature_line(facts["features"], record.inputs.to_dict("records")))
     return lines + list(record.notes)

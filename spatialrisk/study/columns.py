@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_bool_dtype, is_numeric_dtype
+from pandas.api.types import infer_dtype, is_bool_dtype, is_numeric_dtype
 
 from spatialrisk.errors import InputError
 from spatialrisk.geodata.cells import as_dates, as_numbers_if_all, is_date
@@ -17,6 +17,7 @@ from spatialrisk.geodata.cells import as_dates, as_numbers_if_all, is_date
 MOST_COLUMNS = 5000  # numeric features plus category levels
 MOST_VALUES = 400_000_000  # samples × those columns
 FEW_LEVELS = 20  # distinct whole numbers that could be classes as well as amounts
+_ZONE = re.compile(r"(\d:\d\d[\d:.]*)\s*(Z|UTC|[-+]\d\d:?\d*)$")
 _NUMBER_WITH_MARKS = (
     r"^(?P<before>[<>≤≥~≈(=]*)\s*(?P<number>[-+−]?[\d.,]*\d([eE][-+]?\d+)?)\s*(?P<after>\D{0,6})$"
 )
@@ -123,6 +124,16 @@ def as_numbers(column: pd.Series, what: str) -> pd.Series:
     return numbers
 
 
+def as_weights(column: pd.Series) -> np.ndarray:
+    weights = as_numbers(column, "the samples").to_numpy(float)
+    if weights.min() < 0 or not weights.any():
+        fault = f"has {weights.min():g}" if weights.any() else "is 0 throughout"
+        raise InputError(
+            f"Case weights must be 0 or more, and not all 0, but {column.name!r} {fault}; correct it."
+        )
+    return weights
+
+
 def categorical_features(
     table: pd.DataFrame, features: Sequence[str], declared: Collection[str]
 ) -> tuple[str, ...]:
@@ -160,7 +171,13 @@ def as_days(column: pd.Series, what: str) -> pd.Series:
 def as_moment(value: Any, column: pd.Series, option: str) -> float:
     """One time, on the scale that `as_days` gives `column`."""
     if is_text(column):
-        return float(as_days(pd.Series([str(value)], name=option), "the options").iloc[0])
+        moment = as_dates(pd.Series([str(value)], name=option))
+        zone = getattr(column.dtype, "tz", None)
+        if zone and not _ZONE.search(str(value)):  # midnight is the one at which the column's days begin
+            moment = moment.dt.tz_localize(zone, ambiguous=np.array([True]), nonexistent="shift_forward")
+        elif column.dtype == object and infer_dtype(column.dropna()) == "date":  # days are in no zone
+            moment = as_dates(pd.Series([_ZONE.sub(r"\1", str(value))], name=option))
+        return float(as_days(moment, "the options").iloc[0])
     number = pd.to_numeric(pd.Series([value], dtype=object), errors="coerce").iloc[0]
     numbers = as_numbers(column.dropna(), "the samples")
     # A spreadsheet's day numbers, seconds since 1970 and 20210106 are all far beyond any year.

@@ -15,6 +15,7 @@ from spatialrisk.study.roles import MAPPED, Roles
 Decision = tuple[str, str]  # a role, and the reason
 _ROLES = {
     "predicted": "prediction",
+    "case_weights": "weight",
     "strata": "design",
     "stratum_areas": "design",
     "design_weights": "design",

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from spatialrisk.models.rows import Rows
 from spatialrisk.validation.splitter import codes, joined, row_codes
-from spatialrisk.validation.survey import Rows
 
 
 def find_units(

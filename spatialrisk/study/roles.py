@@ -97,6 +97,7 @@ class Roles:
     legend: Any = None
     colours: Any = None
     limits: Limits | None = None
+    case_weights: str | None = None
     group: str | None = None
     time: str | None = None
     target_time: Any = None
@@ -114,6 +115,7 @@ class Roles:
         named = {
             "label": self.label,
             "predicted": self.predicted,
+            "case_weights": self.case_weights,
             "group": self.group,
             "time": self.time,
             "folds": self.folds,

@@ -9,10 +9,10 @@ import pandas as pd
 
 from spatialrisk.errors import InputError
 from spatialrisk.geodata.crs import Plane
+from spatialrisk.models.rows import Rows
 from spatialrisk.study import columns
 from spatialrisk.study.features import AXES
 from spatialrisk.study.roles import Roles
-from spatialrisk.validation.survey import Rows
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -190,7 +190,11 @@ def read_study(
     schema = with_time(schema, roles, used, target.cells)
     checks.check_levels(used, target.cells, categorical)
     on_ground = located and target.xy is not None
-    samples = schema.rows(used, xy[ledger.used] if on_ground else None)
+    samples = replace(
+        schema.rows(used, xy[ledger.used] if on_ground else None),
+        weights=None if roles.case_weights is None else columns.as_weights(used[roles.case_weights]),
+        origins=used.index.to_numpy(),
+    )
     cells = schema.rows(target.cells, target.xy if on_ground else None)
 
     polygons = inputs.samples.index[inputs.samples.geom_type.isin(["Polygon", "MultiPolygon"])]
@@ -238,6 +242,7 @@ def read_study(
         X_target=encoder.transform(cells.features),
         given=given,
         seed=seed,
+        n_left_out=len(layer) - len(used),
         layer=with_values(layer, {name: inputs.samples[name] for name in cleaned}),
         ledger=ledger,
         rows=repeats.rows,

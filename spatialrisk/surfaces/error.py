@@ -14,6 +14,7 @@ from spatialrisk.estimators.loss_model import LossModel
 from spatialrisk.estimators.matched import MatchedEstimate, MatchedMean
 from spatialrisk.estimators.metrics import Metric
 from spatialrisk.models.encoding import Encoder
+from spatialrisk.models.rows import Rows
 from spatialrisk.models.task import Classification, Predictions
 from spatialrisk.surfaces.applicability import ApplicabilityModel
 from spatialrisk.surfaces.cell_intervals import CellIntervals, fit_intervals
@@ -22,7 +23,6 @@ from spatialrisk.surfaces.limits import Limits, plain_limits
 from spatialrisk.validation.descriptors import StandIns, View
 from spatialrisk.validation.heldout import HeldOut
 from spatialrisk.validation.plan import NamedFolds, named_folds
-from spatialrisk.validation.survey import Rows
 
 _THRESHOLD_ROWS = 5000
 

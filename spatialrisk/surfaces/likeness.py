@@ -7,8 +7,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from spatialrisk.models.rows import Rows
 from spatialrisk.numerics.neighbours import nearest
-from spatialrisk.validation.survey import Rows, Survey
+from spatialrisk.validation.survey import Survey
 
 _EDGE = 0.99  # the quantile of the assessed cells beyond which a new one is unusual
 _UNUSUAL_SHARE = 0.1

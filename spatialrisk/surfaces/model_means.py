@@ -13,13 +13,14 @@ from spatialrisk.estimators.correlogram import Correlogram
 from spatialrisk.estimators.fitted import OF_AMOUNTS, OF_SHARES, MeanMultipliers
 from spatialrisk.estimators.matched import MatchedEstimate
 from spatialrisk.estimators.means import Mapped, Means, Scale
+from spatialrisk.models.rows import Rows
 from spatialrisk.models.task import Predictions
 from spatialrisk.numerics.matrices import subsample
 from spatialrisk.numerics.neighbours import nearest
 from spatialrisk.surfaces.error import ErrorSurface, Surfaces
 from spatialrisk.validation.descriptors import View
 from spatialrisk.validation.heldout import HeldOut
-from spatialrisk.validation.survey import Rows, Survey
+from spatialrisk.validation.survey import Survey
 from spatialrisk.weights.base import effective_size
 
 _PROBES = 3000

@@ -11,12 +11,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from spatialrisk.models.rows import Rows
 from spatialrisk.models.task import Classification, Predictions
 from spatialrisk.numerics.descent import over_trees
 from spatialrisk.numerics.matrices import subsample
 from spatialrisk.numerics.neighbours import nearest
 from spatialrisk.numerics.trees import Trees
-from spatialrisk.validation.survey import Rows, Survey
+from spatialrisk.validation.survey import Survey
 
 TREES = 24
 _NEIGHBOURS = 15

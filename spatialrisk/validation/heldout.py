@@ -12,10 +12,11 @@ import pandas as pd
 from threadpoolctl import ThreadpoolController
 
 from spatialrisk.errors import InputError
-from spatialrisk.models.fitting import Fitted, cause, is_thread_safe, make_model, quiet_learners
+from spatialrisk.models.fitting import Fitted, cause, is_thread_safe, make_model, quiet_learners, uses_origins
 from spatialrisk.models.task import Predictions
 from spatialrisk.numerics.parallel import thread_map
 from spatialrisk.progress import Progress, silent
+from spatialrisk.validation.faithful import check_refit
 from spatialrisk.validation.plan import RANDOM, FoldPlan, Split
 from spatialrisk.validation.pool import Pool, describe_rows
 from spatialrisk.validation.survey import Survey
@@ -130,11 +131,14 @@ class Predictor:
         model = self._unfitted(survey)
         try:
             with quiet_learners():
-                final = Fitted.fit(model, survey.samples.features, survey.y, survey.task).for_many_rows()
-                return final, final.predict(survey.cells.features)
+                final = Fitted.fit(model, survey.samples, survey.y, survey.task).for_many_rows()
+                check_refit(self.model, model, final, survey)
+                return final, final.predict(survey.cells)
+        except InputError:
+            raise
         except Exception as error:  # a user's model may raise anything
             hint = "check that it suits these features and labels"
-            if survey.encoder.categorical:
+            if survey.encoder.categorical and not uses_origins(model):  # R takes factors as they are
                 hint = "encode its categorical columns in a Pipeline"
             raise InputError(
                 f"The model failed on the full data ({cause(error)}); {hint}, or give model= a name."
@@ -144,7 +148,6 @@ class Predictor:
         """A split on which the model fails is recorded, not fatal."""
         model = self._unfitted(survey)
         parallel = self.parallel and is_thread_safe(model)
-        features = survey.samples.features
         libraries = ThreadpoolController()  # finding them is slow, so once for all folds
         done = count(1)
 
@@ -152,9 +155,9 @@ class Predictor:
             try:
                 with libraries.limit(limits=1 if parallel else None, user_api="openmp"):
                     fitted = Fitted.refit(
-                        model, features.iloc[split.train], survey.y[split.train], survey.task
+                        model, survey.samples[split.train], survey.y[split.train], survey.task
                     )
-                    return fitted.predict(features.iloc[split.test])
+                    return fitted.predict(survey.samples[split.test])
             except Exception as error:  # a user's model may raise anything
                 return cause(error)
             finally:

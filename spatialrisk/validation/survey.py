@@ -5,27 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from spatialrisk.models.encoding import Encoder
+from spatialrisk.models.rows import Rows
 from spatialrisk.models.task import Predictions, Task
-
-
-@dataclass(frozen=True)
-class Rows:
-    features: pd.DataFrame
-    xy: np.ndarray | None = None  # in which straight lines measure distance
-    time: np.ndarray | None = None
-
-    def __len__(self) -> int:
-        return len(self.features)
-
-    def __getitem__(self, rows: np.ndarray) -> Rows:
-        return Rows(
-            features=self.features.iloc[rows],
-            xy=None if self.xy is None else self.xy[rows],
-            time=None if self.time is None else self.time[rows],
-        )
 
 
 @dataclass(frozen=True)
@@ -51,6 +34,7 @@ class Survey:
     X_target: np.ndarray  # the cells'
     given: Given | None  # in place of a model to refit
     seed: int
+    n_left_out: int = 0  # of the user's samples
 
     @property
     def n_units(self) -> int:

@@ -60,6 +60,7 @@ def assess(
     coords: Sequence[str] | None = None,
     crs: CRSLike | None = None,
     nodata: NodataLike | None = None,
+    case_weights: str | None = None,
     group: str | None = None,
     time: str | None = None,
     target_time: str | float | datetime.date | None = None,
@@ -88,8 +89,9 @@ def assess(
         target: Rasters (paths or xarray), or points or a table with the same feature columns. Without it,
             the valid cells of `map_raster` or the inside of `area`. A probability sample needs none.
         label: The samples' column that holds the truth, or a value for each sample.
-        model: "forest" (the default), "boosting", "linear", "knn", "mlp", or an object with `fit` and
-            `predict`, which gets the features as a DataFrame.
+        model: "forest" (the default), "boosting", "linear", "knn", "mlp", "kriging", "forest-kriging",
+            or an object with `fit` and `predict`, which gets the features as a DataFrame. One that is
+            already fitted is refused unless a refit on the samples reproduces it.
         predicted: In place of a model, the samples' column of held-out predictions.
         map_raster: In place of a model, a finished map.
         legend: The label of each mapped value: a mapping, a two-column table, or "1=forest,2=water".
@@ -102,6 +104,7 @@ def assess(
         coords: A plain table's east and north columns, unless they have usual names such as x and y.
         crs: The CRS of any input that has none.
         nodata: Values that mean "missing", in every band and column or by name: -9999, or {"depth": 0}.
+        case_weights: The column of weights to fit the model with. They do not weigh its errors.
         group: The column of the unit that was measured repeatedly. A unit stays in one fold.
         time: The column of dates or years, for folds that test on later dates.
         target_time: The date or year of a target that has no such column.
@@ -142,6 +145,11 @@ def assess(
     model = _model_to_refit(
         model, predicted=predicted, map_raster=map_raster, legend=legend, training=training
     )
+    if case_weights is not None and model is None:
+        raise InputError(
+            "case_weights= is for fitting a model, and none is fitted here; for a probability sample, pass "
+            "design_weights=."
+        )
     method = _method(method, pca)
     metric = choice(metric, METRICS, "metric") if isinstance(metric, str) else metric
     threshold_folds = choice(threshold_folds, SPLITTERS, "threshold_folds")
@@ -164,6 +172,7 @@ def assess(
         legend=legend,
         colours=colours,
         limits=read_limits(limits),
+        case_weights=case_weights,
         group=group,
         time=time,
         target_time=target_time,

@@ -15,6 +15,7 @@ from spatialrisk.estimators.fitted import TYPICAL_MISS
 from spatialrisk.estimators.metrics import Metric
 from spatialrisk.estimators.verdict import Verdict
 from spatialrisk.geodata.areas import HECTARE
+from spatialrisk.models.description import describe
 from spatialrisk.progress import Progress
 from spatialrisk.report.record import plain
 from spatialrisk.study.roles import MAPPED
@@ -113,6 +114,7 @@ def _diagnostics(
         "mean_loss": estimate.mean,
         "weighted_loss": float(estimate.weights @ losses),
         "refits": len(held.splits) + len(held.failures) + 1 if held.final else 0,
+        "model": held.final and describe(held.final.model, study.schema.plane.unit),
         "scales": list(held.table["scale"].unique()),
         "design": study.design and study.design.kind,
         "sheets": [sheet.frame.sample] if sheet and sheet.frame else [],

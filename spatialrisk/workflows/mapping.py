@@ -11,6 +11,7 @@ from spatialrisk.geodata.maps import BandFormat
 from spatialrisk.geodata.palettes import Swatch
 from spatialrisk.geodata.writer import Output
 from spatialrisk.models.fitting import Fitted, is_thread_safe
+from spatialrisk.models.rows import Rows
 from spatialrisk.models.task import Predictions
 from spatialrisk.registry import mapped_metric
 from spatialrisk.report.charts import BLUE, ORANGE
@@ -20,7 +21,6 @@ from spatialrisk.study.study import Study
 from spatialrisk.surfaces.class_sets import ClassSets
 from spatialrisk.surfaces.error import ErrorSurface
 from spatialrisk.validation.heldout import HeldOut
-from spatialrisk.validation.survey import Rows
 
 # Without names, which would make terra read the map as a factor and no longer as 0 and 1.
 _INSIDE = BandFormat("uint8", nodata=255, swatches={0: Swatch("", ORANGE), 1: Swatch("", BLUE)})
@@ -46,7 +46,7 @@ class Source:
     def __call__(self, table: pd.DataFrame, xy: np.ndarray | None) -> tuple[Rows, Predictions | None]:
         rows = self.schema.rows(table, xy)
         if self.model:
-            return rows, self.model.predict_target(rows.features)
+            return rows, self.model.predict_target(rows)
         return rows, self.decoder.checked(table) if self.decoder else None
 
 

@@ -54,6 +54,7 @@ def select_models(
     coords: Sequence[str] | None = None,
     crs: CRSLike | None = None,
     nodata: NodataLike | None = None,
+    case_weights: str | None = None,
     group: str | None = None,
     time: str | None = None,
     level: float = 0.9,
@@ -65,7 +66,7 @@ def select_models(
     """Rank models by their error over the target, on shared folds. Each estimate is that of `assess`.
 
     Args:
-        candidates: A mapping of name to model, or some of "forest", "boosting", "linear", "knn" and "mlp".
+        candidates: A mapping of name to model, or some of the names that `assess` takes, such as "forest".
         samples: Labelled points or polygons, as a path or a (Geo)DataFrame.
         target: Rasters (paths or xarray), or points or a table with the same feature columns.
         label: The samples' column that holds the truth, or a value for each sample.
@@ -78,6 +79,7 @@ def select_models(
         coords: A plain table's east and north columns, unless they have usual names such as x and y.
         crs: The CRS of any input that has none.
         nodata: Values that mean "missing", in every band and column or by name: -9999, or {"depth": 0}.
+        case_weights: The column of weights to fit the model with. They do not weigh its errors.
         group: The column of the unit that was measured repeatedly.
         time: The column of dates or years.
         level: The level of the intervals.
@@ -111,6 +113,7 @@ def select_models(
         likely_task=task_of_metric(metric),
         features=features,
         categorical=categorical,
+        case_weights=case_weights,
         group=group,
         time=time,
         nodata=Nodata.read(nodata),

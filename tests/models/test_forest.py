@@ -8,6 +8,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from spatialrisk.models.fitting import Fitted, make_model
 from spatialrisk.models.forest import Forest
+from spatialrisk.models.rows import Rows
 from spatialrisk.models.task import Classification, Regression
 from spatialrisk.numerics.cart import grow_forest
 
@@ -31,12 +32,12 @@ def test_a_regression_forest_predicts_what_scikit_learn_does(model, rng):
     X, new = table(rng, 300), table(rng, 9000)
     fitted = Fitted.fit(
         make_model(model, Regression(), categorical=["soil"], n=300, seed=0),
-        X,
+        Rows(X),
         X.sum(axis=1) % 7,
         Regression(),
     ).for_many_rows()
     assert fitted.forest is not None
-    np.testing.assert_allclose(fitted.predict(new).values, fitted.model.predict(new), rtol=1e-13)
+    np.testing.assert_allclose(fitted.predict(Rows(new)).values, fitted.model.predict(new), rtol=1e-13)
 
 
 @pytest.mark.parametrize("model", ["forest", ensemble.ExtraTreesClassifier(6, class_weight="balanced")])
@@ -44,8 +45,8 @@ def test_a_classifying_forest_predicts_what_scikit_learn_does(model, rng):
     X, new, classes = table(rng, 300), table(rng, 5000), np.array(["bog", "fen", "heath", "moor"])
     task = Classification(classes)
     model = make_model(model, task, categorical=["soil"], n=300, seed=0)
-    fitted = Fitted.fit(model, X, rng.choice([0, 2, 3], 300), task).for_many_rows()
-    found = fitted.predict(new)
+    fitted = Fitted.fit(model, Rows(X), rng.choice([0, 2, 3], 300), task).for_many_rows()
+    found = fitted.predict(Rows(new))
     assert fitted.forest is not None
     np.testing.assert_array_equal(classes[found.values], fitted.model.predict(new))
     np.testing.assert_array_equal(found.probabilities[:, [0, 2, 3]], fitted.model.predict_proba(new))
@@ -61,8 +62,8 @@ class Shifted(ensemble.RandomForestRegressor):
 )
 def test_a_model_built_on_a_forest_predicts_in_its_own_way(model, rng):
     X = table(rng, 100)
-    fitted = Fitted.fit(model, X, X["height"], Regression()).for_many_rows()
-    np.testing.assert_array_equal(fitted.predict(X).values, fitted.model.predict(X))
+    fitted = Fitted.fit(model, Rows(X), X["height"], Regression()).for_many_rows()
+    np.testing.assert_array_equal(fitted.predict(Rows(X)).values, fitted.model.predict(X))
 
 
 @pytest.mark.parametrize("least", [1, 3])
@@ -92,9 +93,11 @@ def test_a_grown_forest_differs_from_scikit_learns_as_another_seed_does(task, rn
 
     def predicted(fit, seed):
         model = make_model("forest", task, categorical=["soil"], n=300, seed=seed)
-        found = fit(model.set_params(**{f"{model.steps[1][0]}__n_estimators": 300}), X[:300], y[:300], task)
+        found = fit(
+            model.set_params(**{f"{model.steps[1][0]}__n_estimators": 300}), Rows(X[:300]), y[:300], task
+        )
         assert isinstance(found.model, Forest) == (fit == Fitted.refit)
-        at_rest = found.predict(X[300:])
+        at_rest = found.predict(Rows(X[300:]))
         return at_rest.values if at_rest.probabilities is None else at_rest.probabilities
 
     theirs = predicted(Fitted.fit, 0)
@@ -105,4 +108,6 @@ def test_a_grown_forest_differs_from_scikit_learns_as_another_seed_does(task, rn
 def test_a_users_own_forest_is_refitted_by_scikit_learn(rng):
     X = pd.DataFrame({"a": rng.random(30)})
     own = ensemble.RandomForestRegressor(5)
-    assert type(Fitted.refit(own, X, rng.random(30), Regression()).model) is ensemble.RandomForestRegressor
+    assert (
+        type(Fitted.refit(own, Rows(X), rng.random(30), Regression()).model) is ensemble.RandomForestRegressor
+    )

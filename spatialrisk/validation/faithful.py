@@ -1,0 +1,121 @@
+"""A refit is the user's model, or it is refused."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted
+
+from spatialrisk.errors import InputError
+from spatialrisk.models.fitting import Fitted, cause, reseeded
+from spatialrisk.models.libraries import Recoded, libraries_of, with_usual_interface
+from spatialrisk.models.task import Classification, Predictions
+from spatialrisk.validation.survey import Survey
+
+_NEGLIGIBLE = 0.003  # of the label's standard deviation, or in probability
+_STRAY_CLASSES = 0.01  # the share of samples whose class may differ, where there are no probabilities
+_MOST_TWINS = 6
+_MOST_LEFT_OUT = 0.1
+_FIX = (
+    "It may have been fitted on other rows or columns, or with weights. Give the samples, features= and "
+    "case_weights= that it was fitted with; or give it unfitted, to assess it as fitted on these samples."
+)
+
+
+def _is_fitted(model: Any) -> bool:
+    if "catboost" in libraries_of(model):
+        return model.is_fitted()
+    if "pykrige" in libraries_of(model):
+        return model.model is not None
+    if not isinstance(model, BaseEstimator):
+        return any(name.endswith("_") for name in getattr(model, "__dict__", ()))
+    try:
+        check_is_fitted(model)
+    except NotFittedError:
+        return False
+    return True
+
+
+def _own_predictions(model: Any, unfitted: Any, survey: Survey) -> Predictions | None:
+    """Those of the user's model as they fitted it, at the samples. None if they did not."""
+    if hasattr(unfitted, "as_given"):  # it lives in R
+        given = unfitted.as_given()
+        return given and Fitted.fit(given, survey.samples, survey.y, survey.task).predict(survey.samples)
+    if isinstance(model, str) or not _is_fitted(model):
+        return None
+    rows = survey.samples
+    names = list(getattr(model, "feature_names_in_", ()))
+    if names and set(names) <= set(rows.features):
+        rows = replace(rows, features=rows.features[names])
+    labels = survey.task.for_learner(survey.y)
+    answering = Recoded.where_needed(
+        model, rows.features, labels, is_classes=isinstance(survey.task, Classification)
+    )
+    try:
+        return Fitted(with_usual_interface(answering), survey.task).predict(rows)
+    except Exception as error:  # a user's model may raise anything
+        if not hasattr(model, "n_features_in_"):  # it only looked fitted
+            return None
+        raise InputError(
+            f"The fitted model cannot predict these samples ({cause(error)}), so a refit would be another "
+            f"model. {_FIX}"
+        ) from error
+
+
+def _distance(one: Predictions, other: Predictions, survey: Survey) -> float:
+    """The root mean square, less what is negligible."""
+    if not isinstance(survey.task, Classification):
+        squares = ((one.values - other.values) / (survey.y.std() or 1)) ** 2
+        return float(np.sqrt(squares.mean()))
+    if one.probabilities is None or other.probabilities is None:
+        return float(np.sqrt(max(np.mean(one.values != other.values) - _STRAY_CLASSES, 0)))
+    return float(np.sqrt(((one.probabilities - other.probabilities) ** 2).sum(axis=1).mean() / 2))
+
+
+def _own_randomness(unfitted: Any, survey: Survey, refitted: Predictions) -> Iterator[float]:
+    """How far twins of the refit are from it.
+
+    Each has another seed and order of rows. It also lacks as many rows as were left out in reading, since
+    the user's own fit may have had those.
+    """
+    n = len(survey.y)
+    size = n - min(survey.n_left_out, int(_MOST_LEFT_OUT * n))
+    for number in range(_MOST_TWINS):
+        rng = np.random.default_rng([survey.seed, number])
+        rows = rng.permutation(n)[:size]
+        model = reseeded(unfitted, int(rng.integers(2**31)))
+        try:
+            twin = Fitted.fit(model, survey.samples[rows], survey.y[rows], survey.task)
+            yield _distance(twin.predict(survey.samples[rows]), refitted[rows], survey)
+        except Exception:  # as on a fold, such a failure is not fatal
+            yield 0.0
+
+
+def check_refit(given: Any, unfitted: Any, final: Fitted, survey: Survey) -> None:
+    """Stop if `given` was fitted, and `final` differs from it by more than its own randomness."""
+    own = _own_predictions(given, unfitted, survey)
+    if own is None:
+        return
+    refitted = final.predict(survey.samples)
+    gap = _distance(own, refitted, survey)
+    if gap <= _NEGLIGIBLE:
+        return
+    spreads = []
+    for spread in _own_randomness(unfitted, survey, refitted):
+        spreads.append(spread)
+        if gap <= 1.3 * spread:
+            return
+    if gap <= np.mean(spreads) + 6 * np.std(spreads, ddof=1):  # some models, such as networks, vary widely
+        return
+    scale = (
+        "in probability" if isinstance(survey.task, Classification) else "of the label's standard deviation"
+    )
+    raise InputError(
+        f"Refitted on these samples, the model is not the one that you fitted: their predictions differ by "
+        f"{gap:.1%} {scale}, and its own randomness explains {np.mean(spreads):.1%}. {_FIX}"
+    )
