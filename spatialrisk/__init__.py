@@ -40,6 +40,7 @@ if TYPE_CHECKING:  # editors and type checkers see each name, and no `__getattr_
     from spatialrisk.workflows.select_models import select_models
     from spatialrisk.workflows.split import split_by_clustering, split_by_region, split_by_time
     from spatialrisk.workflows.suggest_samples import suggest_samples
+    from spatialrisk.workflows.tune import tune
     from spatialrisk.workflows.verify import verify
 else:
     _HOMES = {
@@ -71,6 +72,7 @@ else:
         "split_by_region": "workflows.split",
         "split_by_time": "workflows.split",
         "suggest_samples": "workflows.suggest_samples",
+        "tune": "workflows.tune",
         "verify": "workflows.verify",
     }
 
@@ -115,5 +117,6 @@ __all__ = [
     "split_by_time",
     "suggest_samples",
     "synthetic",
+    "tune",
     "verify",
 ]

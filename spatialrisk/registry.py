@@ -36,8 +36,10 @@ class MetricRow:
 @dataclass(frozen=True)
 class ModelRow:
     title: str
-    learner: str | None  # a function of (task, number of samples, seed)
-    kriged: bool = False  # its residuals are, or without a learner the label itself
+    learner: str  # a function of (task, number of samples, seed)
+    spatial: bool = False  # then also of the categorical features, which it encodes itself
+    needs_location: bool = False
+    takes_weights: bool = True
 
 
 METHODS = {
@@ -67,10 +69,20 @@ MODELS = {
     "forest": ModelRow("a random forest", "models.named.forest"),
     "boosting": ModelRow("gradient-boosted trees", "models.named.boosting"),
     "linear": ModelRow("a penalised linear model", "models.named.linear"),
-    "knn": ModelRow("k nearest neighbours", "models.named.knn"),
+    "knn": ModelRow("k nearest neighbours", "models.named.knn", takes_weights=False),
     "mlp": ModelRow("a neural network with one hidden layer", "models.named.mlp"),
-    "kriging": ModelRow("ordinary kriging", None, kriged=True),
-    "forest-kriging": ModelRow("a random forest with kriged residuals", "models.named.forest", kriged=True),
+    "kriging": ModelRow(
+        "ordinary kriging", "models.named.kriging", spatial=True, needs_location=True, takes_weights=False
+    ),
+    "forest-kriging": ModelRow(
+        "a random forest with kriged residuals",
+        "models.named.forest_kriging",
+        spatial=True,
+        needs_location=True,
+    ),
+    "gaussian-process": ModelRow(
+        "a Gaussian process", "models.named.gaussian_process", spatial=True, takes_weights=False
+    ),
 }
 CORRECTIONS = ("isotropic", "translation")
 MAPS = (

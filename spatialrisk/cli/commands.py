@@ -56,7 +56,7 @@ def demo(run: Run) -> Outcome:
     return repr(result), result.to_dict()
 
 
-def assess(run: Run) -> Outcome:
+def _with_results_folder(verb: Callable[..., Any], run: Run) -> Outcome:
     maps = run.options.pop("maps")
     if names := run.options.pop("map_names", None):
         if not (maps and run.out):
@@ -65,7 +65,15 @@ def assess(run: Run) -> Outcome:
     if run.out:
         check_folder(run.to(run.out))
     with cluster(run.options.pop("scheduler", None)):
-        return run.finish(sr.assess(**run.options, progress=run.progress), maps=maps, progress=run.progress)
+        return run.finish(verb(**run.options, progress=run.progress), maps=maps, progress=run.progress)
+
+
+def assess(run: Run) -> Outcome:
+    return _with_results_folder(sr.assess, run)
+
+
+def tune(run: Run) -> Outcome:
+    return _with_results_folder(sr.tune, run)
 
 
 def weights(run: Run) -> Outcome:

@@ -77,6 +77,7 @@ _SCORING = _advanced(
     Option("max-refits", "integer", "Most fits of a model, from 3 to 40", default=40),
     Option("no-parallel", "switch", "Refit one fold at a time", "parallel"),
 )
+_METRIC, _LEVEL, _, _NO_PARALLEL = _SCORING
 _WINDOW = Option("window", "polygons", "Window in which points could have been (default: their bounds)")
 _COLOURS = Option(
     "colours",
@@ -88,6 +89,21 @@ _RESULTS = Option(
     "results", "input-folder", "Results folder from assess", "assessment", required=True, alias="assessment"
 )
 _LEGEND = Option("legend", "text", "The map's classes: 1=forest,2=water, or a two-column table")
+_ZONES = Option("zones", "polygons", "Zones that each get an estimate and totals")
+_TARGET_TIME = Option("target-time", "text", "Date or year of a target that has no time column")
+_OF_MAPS = (
+    Option("limits", "values", "Least and greatest possible value of the label, or none for either"),
+    _COLOURS,
+    Option("no-maps", "switch", "Skip the maps", "maps"),
+    Option(
+        "maps",
+        "choices",
+        "Maps to write (default: all, but with over 30 classes none with a band for each)",
+        "map_names",
+        choices=MAPS,
+    ),
+    Option("scheduler", "text", "Address of a Dask scheduler to run on"),
+)
 _COMMON = (*_COLUMNS, *_PLACE, _SEED)
 
 COMMANDS = {
@@ -113,11 +129,11 @@ COMMANDS = {
             *_advanced(
                 _LEGEND,
                 Option("training", "layer", "Where a model made elsewhere was trained"),
-                Option("zones", "polygons", "Zones that each get an estimate and totals"),
+                _ZONES,
                 _CASE_WEIGHTS,
                 _GROUP,
                 _TIME,
-                Option("target-time", "text", "Date or year of a target that has no time column"),
+                _TARGET_TIME,
                 Option("strata", "text", "Strata of a probability sample: a column, a raster, or map"),
                 Option(
                     "stratum-areas",
@@ -134,19 +150,7 @@ COMMANDS = {
                     default="knndm",
                 ),
                 Option("no-compare", "switch", "Skip the other methods", "compare"),
-                Option(
-                    "limits", "values", "Least and greatest possible value of the label, or none for either"
-                ),
-                _COLOURS,
-                Option("no-maps", "switch", "Skip the maps", "maps"),
-                Option(
-                    "maps",
-                    "choices",
-                    "Maps to write (default: all, but with over 30 classes none with a band for each)",
-                    "map_names",
-                    choices=MAPS,
-                ),
-                Option("scheduler", "text", "Address of a Dask scheduler to run on"),
+                *_OF_MAPS,
             ),
             _PCA,
             *_SCORING,
@@ -175,7 +179,7 @@ COMMANDS = {
             _SAMPLES,
             _LABEL,
             *_TARGET,
-            replace(_MODEL, choices=tuple(name for name, row in MODELS.items() if not row.kriged)),
+            replace(_MODEL, choices=tuple(name for name, row in MODELS.items() if not row.spatial)),
             _WEIGHTER,
             _TASK,
             _PCA,
@@ -201,6 +205,31 @@ COMMANDS = {
             ),
             *(_METHOD, _TASK, *_advanced(_CASE_WEIGHTS, _GROUP, _TIME), *_SCORING, *_COMMON),
             *_out("table-file", "Ranking (CSV)"),
+        ),
+    ),
+    "tune": Command(
+        "Find the best model",
+        "Search models, settings and predictors by their error over the target, blend the best, and "
+        "assess and map the winner.",
+        (
+            _SAMPLES,
+            _LABEL,
+            *_TARGET,
+            Option(
+                "models",
+                "choices",
+                "Models to search, each with several settings (default: all)",
+                choices=tuple(MODELS),
+            ),
+            Option("select-features", "switch", "Also choose among the features"),
+            Option("max-fits", "integer", "Most fits in all (default: 400, and more to choose features)"),
+            _TASK,
+            *_advanced(_ZONES, _CASE_WEIGHTS, _GROUP, _TIME, _TARGET_TIME, *_OF_MAPS),
+            replace(_METRIC, choices=tuple(name for name, row in METRICS.items() if not row.score)),
+            _LEVEL,
+            _NO_PARALLEL,
+            *_COMMON,
+            *_out("folder", "Results folder"),
         ),
     ),
     "lcf": Command(

@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from spatialrisk.models.forest import is_named
-from spatialrisk.models.kriged import KrigedAmounts, KrigedClasses
 from spatialrisk.models.libraries import AtCoordinates, Recoded, libraries_of
+from spatialrisk.models.outputs import OutputModel
 
 _LONGEST = 1500  # characters
 
@@ -28,24 +28,12 @@ def _call(model: Any) -> str:
     return type(model).__name__ if type(model).__repr__ is object.__repr__ else repr(model)
 
 
-def _kriging(model: KrigedAmounts | KrigedClasses, unit: str) -> str:
-    covariance = model.kriging_.covariance
-    distance = f"{covariance.range:,.0f}" if covariance.range >= 100 else f"{covariance.range:.3g}"
-    fitted = (
-        f"a Matérn covariance of range {distance} {unit}, nugget {covariance.nugget:.0%} of the sill and "
-        f"smoothness {0.5 + covariance.smoothness:.2g}"
-    )
-    if model.forest is None:
-        return f"ordinary kriging, which uses no features, with {fitted}"
-    return f"{describe(model.forest, unit)}, and its residuals kriged with {fitted}"
-
-
 def describe(model: Any, unit: str) -> str:
     """`model` is fitted, and `unit` is that of distances."""
     if hasattr(model, "description_"):
         return model.description_
-    if isinstance(model, KrigedAmounts | KrigedClasses):
-        return _kriging(model, unit)
+    if isinstance(model, OutputModel):
+        return model.describe(unit)
     if isinstance(model, AtCoordinates):
         return f"{_call(model.estimator)}, on the coordinates"
     inner = model.estimator if isinstance(model, Recoded) else model[1] if is_named(model) else model

@@ -18,7 +18,6 @@ from sklearn.utils.validation import has_fit_parameter
 from spatialrisk.errors import InputError
 from spatialrisk.models.encoding import Encoder
 from spatialrisk.models.forest import Forest
-from spatialrisk.models.kriged import KrigedAmounts, KrigedClasses
 from spatialrisk.models.libraries import Recoded, libraries_of, quieten, with_usual_interface
 from spatialrisk.models.rows import Rows
 from spatialrisk.models.task import Classification, Predictions, Task
@@ -35,25 +34,21 @@ def task_of(model: Any) -> str | None:
 
 
 def named_learner(name: str, task: Task, n: int, seed: int) -> Any:
-    """Of standardised features, and so without any kriging."""
+    """Of standardised features alone."""
     row = MODELS[choice(name, MODELS, "model")]
-    if row.kriged:
-        plain = [name for name, row in MODELS.items() if not row.kriged]
+    if row.spatial:
+        plain = [name for name, row in MODELS.items() if not row.spatial]
         raise InputError(
-            f"model= cannot be {name} here, since kriging takes no weights; choose from {', '.join(plain)}."
+            f"model= cannot be a spatial model such as {name} here; choose from {', '.join(plain)}."
         )
-    assert row.learner is not None
     return resolve(row.learner)(task, n, seed)
 
 
 def _named_model(name: str, task: Task, *, categorical: Sequence[str], n: int, seed: int) -> Any:
     row = MODELS[choice(name, MODELS, "model")]
-    model = None
-    if row.learner:
-        model = make_pipeline(Encoder(categorical), resolve(row.learner)(task, n, seed))
-    if row.kriged:
-        return KrigedClasses(model) if isinstance(task, Classification) else KrigedAmounts(model)
-    return model
+    if row.spatial:
+        return resolve(row.learner)(task, n, seed, categorical)
+    return make_pipeline(Encoder(categorical), named_learner(name, task, n, seed))
 
 
 def _seeds(model: Any) -> dict[str, Any]:
@@ -117,11 +112,6 @@ def _weight_argument(model: Any) -> str:
     )
 
 
-def uses_origins(model: Any) -> bool:
-    """Whether it looks up more about each sample in the user's own table, as an R model's call may."""
-    return has_fit_parameter(model, "origins")
-
-
 def is_thread_safe(model: Any) -> bool:
     return getattr(model, "thread_safe", True)
 
@@ -139,7 +129,7 @@ class Fitted:
         options = {}
         if rows.weights is not None:
             options[_weight_argument(model)] = rows.weights
-        if rows.origins is not None and uses_origins(model):
+        if rows.origins is not None and has_fit_parameter(model, "origins"):  # as an R model's call needs
             options["origins"] = rows.origins
         X = rows.table_for(model)
         labels = task.for_learner(y)

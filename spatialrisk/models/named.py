@@ -1,14 +1,18 @@
-"""The learners of `registry.MODELS`, each for a task with `n` standardised rows."""
+"""The learners of `registry.MODELS`, each for a task with `n` rows, standardised unless it is spatial."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from sklearn import ensemble, linear_model, neighbors, neural_network
 from sklearn.compose import TransformedTargetRegressor
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from spatialrisk.models.encoding import Encoder
+from spatialrisk.models.spatial import Kriged, Process
 from spatialrisk.models.task import Classification, Task
 
 _ROWS_PER_TREE = 10_000
@@ -48,3 +52,16 @@ def mlp(task: Task, n: int, seed: int) -> Any:
     if isinstance(task, Classification):
         return neural_network.MLPClassifier(**settings)
     return TransformedTargetRegressor(neural_network.MLPRegressor(**settings), transformer=StandardScaler())
+
+
+def kriging(task: Task, n: int, seed: int, categorical: Sequence[str]) -> Any:
+    return Kriged(is_classes=isinstance(task, Classification))
+
+
+def forest_kriging(task: Task, n: int, seed: int, categorical: Sequence[str]) -> Any:
+    trend = make_pipeline(Encoder(categorical), forest(task, n, seed))
+    return Kriged(trend, is_classes=isinstance(task, Classification))
+
+
+def gaussian_process(task: Task, n: int, seed: int, categorical: Sequence[str]) -> Any:
+    return Process(categorical, is_classes=isinstance(task, Classification), random_state=seed)

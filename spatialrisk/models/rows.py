@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,10 @@ class Rows:
         arrays = {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
         return Rows(self.features.iloc[rows], **{name: value[rows] for name, value in arrays.items()})
 
+    def only(self, names: Sequence[str] | None) -> Rows:
+        """With just those features; None stands for all."""
+        return self if names is None else replace(self, features=self.features[list(names)])
+
     def table_for(self, model: Any) -> pd.DataFrame:
         """The features, and for a spatial model the location too."""
         if self.xy is None or not uses_location(model):
@@ -53,7 +58,7 @@ class Rows:
         """`xy`, for a model that cannot do without."""
         if self.xy is None:
             raise InputError(
-                "Kriging needs to know where the samples and the target are. Give both coordinates (see "
-                "coords=), and to predict elsewhere use the assessment's predict."
+                "Kriging needs to know where the samples and the target are; give both coordinates, and "
+                "name any unusual columns in coords=."
             )
         return self.xy

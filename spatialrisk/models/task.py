@@ -50,6 +50,17 @@ class Regression:
         """What stand-in trees are grown on at `rows`: the standardised label."""
         return ((y[rows] - y.mean()) / (y.std() or 1))[:, None]
 
+    def truth(self, y: np.ndarray) -> np.ndarray:
+        """The outputs of a perfect model."""
+        return y[:, None]
+
+    def outputs(self, predicted: Predictions) -> np.ndarray:
+        """Rows × numbers that can be averaged over models."""
+        return predicted.values[:, None]
+
+    def from_outputs(self, outputs: np.ndarray) -> Predictions:
+        return Predictions(outputs[:, 0])
+
     def predict(self, model: Any, X: Any) -> Predictions:
         values = np.asarray(model.predict(X), float).reshape(len(X))
         if not np.isfinite(values).all():
@@ -93,6 +104,15 @@ class Classification:
         """What stand-in trees are grown on at `rows`: indicators of the commonest classes."""
         commonest = np.argsort(-np.bincount(y))[:_GROWN_CLASSES]
         return (y[rows, None] == commonest).astype(float)
+
+    def truth(self, y: np.ndarray) -> np.ndarray:
+        return np.eye(self.width)[y]
+
+    def outputs(self, predicted: Predictions) -> np.ndarray:
+        return self.truth(predicted.values) if predicted.probabilities is None else predicted.probabilities
+
+    def from_outputs(self, outputs: np.ndarray) -> Predictions:
+        return Predictions(outputs.argmax(axis=1), outputs)
 
     def _positions(self, labels: Any) -> np.ndarray:
         labels = np.ravel(labels)

@@ -64,6 +64,31 @@ def methods(ax: Any, record: Record) -> Any:
     return ax
 
 
+def candidates(ax: Any, record: Record) -> Any:
+    """A search's models. Each bar is the paired interval of a difference from the winner."""
+    search = record.diagnostics["tuning"]
+    table = pd.DataFrame(search["candidates"]).set_index("model").dropna(subset="estimate")
+    level = table["estimate"].iloc[0]
+    table = table.assign(low=level + table["difference_low"], high=level + table["difference_high"])
+    intervals(ax, table, list(table.index), search["winner"])
+    ax.axvline(level, color=ORANGE, linewidth=0.8)
+    ax.set_xlabel(
+        f"{error_label(record.metric, record.options['label'])}\n"
+        f"with {record.level * 100:g}% intervals of the difference from the winner"
+    )
+    ax.xaxis.set_major_formatter(error_ticks(record.metric))
+    return ax
+
+
+def importance(ax: Any, shares: dict[str, float]) -> Any:
+    ax.barh(range(len(shares)), list(shares.values()), color=BLUE)
+    ax.set_yticks(range(len(shares)), [short(name, 30) for name in shares])
+    ax.set_ylim(len(shares) - 0.5, -0.5)
+    ax.set_xlabel("Share of the change in the map")
+    ax.xaxis.set_major_formatter(error_ticks("accuracy"))
+    return ax
+
+
 def distribution(
     ax: Any, name: str, samples: pd.Series, weights: np.ndarray, target: pd.Series, categorical: bool
 ) -> None:

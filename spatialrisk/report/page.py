@@ -18,7 +18,7 @@ from matplotlib.figure import Figure
 from spatialrisk.models.encoding import level_name
 from spatialrisk.numerics.parallel import spans
 from spatialrisk.registry import MAPS
-from spatialrisk.report import atlas, charts
+from spatialrisk.report import atlas, charts, tuning
 from spatialrisk.report.notebook import render
 from spatialrisk.report.paragraph import methods_paragraph
 from spatialrisk.report.record import Record
@@ -28,6 +28,7 @@ from spatialrisk.study.columns import as_numbers
 _DPI, _EMS_PER_INCH = 170, 6
 _PANELS, _MOST_PANELS = 20, 120  # to a picture, which fits a page; and in all
 _MOST_PROBABILITIES = 12
+_MOST_IMPORTANT = 25
 _PANEL_HEIGHT = 1.15  # inches
 _RESULT_COLUMNS = (*MAPS, "expected_loss", "loss", "fold", "weight", "unit", "input_row")
 _CAPTIONS = {
@@ -118,6 +119,19 @@ def _probabilities(record: Record, rasters: atlas.Rasters, columns: list[str]) -
     return _source(figure), f"The probability of {which}, calibrated for the target."
 
 
+def _search(record: Record) -> dict[str, Any] | None:
+    search = tuning.search_of(record)
+    if search is None:
+        return None
+    shares = dict(list(search["importance"].items())[:_MOST_IMPORTANT])
+    return {
+        "candidates": _picture(
+            partial(charts.candidates, record=record), 6, 0.6 + 0.3 * len(search["candidates"])
+        ),
+        "importance": _picture(partial(charts.importance, shares=shares), 6, 0.6 + 0.25 * len(shares)),
+    }
+
+
 def _pictures(record: Record, folder: Path, features: list[str]) -> dict[str, Any]:
     placed = record.cells.geometry.notna().all() and record.samples.geometry.notna().all()
     rasters = partial(atlas.stored_thumbnail, folder)
@@ -132,6 +146,7 @@ def _pictures(record: Record, folder: Path, features: list[str]) -> dict[str, An
     probable = [column for column in drawable if column.startswith("probability_")]
     return {
         "maps": maps,
+        "search": _search(record),
         "probabilities": probable and _probabilities(record, rasters, probable),
         "weights": placed and _picture(partial(atlas.draw_weights, record=record), 6, 4),
         "methods": _picture(partial(charts.methods, record=record), 6.5, 0.6 + 0.3 * len(record.table)),
@@ -150,6 +165,7 @@ def write_page(record: Record, folder: Path) -> None:
         "report.html",
         record,
         pictures=pictures,
+        tuning=tuning,
         methods=methods_paragraph(record),
         hidden=max(0, len(features) - _MOST_PANELS),
     )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from spatialrisk.registry import MODELS
+from spatialrisk.report import tuning
 from spatialrisk.report.record import Record
 from spatialrisk.report.totals import DESIGN
 from spatialrisk.report.words import (
@@ -128,5 +129,12 @@ def methods_paragraph(record: Record) -> str:
             f", and {facts['outside_share']:.0%} of the target lay outside the area of applicability "
             "(Meyer and Pebesma 2021)"
         )
-    steps = [*_losses(record), *_estimator(record), *_check(record), *_each_cell(record), *_totals(record)]
+    steps = [
+        *tuning.method(record),
+        *_losses(record),
+        *_estimator(record),
+        *_check(record),
+        *_each_cell(record),
+        *_totals(record),
+    ]
     return " ".join([opening, *steps, answer(record), f"{closing}."])

@@ -136,7 +136,7 @@ def model_and_settings(record: Record) -> str | None:
     """None for predictions that were made elsewhere, and in a folder of format 1."""
     described = record.diagnostics.get("model")
     name = record.options["model"]
-    if described and name in MODELS and not MODELS[name].kriged:
+    if described and name in MODELS and not MODELS[name].spatial:
         described = f"{MODELS[name].title}, {described}"
     if described and (weights := record.options.get("case_weights")):
         described += f", with the case weights in {weights!r}"

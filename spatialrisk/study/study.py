@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -78,6 +78,29 @@ class Study(Survey):
     @property
     def used(self) -> gpd.GeoDataFrame:
         return self.layer[self.ledger.used]
+
+    def with_features(self, names: Sequence[str]) -> Study:
+        """The same rows and target, with only these of the features."""
+        axes, categorical = (
+            tuple(name for name in group if name in names)
+            for group in (self.schema.axes, self.schema.categorical)
+        )
+        samples = self.samples.only(names)
+        cells = self.cells.only(names)
+        encoder = Encoder(categorical).fit(samples.features)
+        inputs = self.inputs.copy()
+        dropped = inputs["role"].isin(["feature", "category"]) & ~inputs["name"].isin(names)
+        inputs.loc[dropped, ["role", "reason"]] = ["unused", "the search found the map no better with it"]
+        return replace(
+            self,
+            samples=samples,
+            cells=cells,
+            encoder=encoder,
+            X=encoder.transform(samples.features),
+            X_target=encoder.transform(cells.features),
+            schema=replace(self.schema, features=tuple(names), axes=axes, categorical=categorical),
+            inputs=inputs,
+        )
 
     def facts(self) -> dict[str, Any]:
         """What every result says of its input."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -43,15 +42,14 @@ def _is_fitted(model: Any) -> bool:
 
 def _own_predictions(model: Any, unfitted: Any, survey: Survey) -> Predictions | None:
     """Those of the user's model as they fitted it, at the samples. None if they did not."""
-    if hasattr(unfitted, "as_given"):  # it lives in R
-        given = unfitted.as_given()
-        return given and Fitted.fit(given, survey.samples, survey.y, survey.task).predict(survey.samples)
-    if isinstance(model, str) or not _is_fitted(model):
+    if not was_fitted(model):
         return None
+    if hasattr(unfitted, "as_given"):  # it lives in R
+        return Fitted.fit(unfitted.as_given(), survey.samples, survey.y, survey.task).predict(survey.samples)
     rows = survey.samples
     names = list(getattr(model, "feature_names_in_", ()))
     if names and set(names) <= set(rows.features):
-        rows = replace(rows, features=rows.features[names])
+        rows = rows.only(names)
     labels = survey.task.for_learner(survey.y)
     answering = Recoded.where_needed(
         model, rows.features, labels, is_classes=isinstance(survey.task, Classification)
@@ -94,6 +92,12 @@ def _own_randomness(unfitted: Any, survey: Survey, refitted: Predictions) -> Ite
             yield _distance(twin.predict(survey.samples[rows]), refitted[rows], survey)
         except Exception:  # as on a fold, such a failure is not fatal
             yield 0.0
+
+
+def was_fitted(model: Any) -> bool:
+    if hasattr(model, "as_given"):
+        return model.as_given() is not None
+    return not isinstance(model, str) and _is_fitted(model)
 
 
 def check_refit(given: Any, unfitted: Any, final: Fitted, survey: Survey) -> None:

@@ -12,11 +12,11 @@ import pandas as pd
 from threadpoolctl import ThreadpoolController
 
 from spatialrisk.errors import InputError
-from spatialrisk.models.fitting import Fitted, cause, is_thread_safe, make_model, quiet_learners, uses_origins
+from spatialrisk.models.fitting import Fitted, cause, is_thread_safe, make_model, quiet_learners
 from spatialrisk.models.task import Predictions
 from spatialrisk.numerics.parallel import thread_map
 from spatialrisk.progress import Progress, silent
-from spatialrisk.validation.faithful import check_refit
+from spatialrisk.validation.faithful import check_refit, was_fitted
 from spatialrisk.validation.plan import RANDOM, FoldPlan, Split
 from spatialrisk.validation.pool import Pool, describe_rows
 from spatialrisk.validation.survey import Survey
@@ -106,7 +106,7 @@ class Predictor:
             return _collect(survey, plan, parts, at_cells=survey.given.at_cells)
         self.progress("Fitting the model", 0)
         final, at_cells = self._fit_on_all(survey)
-        outcomes = self._refit(survey, plan.splits, step="Refitting on folds")
+        outcomes = self.refit(survey, plan.splits, step="Refitting on folds")
         random = [found for split, found in zip(plan.splits, outcomes, strict=True) if split.scale == RANDOM]
         failures = [found for found in random if isinstance(found, str)]
         if 2 * len(failures) > len(random):
@@ -116,9 +116,22 @@ class Predictor:
             )
         return _collect(survey, plan, outcomes, at_cells=at_cells, final=final)
 
+    def with_predictions(self, survey: Survey, plan: FoldPlan, predicted: Predictions) -> HeldOut:
+        """The same, where a search has already made the held-out predictions."""
+        ends = np.cumsum([len(split.test) for split in plan.splits])
+        outcomes = [predicted[rows] for rows in np.split(np.arange(ends[-1]), ends[:-1])]
+        final, at_cells = self._fit_on_all(survey)
+        return _collect(survey, plan, outcomes, at_cells=at_cells, final=final)
+
+    def check_as_given(self, survey: Survey) -> bool:
+        """Refuse a fitted model that a refit does not reproduce. True if that took a fit."""
+        if was_fitted(self.model):
+            self._fit_on_all(survey)
+        return was_fitted(self.model)
+
     def cross_predict(self, survey: Survey, splits: list[Split], step: str) -> HeldOut | None:
         """The same for further splits, without descriptors. None if the model fails on them all."""
-        outcomes = self._refit(survey, splits, step)
+        outcomes = self.refit(survey, splits, step)
         if all(isinstance(outcome, str) for outcome in outcomes):
             return None
         return _collect(survey, FoldPlan(splits), outcomes)
@@ -138,30 +151,29 @@ class Predictor:
             raise
         except Exception as error:  # a user's model may raise anything
             hint = "check that it suits these features and labels"
-            if survey.encoder.categorical and not uses_origins(model):  # R takes factors as they are
+            if survey.encoder.categorical and not hasattr(model, "as_given"):  # R takes factors as they are
                 hint = "encode its categorical columns in a Pipeline"
             raise InputError(
                 f"The model failed on the full data ({cause(error)}); {hint}, or give model= a name."
             ) from error
 
-    def _refit(self, survey: Survey, splits: list[Split], step: str) -> list[Outcome]:
+    def refit(self, survey: Survey, splits: list[Split], step: str) -> list[Outcome]:
         """A split on which the model fails is recorded, not fatal."""
         model = self._unfitted(survey)
         parallel = self.parallel and is_thread_safe(model)
         libraries = ThreadpoolController()  # finding them is slow, so once for all folds
         done = count(1)
 
-        def refit(split: Split) -> Outcome:
+        def outcome(split: Split) -> Outcome:
             try:
                 with libraries.limit(limits=1 if parallel else None, user_api="openmp"):
-                    fitted = Fitted.refit(
-                        model, survey.samples[split.train], survey.y[split.train], survey.task
-                    )
-                    return fitted.predict(survey.samples[split.test])
+                    samples = survey.samples.only(split.features)
+                    fitted = Fitted.refit(model, samples[split.train], survey.y[split.train], survey.task)
+                    return fitted.predict(samples[split.test])
             except Exception as error:  # a user's model may raise anything
                 return cause(error)
             finally:
                 self.progress(step, next(done) / len(splits))
 
         with quiet_learners():
-            return thread_map(refit, splits) if parallel else [refit(split) for split in splits]
+            return thread_map(outcome, splits) if parallel else [outcome(split) for split in splits]

@@ -31,6 +31,7 @@ class Split:
     fold: int
     train: np.ndarray
     test: np.ndarray
+    features: tuple[str, ...] | None = None  # where a search has chosen some for this split
 
 
 @dataclass(frozen=True)
@@ -143,6 +144,11 @@ def _view_all(survey: Survey, splits: list[Split], importances: np.ndarray) -> l
         return Viewed(stand_ins, kept, stand_ins.view(survey.samples[rows], survey.X[rows]))
 
     return [*thread_map(view, splits), view(None)]
+
+
+def described(survey: Survey, splits: list[Split]) -> FoldPlan:
+    """The same splits, as a survey with other features sees them."""
+    return FoldPlan(splits, _view_all(survey, splits, feature_importances(survey)))
 
 
 def plan_folds(survey: Survey, *, budget: int, describe: bool = True) -> FoldPlan:

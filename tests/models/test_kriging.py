@@ -126,5 +126,5 @@ def test_kriging_needs_coordinates_and_cannot_be_adapted(polar):
     plain = polar[["rain", "mass"]]
     with pytest.raises(sr.InputError, match="Kriging needs to know where"):
         sr.assess(plain, plain[["rain"]], label="mass", model="kriging")
-    with pytest.raises(sr.InputError, match="kriging takes no weights"):
+    with pytest.raises(sr.InputError, match="cannot be a spatial model"):
         sr.adapt(plain, plain[["rain"]], label="mass", model="forest-kriging")

@@ -1,0 +1,161 @@
+"""Models that use where a row is: kriging, two kinds of forest, and a Gaussian process."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+from sklearn.base import clone, is_classifier
+
+from spatialrisk.models.description import describe
+from spatialrisk.models.encoding import Encoder
+from spatialrisk.models.forest import Forest
+from spatialrisk.models.outputs import OutputModel, refuse_weights
+from spatialrisk.models.rows import Rows
+from spatialrisk.numerics.gaussian_process import GaussianProcess
+from spatialrisk.numerics.kriging import Kriging
+from spatialrisk.numerics.trees import Trees
+
+MOST_PROCESS_ROWS = 1500
+_NORMAL_SCORE = 0.7  # its share in a feature's scale: outliers are drawn in, and gaps partly kept
+_IMPORTANCE_TREES = 24
+
+
+def _fit_forest(named: Any, features: pd.DataFrame, y: np.ndarray, weights: Any) -> tuple[Forest, np.ndarray]:
+    """With its out-of-bag predictions, since its own fit follows the samples too closely for residuals."""
+    if weights is None and (grown := Forest.grow(named, features, y)):
+        return grown, grown.out_of_bag(features)
+    pipeline = clone(named)
+    encoder, trees = pipeline
+    trees.set_params(oob_score=True).fit(encoder.fit_transform(features), y, sample_weight=weights)
+    forest = Forest.of(pipeline)
+    assert forest is not None
+    return forest, trees.oob_decision_function_ if is_classifier(trees) else trees.oob_prediction_[:, None]
+
+
+class Kriged(OutputModel):
+    """`forest` is the named one, unfitted. Without it, this is ordinary kriging."""
+
+    def __init__(self, forest: Any = None, is_classes: bool = False) -> None:
+        self.forest = forest
+        self.is_classes = is_classes
+
+    def _fit(self, rows: Rows, y: np.ndarray, outputs: np.ndarray) -> None:
+        places = rows.places()
+        self.forest_ = None
+        if self.forest is None:
+            refuse_weights(rows, "Ordinary kriging")
+        else:
+            self.forest_, out_of_bag = _fit_forest(self.forest, rows.features, y, rows.weights)
+            outputs = outputs - out_of_bag
+        self.kriging_ = Kriging.fit(places, outputs)
+
+    def _outputs(self, rows: Rows) -> np.ndarray:
+        kriged = self.kriging_.predict(rows.places())
+        return kriged + self.forest_.predict_proba(rows.features) if self.forest_ else kriged
+
+    def describe(self, unit: str) -> str:
+        covariance = self.kriging_.covariance
+        distance = f"{covariance.range:,.0f}" if covariance.range >= 100 else f"{covariance.range:.3g}"
+        fitted = (
+            f"a Matérn covariance of range {distance} {unit}, nugget {covariance.nugget:.0%} of the sill and "
+            f"smoothness {0.5 + covariance.smoothness:.2g}"
+        )
+        if self.forest is None:
+            return f"ordinary kriging, which uses no features, with {fitted}"
+        return f"{describe(self.forest, unit)}, and its residuals kriged with {fitted}"
+
+
+class LocatedForest(OutputModel):
+    """The named forest, given the coordinates too. Their diagonals soften the boxes that it would map."""
+
+    def __init__(self, forest: Any, is_classes: bool = False) -> None:
+        self.forest = forest
+        self.is_classes = is_classes
+
+    @staticmethod
+    def _features(rows: Rows) -> pd.DataFrame:
+        axes = list(rows.places().T)
+        axes += [one + sign * other for one, other in combinations(axes, 2) for sign in (1, -1)]
+        return rows.features.assign(**{f"(axis {number})": axis for number, axis in enumerate(axes)})
+
+    def _fit(self, rows: Rows, y: np.ndarray, outputs: np.ndarray) -> None:
+        self.forest_, _ = _fit_forest(self.forest, self._features(rows), y, rows.weights)
+
+    def _outputs(self, rows: Rows) -> np.ndarray:
+        return self.forest_.predict_proba(self._features(rows))
+
+    def describe(self, unit: str) -> str:
+        return f"{describe(self.forest, unit)}, given the coordinates too"
+
+
+def _drawn_in(column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct values of a standardised feature, and where each goes."""
+    values, counts = np.unique(column, return_counts=True)
+    if len(values) <= 2:
+        return values, values
+    scores = ndtri((np.cumsum(counts) - counts / 2) / len(column))
+    scores -= np.average(scores, weights=counts)
+    return values, _NORMAL_SCORE * scores + (1 - _NORMAL_SCORE) * values
+
+
+class Process(OutputModel):
+    """A Gaussian process on features that are scaled by their importance, and held to the samples' range.
+
+    With `root` it models the label's square root, which suits amounts that vary more where they are larger.
+    """
+
+    def __init__(
+        self,
+        categorical: Sequence[str] = (),
+        is_classes: bool = False,
+        root: bool = False,
+        random_state: int = 0,
+    ) -> None:
+        self.categorical = categorical
+        self.is_classes = is_classes
+        self.root = root
+        self.random_state = random_state
+
+    def _scaled(self, rows: Rows) -> np.ndarray:
+        columns = self.encoder_.transform(rows.features).T
+        return np.column_stack(
+            [np.interp(column, *knots) for column, knots in zip(columns, self.knots_, strict=True)]
+        )
+
+    def _places(self, rows: Rows) -> np.ndarray | None:
+        return rows.places() / self.extent_ if self.located_ else None
+
+    def _fit(self, rows: Rows, y: np.ndarray, outputs: np.ndarray) -> None:
+        refuse_weights(rows, "The Gaussian process")
+        rng = np.random.default_rng(self.random_state)
+        self.encoder_ = Encoder(self.categorical).fit(rows.features)
+        X = self.encoder_.transform(rows.features)
+        self.knots_ = [_drawn_in(column) for column in X.T]
+        if rows.xy is not None:
+            self.extent_ = np.linalg.norm(np.ptp(rows.xy, axis=0)) or 1.0
+        if self.root:
+            outputs = np.sqrt(outputs)
+        self.centre_ = outputs.mean(axis=0)
+        self.spread_ = outputs.std() or 1.0
+        used = rng.permutation(len(rows))[:MOST_PROCESS_ROWS]
+        Y = (outputs[used] - self.centre_) / self.spread_
+        X = self._scaled(rows[used])
+        self.importances_ = np.sqrt(Trees.grow(X, Y, _IMPORTANCE_TREES, rng).importances)
+        self.process_ = GaussianProcess.fit(X * self.importances_, self._places(rows[used]), Y)
+
+    def _outputs(self, rows: Rows) -> np.ndarray:
+        standardised = self.process_.predict(self._scaled(rows) * self.importances_, self._places(rows))
+        outputs = self.centre_ + self.spread_ * standardised
+        if self.root:  # the mean of a square is the square of the mean, plus the variance
+            return outputs.clip(0) ** 2 + self.process_.noise * self.spread_**2
+        return outputs
+
+    def describe(self, unit: str) -> str:
+        inputs = "the features and the location" if self.located_ else "the features"
+        scale = ", for the label's square root" if self.root else ""
+        return f"a Gaussian process on {inputs}{scale}, from {len(self.process_.X):,} samples"

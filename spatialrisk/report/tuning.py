@@ -1,0 +1,82 @@
+"""A search in plain words, from what its winner's record keeps of it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from spatialrisk.report.record import Record
+from spatialrisk.report.words import RATES, figure, metric_name, number, ranged
+
+_NAMED = 8
+
+
+def search_of(record: Record) -> dict[str, Any] | None:
+    return record.diagnostics.get("tuning")
+
+
+def _differences(record: Record, *values: float) -> list[str]:
+    return [f"{100 * value:.1f}" if record.metric in RATES else number(value) for value in values]
+
+
+def _winner(search: dict[str, Any]) -> str:
+    if search["kept"]:
+        return f"The search keeps {search['winner']}, since no other model or blend gained enough on it."
+    if len(search["shares"]) == 1:
+        return f"The winner is {search['winner']}."
+    members = (f"{share:.0%} {member}" for member, share in search["shares"].items())
+    return f"The winner is a blend: {'; '.join(members)}."
+
+
+def _gain(record: Record, search: dict[str, Any]) -> str:
+    gain, low, high = _differences(record, search["gain"], *search["gain_interval"])
+    unit = " points" if record.metric in RATES else ""
+    line = (
+        f"It gains {gain}{unit} on the default forest's {metric_name(record.metric)} of "
+        f"{figure(search['default_estimate'], record.metric)} ({record.level * 100:g}% paired interval: "
+        f"{low} to {high})"
+    )
+    if search["gain_interval"][1] < 0:
+        return f"{line}, so the default forest is the better model."
+    return f"{line}, so a gain is not certain." if search["gain_interval"][0] <= 0 else f"{line}."
+
+
+def outcome(record: Record) -> Iterator[str]:
+    """The winner, and what it gained."""
+    search = record.diagnostics["tuning"]
+    yield _winner(search)
+    if search["n_offered"] > len(search["features"]):
+        yield f"It uses {len(search['features'])} of the {search['n_offered']} predictors."
+    if not search["is_default"]:
+        yield _gain(record, search)
+
+
+def importance_line(record: Record) -> str:
+    shares = list(record.diagnostics["tuning"]["importance"].items())
+    named = ", ".join(f"{name} {share:.0%}" for name, share in shares[:_NAMED])
+    return f"What moves the map most over the target: {named}."
+
+
+def candidate_table(record: Record) -> pd.DataFrame:
+    table = pd.DataFrame(record.diagnostics["tuning"]["candidates"]).set_index("model")
+    figures = table.drop(columns="error").astype(float).dropna(subset="estimate")
+    differences = figures[["difference", "difference_low", "difference_high"]].to_numpy()
+    shown = {
+        metric_name(record.metric): [figure(value, record.metric) for value in figures["estimate"]],
+        "less the winner's": [ranged(*row, metric=record.metric) if row.any() else "" for row in differences],
+        "share of the winner": [f"{share:.0%}" if share > 0 else "" for share in figures["share"]],
+    }
+    return pd.DataFrame(shown, list(figures.index))
+
+
+def method(record: Record) -> Iterator[str]:
+    """For the methods paragraph."""
+    if search := search_of(record):
+        chosen = ", and the predictors by backward elimination" if search["selected"] else ""
+        yield (
+            f"We chose the model from {search['n_candidates']} candidates by stacking (Breiman 1996)"
+            f"{chosen}, with held-out losses weighted toward the target. Each fold repeated that choice "
+            "without its test samples."
+        )

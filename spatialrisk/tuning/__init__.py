@@ -1,0 +1,1 @@
+"""The search for the model and the predictors that suit the target."""

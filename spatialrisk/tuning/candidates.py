@@ -1,0 +1,160 @@
+"""The models and settings that a search tries, and how many of them a budget allows."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from spatialrisk.errors import InputError
+from spatialrisk.models.fitting import make_model
+from spatialrisk.models.spatial import LocatedForest
+from spatialrisk.models.task import Classification
+from spatialrisk.registry import MODELS, choice
+from spatialrisk.validation.plan import MOST_REFITS
+from spatialrisk.validation.survey import Survey
+
+DEFAULT = "forest"
+USUAL_FITS = 10 * MOST_REFITS
+_LEAST_REFITS = 4
+_FAIR_REFITS = 12  # with fewer, leaving candidates out does less harm than leaving folds out
+
+
+@dataclass(frozen=True)
+class _Variant:
+    """A named model with other settings."""
+
+    family: str
+    title: str = ""
+    settings: dict[str, Any] = field(default_factory=dict)
+    located: bool = False  # it is given the coordinates
+    late_for_classes: bool = False  # it takes as long again for each class
+
+    @property
+    def name(self) -> str:
+        return f"{self.family}, {self.title}" if self.title else self.family
+
+    def suits(self, survey: Survey) -> bool:
+        """Whether to try it unasked."""
+        row = MODELS[self.family]
+        if survey.samples.xy is None and (self.located or row.needs_location):
+            return False
+        if survey.samples.weights is not None and not row.takes_weights:
+            return False
+        if self.settings.get("root"):
+            return not isinstance(survey.task, Classification) and survey.y.min() >= 0
+        return True
+
+    def model(self, survey: Survey) -> Any:
+        model = as_model(self.family, survey)
+        (model[1] if hasattr(model, "steps") else model).set_params(**self.settings)
+        return LocatedForest(model, isinstance(survey.task, Classification)) if self.located else model
+
+
+# The most useful first, since a budget reaches only so far.
+_VARIANTS = (
+    _Variant(DEFAULT),
+    _Variant("gaussian-process"),
+    _Variant("forest-kriging"),
+    _Variant("gaussian-process", "square root", {"root": True}),
+    _Variant("kriging"),
+    _Variant("forest", "with coordinates", {"max_features": 0.4, "min_samples_leaf": 2}, located=True),
+    _Variant("linear"),
+    _Variant(
+        "boosting",
+        "small trees",
+        {"max_iter": 60, "max_leaf_nodes": 8, "max_features": 0.5, "max_bins": 63},
+        late_for_classes=True,
+    ),
+    _Variant("forest", "large leaves", {"min_samples_leaf": 12}),
+    _Variant("knn"),
+    _Variant("forest", "more features", {"max_features": 0.8, "min_samples_leaf": 2}),
+    _Variant("boosting", late_for_classes=True),
+    _Variant("mlp"),
+    _Variant("forest", "fewer features", {"max_features": 0.1, "min_samples_leaf": 1}),
+    _Variant(
+        "boosting",
+        "slow",
+        {"max_iter": 300, "learning_rate": 0.04, "max_features": 0.5},
+        late_for_classes=True,
+    ),
+)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str
+    model: Any  # as the user gave it, or made from its name
+
+
+@dataclass(frozen=True, kw_only=True)
+class Budget:
+    candidates: list[Candidate]  # the first is kept unless others really gain on it
+    refits: int  # of each
+    untried: list[str]
+
+
+def as_model(model: Any, survey: Survey) -> Any:
+    return make_model(
+        model, survey.task, categorical=survey.encoder.categorical, n=len(survey.y), seed=survey.seed
+    )
+
+
+def read_models(models: Any) -> dict[str, Any] | None:
+    """By name, from a mapping, a list of names or models, or one of them."""
+    if models is None:
+        return None
+    if not isinstance(models, Mapping):
+        listed = models if isinstance(models, list | tuple) else [models]
+        names = [model.lower() if isinstance(model, str) else type(model).__name__ for model in listed]
+        unique = [
+            name if names.count(name) == 1 else f"{name} {place + 1}" for place, name in enumerate(names)
+        ]
+        models = dict(zip(unique, listed, strict=True))
+    if not models:
+        raise InputError(f"models= is empty; leave it out, or give some of {', '.join(MODELS)}.")
+    return {
+        str(name): choice(model, MODELS, "models") if isinstance(model, str) else model
+        for name, model in models.items()
+    }
+
+
+def _further_variants(survey: Survey, models: Mapping[str, Any] | None) -> list[_Variant]:
+    """Unasked, every one that suits; else the other settings of the models that were named."""
+    variants = [variant for variant in _VARIANTS[1:] if variant.suits(survey)]
+    if models is not None:
+        families = [model for model in models.values() if isinstance(model, str)]
+        variants = [
+            variant
+            for variant in variants
+            if variant.title and variant.family in families and variant.name not in models
+        ]
+    is_classes = isinstance(survey.task, Classification)
+    return sorted(variants, key=lambda variant: is_classes and variant.late_for_classes)
+
+
+def plan_budget(
+    survey: Survey, models: Mapping[str, Any] | None, *, max_fits: int | None, rounds: int
+) -> Budget:
+    """`rounds` of fits go to choosing predictors. Any round takes one fit for each fold, and one more."""
+    asked = [Candidate(name, model) for name, model in (models or {DEFAULT: DEFAULT}).items()]
+    asked.sort(key=lambda candidate: candidate.model != DEFAULT)
+    further = _further_variants(survey, models)
+    # The default forest is always fitted, as the yardstick. The last round pays for the winner's own fits.
+    fixed = len(asked) + (asked[0].model != DEFAULT) + rounds + 1
+    least = fixed + (models is None)
+    if max_fits is None:
+        max_fits = max(USUAL_FITS + rounds * MOST_REFITS, fixed * MOST_REFITS)
+    if max_fits < least * _LEAST_REFITS:
+        raise InputError(
+            f"max_fits= is {max_fits}, and this search needs at least {least * _LEAST_REFITS}; raise it, "
+            "or ask for less in models= or select_features=."
+        )
+    wanted = min(fixed + len(further), max(USUAL_FITS // MOST_REFITS + rounds, fixed))
+    refits = min(max(max_fits // wanted, _FAIR_REFITS), max_fits // least, MOST_REFITS)
+    room = max_fits // refits - fixed
+    return Budget(
+        candidates=[*asked, *(Candidate(variant.name, variant.model(survey)) for variant in further[:room])],
+        refits=refits,
+        untried=[variant.name for variant in further[room:]],
+    )
