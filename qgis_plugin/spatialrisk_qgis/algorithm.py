@@ -42,6 +42,7 @@ _FILES = {
     },
     "split": {"SOURCE": ("source.gpkg", ""), "TARGET": ("target.gpkg", "")},
 }
+_FILES["tune"] = _FILES["assess"]
 _STYLED_BY = {
     "weights": "weight",
     "folds": "fold",
@@ -69,8 +70,9 @@ _NUMBERS = {
     "lcf": {"AUC": ("auc",)},
     "applicability": {"THRESHOLD": ("threshold",), "INSIDE_SHARE": ("inside_share",)},
 }
+_NUMBERS["tune"] = _NUMBERS["assess"] | {"GAIN": ("gain",)}
 _FLAG = re.compile(r"(?<![^\s(])--([a-z][a-z-]*)")
-_WORDS = {"assess": "verdict", "verify": "verdict", "select": "best"}
+_WORDS = {"assess": ["verdict"], "verify": ["verdict"], "select": ["best"], "tune": ["winner", "verdict"]}
 _OUTPUT_TYPES = {
     ".tif": core.QgsProcessingOutputRasterLayer,
     ".gpkg": core.QgsProcessingOutputVectorLayer,
@@ -128,7 +130,7 @@ class CommandAlgorithm(core.QgsProcessingAlgorithm):
             self.addOutput(_OUTPUT_TYPES[Path(file).suffix](name, _title(name)))
         for name in _NUMBERS.get(self.command, {}):
             self.addOutput(core.QgsProcessingOutputNumber(name, _title(name)))
-        for name in filter(None, (_WORDS.get(self.command), "json")):
+        for name in (*_WORDS.get(self.command, []), "json"):
             self.addOutput(core.QgsProcessingOutputString(name.upper(), _title(name)))
 
     def _destination(
@@ -169,11 +171,12 @@ class CommandAlgorithm(core.QgsProcessingAlgorithm):
         return _FLAG.sub(title, message)
 
     def _figures(self, facts: dict[str, Any], feedback: Any) -> dict[str, Any]:
-        figures = {name.upper(): facts[name] for name in filter(None, [_WORDS.get(self.command)])}
+        figures = {name.upper(): facts[name] for name in _WORDS.get(self.command, [])}
         for name, (first, *rest) in _NUMBERS.get(self.command, {}).items():
             figures[name] = reduce(getitem, rest, facts.get(first))
         for line in [
             *(f"{_title(name)}: {value}" for name, value in figures.items()),
+            *(f"Model: {model}." for model in filter(None, [facts.get("diagnostics", {}).get("model")])),
             *facts.get("reasons", []),
             *facts.get("notes", []),
             *("{name} ({source}): {role}, since {reason}.".format(**row) for row in facts.get("inputs", [])),

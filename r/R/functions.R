@@ -40,6 +40,18 @@ sr_select_models <- function(candidates, samples, target = NULL, label, ...) {
   structure(table, class = c("sr_ranking", class(table)))
 }
 
+sr_tune <- function(samples, target = NULL, label, models = NULL, select_features = FALSE, ...) {
+  own <- if (!is.null(models)) as_models(models, samples, target, label, parent.frame())
+  arguments <- list(samples = samples, target = target, label = label, models = own$models, select_features = select_features, ...)
+  value <- run("sr_tune", with_levels(with_features(arguments, own$features)))
+  found <- as_result(value, "sr_tuning")
+  found$importance <- unlist(found$importance)
+  found$features <- unlist(found$features)
+  found$model <- value$model
+  found$assessment <- structure(as_result(value$assessment, "sr_assessment"), factors = factor_levels(target))
+  found
+}
+
 sr_weights <- function(samples, target = NULL, method = "kmm", ...) {
   result <- as_result(run("sr_weights", with_levels(list(samples = samples, target = target, method = method, ...))), "sr_weights")
   result$weights <- result$layer$weight

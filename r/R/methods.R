@@ -26,7 +26,7 @@ as.data.frame.sr_split <- function(x, ...) {
 plot_intervals <- function(table, chosen, title) {
   rows <- rev(seq_len(nrow(table)))
   colours <- ifelse(table[[1]] == chosen, orange, blue)
-  before <- graphics::par(mar = c(5, 8, 2, 2))
+  before <- graphics::par(mar = c(5, max(8, 1.5 + 0.45 * nchar(table[[1]])), 2, 2))
   on.exit(graphics::par(before))
   graphics::plot(table$estimate, rows,
     xlim = range(table$low, table$high, na.rm = TRUE), ylim = c(0.5, nrow(table) + 0.5),
@@ -83,6 +83,14 @@ plot.sr_assessment <- function(x, name = NULL, ...) {
 
 plot.sr_ranking <- function(x, ...) {
   plot_intervals(x, x$model[1], "Estimated error over the target")
+  invisible(x)
+}
+
+plot.sr_tuning <- function(x, ...) {
+  table <- x$table
+  table$low <- table$estimate[1] + table$difference_low
+  table$high <- table$estimate[1] + table$difference_high
+  plot_intervals(table, x$winner, sprintf("%s, with intervals of the difference from the winner", x$metric))
   invisible(x)
 }
 

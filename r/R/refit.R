@@ -151,7 +151,9 @@ as_model <- function(model, samples, target, label, caller) {
 # Several, by name, with the features that they read between them.
 as_models <- function(models, samples, target, label, caller) {
   if (is.object(models)) models <- list(models)
-  if (is.null(names(models))) names(models) <- if (is.character(models)) models else seq_along(models)
+  titles <- if (is.null(names(models))) character(length(models)) else names(models)
+  usual <- vapply(seq_along(models), function(place) if (is.character(models[[place]])) models[[place]] else as.character(place), "")
+  names(models) <- ifelse(nzchar(titles), titles, usual)
   found <- lapply(models, as_model, samples, target, label, caller)
   features <- lapply(found, `[[`, "features")
   list(models = lapply(found, `[[`, "model"), features = if (all(lengths(features))) unique(unlist(features, use.names = FALSE)))

@@ -16,11 +16,22 @@ sr_assess(samples, target = NULL, label, model = NULL, ...)
     inside of \code{area}. A probability sample needs none.}
   \item{label}{The name of the samples' column that holds the true value.}
   \item{model}{One of the built-in models: \code{"forest"} (the default), \code{"boosting"}, \code{"linear"},
-    \code{"knn"} or \code{"mlp"}. Or an R model: a fitted \code{ranger}, \code{caret}, \code{lm} or \code{glm}
-    model, whose settings are repeated on each fold; the name \code{"ranger"}, \code{"lm"} or \code{"caret"};
-    or \code{list(fit = function(x, y), predict = function(model, x))}, where \code{x} is a data frame and
-    \code{predict} gives values, classes, or a column of probabilities for each class.}
+    \code{"knn"}, \code{"mlp"}, \code{"kriging"}, \code{"forest-kriging"} or \code{"gaussian-process"}. Or an
+    R model, as described below.}
   \item{...}{Any of the options below, by name.}
+}
+\section{R models}{
+A fitted model from \code{lm}, \code{glm}, \pkg{MASS}, \pkg{mgcv}, \pkg{ranger}, \pkg{randomForest} or
+\pkg{caret} is refitted by repeating its call, with its weights, offset and settings. A \pkg{parsnip} model or
+a workflow, fitted or not, is refitted from its specification. The features are by default those that it uses.
+
+If the refit on all samples differs from your fit by more than its own randomness, it is refused. A response
+that is the label's \code{log}, \code{log1p}, \code{log10}, \code{log2} or \code{sqrt} is turned back, with no
+correction for bias.
+
+You can also give the name \code{"ranger"}, \code{"lm"} or \code{"caret"}; or \code{list(fit = function(x, y),
+predict = function(model, x))}, where \code{x} is a data frame and \code{predict} gives values, classes, or a
+column of probabilities for each class. For \code{case_weights}, \code{fit} needs an argument \code{weights}.
 }
 \section{Options}{
 \describe{
@@ -46,6 +57,8 @@ sr_assess(samples, target = NULL, label, model = NULL, ...)
     \code{sf::st_crs}.}
   \item{\code{nodata}}{Values that mean "missing": \code{-9999} in every band and measured column, or
     \code{c(depth = 0, map = 255)} by name.}
+  \item{\code{case_weights}}{The column of weights to fit the model with. They do not weigh its errors. A
+    fitted model's own weights are repeated without it.}
   \item{\code{group}}{The column that names the unit that was measured repeatedly, such as a plot. A unit
     stays in one fold.}
   \item{\code{time}}{The column of dates or years, for folds that test on later dates.}

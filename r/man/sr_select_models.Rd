@@ -9,10 +9,8 @@ Ranks models by their estimated error over the target, on shared folds. Each est
 sr_select_models(candidates, samples, target = NULL, label, ...)
 }
 \arguments{
-  \item{candidates}{A named list of models, or a vector of their names. Each is \code{"forest"},
-    \code{"boosting"}, \code{"linear"}, \code{"knn"}, \code{"mlp"}, \code{"ranger"}, \code{"lm"} or
-    \code{"caret"}; a fitted \code{ranger}, \code{caret}, \code{lm} or \code{glm} model; or \code{list(fit =
-    function(x, y), predict = function(model, x))}.}
+  \item{candidates}{A named list of models, or a vector of their names. Each is one that
+    \code{\link{sr_assess}} takes.}
   \item{samples}{Labelled points or polygons: an \code{sf} object, a \code{SpatVector}, a data frame, or the
     path of a layer or table.}
   \item{target}{What is to be mapped: a \code{SpatRaster} or the paths of rasters, or points or a data frame
@@ -43,6 +41,8 @@ sr_select_models(candidates, samples, target = NULL, label, ...)
     \code{sf::st_crs}.}
   \item{\code{nodata}}{Values that mean "missing": \code{-9999} in every band and measured column, or
     \code{c(depth = 0, map = 255)} by name.}
+  \item{\code{case_weights}}{The column of weights to fit the model with. They do not weigh its errors. A
+    fitted model's own weights are repeated without it.}
   \item{\code{group}}{The column that names the unit that was measured repeatedly, such as a plot. A unit
     stays in one fold.}
   \item{\code{time}}{The column of dates or years, for folds that test on later dates.}

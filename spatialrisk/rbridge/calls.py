@@ -17,6 +17,7 @@ FUNCTIONS = {
     "sr_assess": "assess",
     "sr_adapt": "adapt",
     "sr_select_models": "select_models",
+    "sr_tune": "tune",
     "sr_suggest_samples": "suggest_samples",
     "sr_design_sample": "design_sample",
     "sr_verify": "verify",
@@ -32,7 +33,17 @@ FUNCTIONS = {
     "sr_load": "load",
 }
 # R passes 5 as a double.
-_INTEGERS = ("n", "n_splits", "random_state", "max_refits", "simulations", "crs", "minimum", "strata")
+_INTEGERS = (
+    "n",
+    "n_splits",
+    "random_state",
+    "max_refits",
+    "max_fits",
+    "simulations",
+    "crs",
+    "minimum",
+    "strata",
+)
 _PARTS = (
     "table",
     "weights",

@@ -134,23 +134,23 @@ def _further_variants(survey: Survey, models: Mapping[str, Any] | None) -> list[
 
 
 def plan_budget(
-    survey: Survey, models: Mapping[str, Any] | None, *, max_fits: int | None, rounds: int
+    survey: Survey, models: Mapping[str, Any] | None, *, max_fits: int | None, choosing: int
 ) -> Budget:
-    """`rounds` of fits go to choosing predictors. Any round takes one fit for each fold, and one more."""
+    """`choosing` passes over the folds go to the predictors. A pass is a fit for each fold, and one more."""
     asked = [Candidate(name, model) for name, model in (models or {DEFAULT: DEFAULT}).items()]
     asked.sort(key=lambda candidate: candidate.model != DEFAULT)
     further = _further_variants(survey, models)
-    # The default forest is always fitted, as the yardstick. The last round pays for the winner's own fits.
-    fixed = len(asked) + (asked[0].model != DEFAULT) + rounds + 1
+    # The default forest is always fitted, as the yardstick. The last pass pays for the winner's own fits.
+    fixed = len(asked) + (asked[0].model != DEFAULT) + choosing + 1
     least = fixed + (models is None)
     if max_fits is None:
-        max_fits = max(USUAL_FITS + rounds * MOST_REFITS, fixed * MOST_REFITS)
+        max_fits = max(USUAL_FITS + choosing * MOST_REFITS, fixed * MOST_REFITS)
     if max_fits < least * _LEAST_REFITS:
         raise InputError(
             f"max_fits= is {max_fits}, and this search needs at least {least * _LEAST_REFITS}; raise it, "
             "or ask for less in models= or select_features=."
         )
-    wanted = min(fixed + len(further), max(USUAL_FITS // MOST_REFITS + rounds, fixed))
+    wanted = min(fixed + len(further), max(USUAL_FITS // MOST_REFITS + choosing, fixed))
     refits = min(max(max_fits // wanted, _FAIR_REFITS), max_fits // least, MOST_REFITS)
     room = max_fits // refits - fixed
     return Budget(

@@ -104,6 +104,6 @@ def winning_model(
     survey = scorer.held.survey
     models = {candidate.name: candidate.model for candidate in candidates}
     members = [Member(name, as_model(models[name], survey), share) for name, share in choice.shares.items()]
-    if len(members) == 1 and features is None and not hasattr(members[0].model, "as_given"):
+    if len(members) == 1 and features is None:
         return members[0].model
     return Blend(members, features=features, is_classes=isinstance(survey.task, Classification))

@@ -90,8 +90,8 @@ def assess(
             the valid cells of `map_raster` or the inside of `area`. A probability sample needs none.
         label: The samples' column that holds the truth, or a value for each sample.
         model: "forest" (the default), "boosting", "linear", "knn", "mlp", "kriging", "forest-kriging",
-            or an object with `fit` and `predict`, which gets the features as a DataFrame. One that is
-            already fitted is refused unless a refit on the samples reproduces it.
+            "gaussian-process", or an object with `fit` and `predict`, which gets the features as a DataFrame.
+            One that is already fitted is refused unless a refit on the samples reproduces it.
         predicted: In place of a model, the samples' column of held-out predictions.
         map_raster: In place of a model, a finished map.
         legend: The label of each mapped value: a mapping, a two-column table, or "1=forest,2=water".

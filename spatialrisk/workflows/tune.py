@@ -36,7 +36,7 @@ from spatialrisk.surfaces.limits import read_limits
 from spatialrisk.tuning.candidates import DEFAULT, plan_budget, read_models
 from spatialrisk.tuning.scorer import Scorer
 from spatialrisk.tuning.search import choose, try_candidates, winning_model
-from spatialrisk.tuning.selection import choose_features, round_sizes
+from spatialrisk.tuning.selection import Selection, choose_features, passes
 from spatialrisk.validation.heldout import Predictor
 from spatialrisk.validation.plan import described, plan_folds
 from spatialrisk.workflows.conclusion import judge, write_up
@@ -80,7 +80,7 @@ def tune(
         models: A list or a mapping of the models that `assess` takes. A name stands for several settings. By
             default, all names. "forest", or else the first, is kept unless the others really gain on it.
         select_features: Also choose among the features.
-        max_fits: The most fits in all. By default 400, and up to 360 more to choose features. A smaller
+        max_fits: The most fits in all. By default 400, and up to 1,320 more to choose features. A smaller
             budget has fewer folds and candidates, and a larger one more candidates.
         area: Polygons, or four bounds, that cut the target.
         zones: Polygons that each get an estimate and totals.
@@ -139,28 +139,23 @@ def tune(
     study = read_study(inputs, roles, seed=random_state, progress=progress)
     measure = _mean_loss(Metric.for_task(metric, study.task))
     estimator = MatchedMean(level=level, metric=measure)
-    rounds = len(round_sizes(len(study.schema.features))) if select_features else 0
-    # The candidates that follow a choice of predictors include the default forest once more.
-    budget = plan_budget(study, asked, max_fits=max_fits, rounds=rounds + bool(rounds))
+    choosing = passes(len(study.schema.features)) if select_features else 0
+    budget = plan_budget(study, asked, max_fits=max_fits, choosing=choosing)
 
     progress("Making folds", 0)
     folds = plan_folds(study, budget=budget.refits)
     default = Predictor(DEFAULT, parallel=parallel, progress=progress).hold_out(study, folds)
     scorer = Scorer.of(default, estimator.mean(default, measure.losses(default)))
-    splits = default.splits
-    chosen = None
-    if rounds:
+    selection = Selection(features=None, splits=default.splits)
+    if select_features:
         selection = choose_features(scorer, parallel=parallel, progress=progress)
-        if selection.features != study.schema.features:
-            splits = selection.splits
-            chosen = selection.features
-    trials = try_candidates(budget.candidates, scorer, splits, parallel=parallel, progress=progress)
+    trials = try_candidates(budget.candidates, scorer, selection.splits, parallel=parallel, progress=progress)
     choice = choose(trials, scorer, measure)
-    model = winning_model(choice, budget.candidates, scorer, features=chosen)
+    model = winning_model(choice, budget.candidates, scorer, features=selection.features)
 
     progress("Fitting the winner", 0)
-    if chosen:
-        study = study.with_features(chosen)
+    if selection.features:
+        study = study.with_features(selection.features)
         folds = described(study, folds.splits)
     held = Predictor(model).with_predictions(study, folds, choice.predicted)
     estimate = estimator.mean(held, measure.losses(held))
@@ -178,7 +173,7 @@ def tune(
         estimate=estimate,
         metric=measure,
         level=level,
-        rounds=rounds,
+        selection=selection,
         select_features=select_features,
     )
     record = write_up(

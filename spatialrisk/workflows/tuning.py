@@ -24,6 +24,7 @@ from spatialrisk.tuning.candidates import Budget
 from spatialrisk.tuning.importance import importances
 from spatialrisk.tuning.scorer import Scorer
 from spatialrisk.tuning.search import Choice, Trials
+from spatialrisk.tuning.selection import Selection
 from spatialrisk.validation.heldout import HeldOut
 from spatialrisk.workflows.assessment import Assessment
 
@@ -46,7 +47,7 @@ class Search:
     estimate: Estimate
     metric: Metric
     level: float
-    rounds: int  # of choosing predictors
+    selection: Selection
     select_features: bool
 
     @property
@@ -87,7 +88,7 @@ class Search:
     def notes(self) -> Iterator[str]:
         for name, reason in self.trials.failures.items():
             yield f"The candidate {name} was left out. {reason}"
-        if self.select_features and not self.rounds:
+        if self.select_features and not self.selection.fits:
             yield "There is only one predictor, so there was none to choose."
 
     def facts(self) -> dict[str, Any]:
@@ -95,7 +96,7 @@ class Search:
         default = self._against_winner(self.scorer.held.predicted)
         sign = self.metric.derivative(1.0) > 0  # a gain is positive, whichever way the metric runs
         gain, *ends = (default[name] if sign else -default[name] for name in _FIGURES[1:])
-        n_splits = len(self.held.splits)
+        default_fits = len(self.held.splits) + 1
         return plain(
             {
                 "winner": self.winner,
@@ -107,12 +108,12 @@ class Search:
                 "default_estimate": default["estimate"],
                 "features": list(self.held.survey.samples.features),
                 "n_offered": self.scorer.held.survey.samples.features.shape[1],
-                "selected": bool(self.rounds),
+                "selected": bool(self.selection.fits),
                 "importance": importances(self.held.final, self.held.survey),
                 "candidates": self._table().reset_index().to_dict("records"),
                 "n_candidates": len(self.budget.candidates),
                 "untried": self.budget.untried,
-                "n_fits": (1 + self.rounds) * n_splits + 1 + self.trials.fits + len(self.choice.shares),
+                "n_fits": default_fits + self.selection.fits + self.trials.fits + len(self.choice.shares),
             }
         )
 

@@ -101,6 +101,26 @@ def test_sample_and_verify_agree_with_python(qgis, scene, labelled, assessed, sa
     assert pd.read_csv(results["TOTALS"])["total"][0] == pytest.approx(expected.totals["total"][0], 1e-5)
 
 
+def test_tune_agrees_with_python(qgis, scene, tmp_path):
+    inputs = {"SAMPLES": scene.samples, "PREDICTORS": scene.predictors, "LABEL": "biomass"}
+    results = qgis(
+        "tune", **inputs, MODELS="linear,kriging", SELECT_FEATURES=True, MAX_FITS=80, OUT=tmp_path / "t"
+    )
+    expected = sr.tune(
+        scene.plots,
+        scene.predictors,
+        label="biomass",
+        models=["linear", "kriging"],
+        select_features=True,
+        max_fits=80,
+    )
+    assert [results["ESTIMATE"], results["GAIN"]] == pytest.approx(
+        [expected.assessment.estimate, expected.gain], 1e-5
+    )
+    assert results["WINNER"] == expected.winner
+    assert Path(results["PREDICTION"]).exists()
+
+
 def test_the_other_algorithms_agree_with_python(qgis, scene, tmp_path):
     both, pair = {"SAMPLES": scene.samples, "PREDICTORS": scene.predictors}, (scene.plots, scene.predictors)
     weights = gpd.read_file(qgis("weights", **both, METHOD="iw", OUT=tmp_path / "w.gpkg")["OUT"])["weight"]

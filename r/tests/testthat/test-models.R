@@ -164,3 +164,20 @@ test_that("dates and times come back as they went", {
   expect_equal(split$n_source, 2)
   expect_equal(sr_split_by_time(field, "moment", at = "2021-01-03")$n_source, 2)
 })
+
+test_that("sr_tune blends R's models with the built-in ones, and hands the winner back", {
+  own <- lm(log(mass) ~ a * I(b > 0.5) + soil, field)
+  broken <- list(fit = function(x, y) stop("no luck"))
+  best <- sr_tune(field, grid, "mass", models = list("forest", own = own, broken = broken), max_fits = 60)
+  shows(best)
+  expect_gt(best$shares$own, 0.8)
+  expect_gt(best$gain_interval[1], 0)
+  expect_match(best$table$error[best$table$model == "broken"], "no luck")
+  expect_setequal(names(best$importance)[1:2], c("a", "b"))
+  again <- assessed(best$model, features = best$features)
+  expect_equal(predict(again)$prediction, predict(best$assessment)$prediction)
+  expect_true(file.exists(file.path(sr_save(best, tempfile()), "report.html")))
+
+  best <- sr_tune(plots, stack, "cover", select_features = TRUE, max_fits = 60)
+  expect_true(terra::compareGeom(predict(best$assessment), stack))
+})
