@@ -113,7 +113,7 @@ def _widened(case: Case) -> Any:
 
 
 def forward_selection(survey: Any) -> tuple[tuple[str, ...], int]:
-    """Meyer et al. (2018), on kNNDM folds: the best pair, then the best addition while one helps. And its fits."""
+    """Meyer et al. (2018), on kNNDM folds: the best pair, then the best addition while one helps."""
     splits = splits_of("knndm", named_folds("knndm", survey).labels)
     metric = Metric.for_task(None, survey.task)
     forest = as_model(DEFAULT, survey)
@@ -206,7 +206,8 @@ def report_search(table: pd.DataFrame) -> None:
         )
     cost = table["tuning"] / table["assessing"]
     print(
-        f"\nCost in default assessments: median {cost.median():.1f}, most {cost.max():.1f}. Most fits: {table['fits'].max()}."
+        f"\nCost in default assessments: median {cost.median():.1f}, most {cost.max():.1f}. "
+        f"Most fits: {table['fits'].max()}."
     )
 
 

@@ -14,7 +14,7 @@ ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
 
 
-@pytest.mark.parametrize("page", ["tutorial.md", "reference.md"])
+@pytest.mark.parametrize("page", ["tutorial.md", "reference.md", "models.md"])
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     blocks, names = (

@@ -7,7 +7,7 @@ from scipy.optimize import nnls
 
 from spatialrisk.tuning.scorer import Scorer
 
-_RIDGE = 0.1  # of the best candidate's loss: candidates that are about as good share the blend
+_RIDGE = 0.3  # of the best candidate's loss: candidates that are about as good share the blend
 _LEAST_SHARE = 0.05
 
 
