@@ -164,6 +164,8 @@ class Fitted:
 
 
 def cause(error: Exception) -> str:
+    if isinstance(error, InputError):
+        return str(error).rstrip(".")
     return f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
 
 

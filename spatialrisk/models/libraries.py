@@ -93,6 +93,8 @@ class Recoded(BaseEstimator):
     def fit(self, X: pd.DataFrame, y: np.ndarray, **options: Any) -> Self:
         if "catboost" in libraries_of(self.estimator) and not _catboost_categories(self.estimator, X):
             options["cat_features"] = list(self.levels)
+        if "xgboost" in libraries_of(self.estimator) and self.levels:
+            self.estimator.set_params(enable_categorical=True)
         labels = y if self.classes is None else np.searchsorted(self.classes, y)
         self.estimator.fit(self._table(X), labels, **options)
         return self

@@ -25,16 +25,22 @@ _NORMAL_SCORE = 0.7  # its share in a feature's scale: outliers are drawn in, an
 _IMPORTANCE_TREES = 24
 
 
-def _fit_forest(named: Any, features: pd.DataFrame, y: np.ndarray, weights: Any) -> tuple[Forest, np.ndarray]:
-    """With its out-of-bag predictions, since its own fit follows the samples too closely for residuals."""
+def _fit_forest(named: Any, features: pd.DataFrame, y: np.ndarray, weights: Any, **settings: Any) -> Any:
+    """A `Forest` where that can be grown, and else scikit-learn's pipeline."""
     if weights is None and (grown := Forest.grow(named, features, y)):
-        return grown, grown.out_of_bag(features)
+        return grown
     pipeline = clone(named)
     encoder, trees = pipeline
-    trees.set_params(oob_score=True).fit(encoder.fit_transform(features), y, sample_weight=weights)
-    forest = Forest.of(pipeline)
-    assert forest is not None
-    return forest, trees.oob_decision_function_ if is_classifier(trees) else trees.oob_prediction_[:, None]
+    trees.set_params(**settings).fit(encoder.fit_transform(features), y, sample_weight=weights)
+    return pipeline
+
+
+def _out_of_bag(fitted: Any, features: pd.DataFrame) -> np.ndarray:
+    """A forest's own fit follows the samples too closely to leave residuals."""
+    if isinstance(fitted, Forest):
+        return fitted.out_of_bag(features)
+    trees = fitted[1]
+    return trees.oob_decision_function_ if is_classifier(trees) else trees.oob_prediction_[:, None]
 
 
 class Kriged(OutputModel):
@@ -50,8 +56,9 @@ class Kriged(OutputModel):
         if self.forest is None:
             refuse_weights(rows, "Ordinary kriging")
         else:
-            self.forest_, out_of_bag = _fit_forest(self.forest, rows.features, y, rows.weights)
-            outputs = outputs - out_of_bag
+            fitted = _fit_forest(self.forest, rows.features, y, rows.weights, oob_score=True)
+            self.forest_ = Forest.of(fitted) or fitted
+            outputs = outputs - _out_of_bag(fitted, rows.features)
         self.kriging_ = Kriging.fit(places, outputs)
 
     def _outputs(self, rows: Rows) -> np.ndarray:
@@ -84,7 +91,8 @@ class LocatedForest(OutputModel):
         return rows.features.assign(**{f"(axis {number})": axis for number, axis in enumerate(axes)})
 
     def _fit(self, rows: Rows, y: np.ndarray, outputs: np.ndarray) -> None:
-        self.forest_, _ = _fit_forest(self.forest, self._features(rows), y, rows.weights)
+        fitted = _fit_forest(self.forest, self._features(rows), y, rows.weights)
+        self.forest_ = Forest.of(fitted) or fitted
 
     def _outputs(self, rows: Rows) -> np.ndarray:
         return self.forest_.predict_proba(self._features(rows))

@@ -49,6 +49,8 @@ def outcome(record: Record) -> Iterator[str]:
     yield _winner(search)
     if search["n_offered"] > len(search["features"]):
         yield f"It uses {len(search['features'])} of the {search['n_offered']} predictors."
+    elif search["selected"]:
+        yield f"It keeps all {search['n_offered']} predictors, since fewer did worse."
     if not search["is_default"]:
         yield _gain(record, search)
 

@@ -69,7 +69,7 @@ def test_boosters_take_any_labels_and_folds_that_lack_a_class(
 @pytest.mark.parametrize(
     "model",
     [
-        XGBRegressor(n_estimators=30, enable_categorical=True),
+        XGBRegressor(n_estimators=30),
         LGBMRegressor(n_estimators=60, min_child_samples=5),
         CatBoostRegressor(iterations=100, cat_features=["soil"]),
         CatBoostRegressor(iterations=100),
@@ -82,6 +82,8 @@ def test_boosters_get_categories_and_weights_as_in_the_users_own_fit(model, tabl
         table.astype({"soil": pd.CategoricalDtype(["clay", "peat", "sand"])}) for table in tables
     )
     own = type(model)(**model.get_params())
+    if isinstance(own, XGBRegressor):
+        own.set_params(enable_categorical=True)
     if isinstance(own, CatBoostRegressor):
         own.set_params(cat_features=["soil"], allow_writing_files=False, verbose=False)
     own.fit(samples[features], samples["mass"], sample_weight=samples["w"])
