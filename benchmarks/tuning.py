@@ -47,7 +47,7 @@ def _inputs(task: Any) -> dict[str, Any]:
 def _true_error(task: Any, predicted: Any) -> float:
     labels = task.target["label"].to_numpy()
     if task.classification:
-        return float(np.mean(np.asarray(predicted) != labels))
+        return float(np.mean(np.asarray(predicted).astype(str) != labels.astype(str)))
     return float(np.sqrt(np.mean((np.asarray(predicted, float) - labels) ** 2)))
 
 

@@ -9,6 +9,21 @@ from spatialrisk.estimators.intervals import t_quantile
 from spatialrisk.estimators.metrics import Metric
 
 
+# Sampling noise alone held a search's true gain in two cases of three. With these, chosen on the development
+# areas, it is nearly nine in ten.
+_WIDER_MARGIN = 1.5
+_UNSURE_SIZE = 1.5
+
+
+def with_extrapolation(difference: float, low: float, high: float) -> tuple[float, float, float]:
+    """A paired interval, widened for the target's being unlike the folds: both its sign and its size."""
+    margin = _WIDER_MARGIN * (high - low) / 2
+    near, far = abs(difference) - margin, abs(difference) + margin
+    near = min(near, near / _UNSURE_SIZE)
+    far *= _UNSURE_SIZE
+    return (difference, near, far) if difference >= 0 else (difference, -far, -near)
+
+
 def paired_difference(
     one: Estimate, other: Estimate, metric: Metric, *, blocks: np.ndarray, level: float
 ) -> tuple[float, float, float]:

@@ -13,7 +13,7 @@ import pandas as pd
 from spatialrisk.arguments import PathLike
 from spatialrisk.estimators.estimate import Estimate
 from spatialrisk.estimators.metrics import Metric
-from spatialrisk.estimators.ranking import paired_difference
+from spatialrisk.estimators.ranking import paired_difference, with_extrapolation
 from spatialrisk.models.task import Predictions
 from spatialrisk.progress import Progress, silent
 from spatialrisk.report import charts
@@ -66,7 +66,7 @@ class Search:
         )
         difference = paired_difference(one, other, self.metric, blocks=self.scorer.blocks, level=self.level)
         figure = float(self.metric.figure(self.estimate.mean)) + difference[0]
-        return dict(zip(_FIGURES, (figure, *difference), strict=True))
+        return dict(zip(_FIGURES, (figure, *with_extrapolation(*difference)), strict=True))
 
     def _table(self) -> pd.DataFrame:
         """The winner first, then the others by their error."""
