@@ -5,9 +5,18 @@ UV := .tools/bin/uv
 BIN := .venv/bin
 export SPATIALRISK_TOOLS := $(TOOLS)
 
+# The lock holds the newest wheels, which older Macs cannot use. There, take the newest that need no compiler.
+ifeq ($(shell uname),Darwin)
+INSTALL = export MACOSX_DEPLOYMENT_TARGET=$$(sw_vers -productVersion | cut -d. -f1).0; \
+	$(UV) venv --quiet --allow-existing --python ">=3.11,<3.13" && $(UV) pip install --quiet --only-binary :all: -e .
+else
+INSTALL = $(UV) sync --quiet --frozen --inexact --compile-bytecode --no-default-groups
+endif
+
 .PHONY: demo test lint setup tools plugin
 
-demo: setup
+demo: $(UV)
+	$(INSTALL)
 	$(BIN)/spatialrisk demo
 
 test: lint tools
@@ -20,7 +29,7 @@ lint: setup
 	$(BIN)/lint-imports
 
 setup: $(UV)
-	$(UV) sync --quiet --frozen --inexact --compile-bytecode
+	$(INSTALL) --group dev
 
 plugin: setup
 	$(UV) build --quiet --wheel
@@ -36,7 +45,7 @@ endif
 
 $(UV):
 	$(PYTHON) -m venv .tools
-	.tools/bin/pip install --quiet uv
+	.tools/bin/pip install --quiet --only-binary :all: uv
 
 $(TOOLS)/qgis/ready:
 	micromamba create --quiet -y -p $(@D) -c conda-forge qgis=3.44

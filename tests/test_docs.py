@@ -14,7 +14,7 @@ ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
 
 
-@pytest.mark.parametrize("page", ["tutorial.md", "reference.md", "models.md"])
+@pytest.mark.parametrize("page", ["guide-land-cover.md", "guide-biomass.md", "reference.md", "models.md"])
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     blocks, names = (
@@ -29,6 +29,8 @@ def test_examples_run(page, tmp_path, monkeypatch):
             exec(code, names)
         else:
             assert main(shlex.split(code)[1:]) == 0
+    for picture in re.findall(r"!\[.*\]\((.*)\)", (ROOT / "docs" / page).read_text(encoding="utf-8")):
+        assert Path(picture).exists()  # its own code draws it
 
 
 def test_docstring_examples_run(tmp_path, monkeypatch):

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import glob
 import json
 import re
+import shutil
 from functools import reduce
 from operator import getitem
 from pathlib import Path
@@ -12,7 +14,8 @@ from typing import Any
 from qgis import core
 
 from . import engine
-from .arguments import arguments
+from .arguments import arguments, resolved
+from .help import HELP
 from .parameters import OUTPUTS, key, make_parameter
 from .styles import Classes, Styler
 
@@ -114,10 +117,8 @@ class CommandAlgorithm(core.QgsProcessingAlgorithm):
         return self.interface["title"]
 
     def shortHelpString(self) -> str:
-        return (
-            f"{self.interface['help']}\nEach parameter is the flag of that name in `spatialrisk "
-            f"{self.command}`."
-        )
+        flags = f"Each parameter is the flag of that name in <code>spatialrisk {self.command}</code>."
+        return "\n".join([self.interface["help"], *HELP[self.command], flags])
 
     def createInstance(self) -> CommandAlgorithm:
         return CommandAlgorithm(self.command)
@@ -144,19 +145,27 @@ class CommandAlgorithm(core.QgsProcessingAlgorithm):
             return str(Path(path).with_suffix(".gpkg"))
         return path
 
-    def processAlgorithm(self, parameters: dict[str, Any], context: Any, feedback: Any) -> dict[str, Any]:
-        line, results = [engine.find(feedback), self.command, "--json", "--progress"], {}
+    def prepareAlgorithm(self, parameters: dict[str, Any], context: Any, feedback: Any) -> bool:
+        """The only step that runs in the main thread, where the project's layers live."""
+        self._line = [self.command, "--json", "--progress"]
+        self._outputs = {}
+        on_points = not parameters.get("PREDICTORS")
         for option in self.interface["options"]:
             if option["kind"] not in OUTPUTS:
-                line += arguments(self, option, parameters, context)
-            elif path := self._destination(
-                option, parameters, context, not any(part.startswith("--predictors=") for part in line)
-            ):
-                line.append(f"--{option['flag']}={path}")
-                results[key(option)] = path
+                self._line += arguments(self, option, parameters, context)
+            elif path := self._destination(option, parameters, context, on_points):
+                self._line.append(f"--{option['flag']}={path}")
+                self._outputs[key(option)] = path
+        return True
+
+    def processAlgorithm(self, parameters: dict[str, Any], context: Any, feedback: Any) -> dict[str, Any]:
+        results = dict(self._outputs)
         try:
-            results["JSON"] = engine.run(line, feedback)
+            results["JSON"] = engine.run_job(list(map(resolved, self._line)), feedback)
         except core.QgsProcessingException as error:
+            for out in map(Path, self._outputs.values()):  # what an engine that had to be killed left
+                for scratch in out.parent.glob(f".{glob.escape(out.name)}.partial-*"):
+                    shutil.rmtree(scratch, ignore_errors=True)
             raise core.QgsProcessingException(self._in_titles(str(error))) from None
         facts = json.loads(results["JSON"])
         return results | self._figures(facts, feedback) | self._layers(Path(results["OUT"]), facts, context)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Union
 
 from qgis.core import (
     QgsFeatureRequest,
@@ -16,16 +18,36 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QVariant
 
 from .parameters import key
+from .rasters import Raster
+
+Value = Union[str, Callable[[], str]]
 
 _TABLES = (".csv", ".tsv", ".txt", ".xlsx")
 
 
-def _exported(algorithm: Any, parameters: dict[str, Any], name: str, context: Any) -> str:
+def _exported(source: Any, name: str, transforms: Any) -> str:
     """What the user sees of a layer (its filter, selection and edits) as a file of its own."""
-    source, layer = (
-        algorithm.parameterAsSource(parameters, name, context),
-        algorithm.parameterAsVectorLayer(parameters, name, context),
+    path = QgsProcessingUtils.generateTempFilename(f"{name.lower()}.gpkg")
+    options = QgsVectorFileWriter.SaveVectorOptions()
+    options.driverName = "GPKG"
+    options.layerOptions = ["FID=spatialrisk_row", "GEOMETRY_NAME=spatialrisk_shape"]
+    writer = QgsVectorFileWriter.create(
+        path, source.fields(), source.wkbType(), source.sourceCrs(), transforms, options
     )
+    features = source.getFeatures(
+        QgsFeatureRequest(), QgsProcessingFeatureSource.Flag.FlagSkipGeometryValidityChecks
+    )
+    if writer.hasError() != QgsVectorFileWriter.WriterError.NoError or not all(
+        map(writer.addFeature, features)
+    ):
+        raise QgsProcessingException(f"Cannot pass {name} to the engine: {writer.errorMessage()}")
+    del writer  # which closes the file
+    return path
+
+
+def _layer(algorithm: Any, parameters: dict[str, Any], name: str, context: Any) -> Value:
+    source = algorithm.parameterAsSource(parameters, name, context)
+    layer = algorithm.parameterAsVectorLayer(parameters, name, context)
     if source is None:
         raise QgsProcessingException(algorithm.invalidSourceError(parameters, name))
     if (
@@ -38,42 +60,17 @@ def _exported(algorithm: Any, parameters: dict[str, Any], name: str, context: An
         whole = not layer.subsetString() and source.featureCount() == layer.featureCount()
         if whole and Path(parts["path"]).suffix.lower() in _TABLES:  # QGIS would read every column as text
             return parts["path"] + (f"|layername={parts['layerName']}" if parts.get("layerName") else "")
-    path, options = (
-        QgsProcessingUtils.generateTempFilename(f"{name.lower()}.gpkg"),
-        QgsVectorFileWriter.SaveVectorOptions(),
-    )
-    options.driverName, options.layerOptions = (
-        "GPKG",
-        ["FID=spatialrisk_row", "GEOMETRY_NAME=spatialrisk_shape"],
-    )
-    writer = QgsVectorFileWriter.create(
-        path, source.fields(), source.wkbType(), source.sourceCrs(), context.transformContext(), options
-    )
-    features = source.getFeatures(
-        QgsFeatureRequest(), QgsProcessingFeatureSource.FlagSkipGeometryValidityChecks
-    )
-    if writer.hasError() or not all(map(writer.addFeature, features)):
-        raise QgsProcessingException(f"Cannot pass {name} to the engine: {writer.errorMessage()}")
-    del writer  # which closes the file
-    return path
+    return partial(_exported, source, name, context.transformContext())
 
 
-def _raster_path(layer: Any) -> str:
-    if layer is None or layer.providerType() != "gdal":
-        raise QgsProcessingException(
-            "A raster is missing or is not a file; save it with Export > Save As, and choose that."
-        )
-    return layer.source().split("|")[0]
-
-
-def _values(algorithm: Any, option: dict[str, Any], parameters: dict[str, Any], context: Any) -> list[str]:
+def _values(algorithm: Any, option: dict[str, Any], parameters: dict[str, Any], context: Any) -> list[Value]:
     kind, asked = option["kind"], (parameters, key(option), context)
     if kind in ("layer", "polygons"):
-        return [_exported(algorithm, *asked)]
+        return [_layer(algorithm, *asked)]
     if kind == "rasters":
-        return [_raster_path(layer) for layer in algorithm.parameterAsLayerList(*asked) or [None]]
+        return [Raster.of(layer).path for layer in algorithm.parameterAsLayerList(*asked) or [None]]
     if kind == "raster":
-        return [_raster_path(algorithm.parameterAsRasterLayer(*asked))]
+        return [Raster.of(algorithm.parameterAsRasterLayer(*asked)).path]
     if kind == "pair":
         return algorithm.parameterAsStrings(*asked)
     if kind in ("choice", "choices"):  # by name, or by position as older models store them
@@ -96,12 +93,28 @@ def _values(algorithm: Any, option: dict[str, Any], parameters: dict[str, Any], 
     return [algorithm.parameterAsString(*asked)]
 
 
-def arguments(algorithm: Any, option: dict[str, Any], parameters: dict[str, Any], context: Any) -> list[str]:
-    """One input's part of the command line. `--flag=value` keeps a value from being read as a flag."""
+def resolved(value: Value) -> str:
+    return value if isinstance(value, str) else value()
+
+
+def _assigned(flag: str, value: Value) -> str:
+    return f"{flag}={resolved(value)}"
+
+
+def arguments(
+    algorithm: Any, option: dict[str, Any], parameters: dict[str, Any], context: Any
+) -> list[Value]:
+    """One input's part of the command line. `--flag=value` keeps a value from being read as a flag.
+
+    This touches live layers, and so belongs in the main thread. What is slow comes back as a function, which
+    does not.
+    """
     given, flag = parameters.get(key(option)), f"--{option['flag']}"
     if given is None or given in ("", []) or (isinstance(given, QVariant) and given.isNull()):
         return []
     if option["kind"] == "switch":
         return [flag] * algorithm.parameterAsBoolean(parameters, key(option), context)
     values = _values(algorithm, option, parameters, context)
-    return [flag, *values] if option["kind"] == "pair" else [f"{flag}={value}" for value in values]
+    return (
+        [flag, *values] if option["kind"] == "pair" else [partial(_assigned, flag, value) for value in values]
+    )

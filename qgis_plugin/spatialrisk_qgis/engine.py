@@ -10,27 +10,21 @@ import signal
 import subprocess
 import tempfile
 import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from processing.core.ProcessingConfig import ProcessingConfig
-from qgis.core import QgsApplication, QgsProcessingException
+from qgis.core import QgsApplication, QgsProcessingException, QgsProcessingUtils
+
+from . import environment
 
 HERE = Path(__file__).parent
 INTERFACE = json.loads((HERE / "interface.json").read_text(encoding="utf-8"))
 SETTING = "SPATIALRISK_COMMAND"
 WINDOWS = os.name == "nt"
 
-_QGIS_VARIABLES = (
-    "PYTHONHOME",
-    "PYTHONPATH",
-    "GDAL_DRIVER_PATH",
-    "GDAL_DATA",
-    "PROJ_DATA",
-    "PROJ_LIB",
-    "LD_LIBRARY_PATH",
-    "DYLD_LIBRARY_PATH",
-)
+_PATIENCE = 5  # seconds for the engine to clear away what it half wrote
 _INSTALL = "In the Processing Toolbox, open spatialrisk > Install the engine, and click Run."
 _CHANGE = (
     f"Change or clear it in Settings > Options > Processing > Providers > spatialrisk, or in the variable "
@@ -47,20 +41,23 @@ def installed(program: str) -> Path:
     return environment_folder() / (f"Scripts/{program}.exe" if WINDOWS else f"bin/{program}")
 
 
-def _stop(process: subprocess.Popen[str]) -> None:
-    """Ask first, so that the engine clears away what it half wrote."""
+def _stop(process: subprocess.Popen[str], request: Path | None) -> None:
+    """Ask first, by a file, since Windows has no signal for a process without a console."""
+    if request:
+        request.touch()
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(_PATIENCE)
+            return
     if WINDOWS:  # the command is a launcher, whose child must go too
         subprocess.run(
             ["taskkill", "/PID", str(process.pid), "/T", "/F"],
             capture_output=True,
             creationflags=subprocess.CREATE_NO_WINDOW,
         )
-        return
-    os.killpg(process.pid, signal.SIGTERM)
-    try:
-        process.wait(3)
-    except subprocess.TimeoutExpired:
-        os.killpg(process.pid, signal.SIGKILL)
+    else:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
 
 
 def _relay(stream: Any, feedback: Any, messages: list[str]) -> None:
@@ -73,12 +70,11 @@ def _relay(stream: Any, feedback: Any, messages: list[str]) -> None:
             messages.append(line)
 
 
-def run(command: list[str], feedback: Any, python_home: bool = False) -> str:
-    """The standard output of `command`. `python_home` is for QGIS's own Python, which may need it."""
-    hidden = set(_QGIS_VARIABLES) - ({"PYTHONHOME"} if python_home else set())
-    variables = {name: value for name, value in os.environ.items() if name not in hidden} | {
-        "PYTHONUTF8": "1"
-    }
+def run(
+    command: list[str], feedback: Any, variables: dict[str, str] | None = None, stop: Path | None = None
+) -> str:
+    """The standard output of `command`. It ends by itself once the file `stop` exists."""
+    variables = environment.variables() | (variables or {})
     platform = {"creationflags": subprocess.CREATE_NO_WINDOW} if WINDOWS else {"start_new_session": True}
     messages: list[str] = []
     with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as output:
@@ -101,7 +97,7 @@ def run(command: list[str], feedback: Any, python_home: bool = False) -> str:
             while reader.is_alive():
                 reader.join(0.1)
                 if feedback.isCanceled() and process.poll() is None:
-                    _stop(process)
+                    _stop(process, stop)
         if feedback.isCanceled():
             raise QgsProcessingException("Cancelled; nothing was written.")
         if process.returncode:
@@ -112,6 +108,16 @@ def run(command: list[str], feedback: Any, python_home: bool = False) -> str:
             feedback.pushWarning(message)
         output.seek(0)
         return output.read()
+
+
+def run_job(arguments: list[str], feedback: Any) -> str:
+    """The arguments go in a file, since a few hundred rasters would pass Windows' limit on a command line."""
+    job = Path(QgsProcessingUtils.generateTempFilename("arguments.json"))
+    job.write_text(json.dumps(arguments), encoding="utf-8")
+    stop = job.with_name("stop")
+    return run(
+        [find(feedback), "--arguments", str(job)], feedback, {"SPATIALRISK_STOP_FILE": str(stop)}, stop
+    )
 
 
 def find(feedback: Any) -> str:

@@ -20,7 +20,7 @@ def key(option: dict[str, Any]) -> str:
 
 def _parameter(option: dict[str, Any], parent: str) -> Any:
     name, text, kind, default = key(option), option["help"], option["kind"], option["default"]
-    optional, sources = not option["required"], core.QgsProcessing
+    optional, sources = not option["required"], core.QgsProcessing.SourceType
     if kind in ("layer", "polygons"):
         types = [sources.TypeVectorPolygon if kind == "polygons" else sources.TypeVector]
         return core.QgsProcessingParameterFeatureSource(name, text, types, optional=optional)
@@ -39,7 +39,11 @@ def _parameter(option: dict[str, Any], parent: str) -> Any:
     if kind in ("integer", "number"):
         number = core.QgsProcessingParameterNumber
         return number(
-            name, text, number.Integer if kind == "integer" else number.Double, default, default is None
+            name,
+            text,
+            number.Type.Integer if kind == "integer" else number.Type.Double,
+            default,
+            default is None,
         )
     if kind == "switch":
         return core.QgsProcessingParameterBoolean(name, text, False)
@@ -47,7 +51,7 @@ def _parameter(option: dict[str, Any], parent: str) -> Any:
         return core.QgsProcessingParameterCrs(name, text, optional=True)
     if kind == "input-folder":
         return core.QgsProcessingParameterFile(
-            name, text, core.QgsProcessingParameterFile.Folder, optional=optional
+            name, text, core.QgsProcessingParameterFile.Behavior.Folder, optional=optional
         )
     if kind == "folder":
         return core.QgsProcessingParameterFolderDestination(name, text)
@@ -68,5 +72,5 @@ def make_parameter(option: dict[str, Any], parent: str) -> Any:
     """Field pickers list the fields of the layer parameter `parent`."""
     parameter = _parameter(option, parent)
     if option["advanced"]:
-        parameter.setFlags(parameter.flags() | core.QgsProcessingParameterDefinition.FlagAdvanced)
+        parameter.setFlags(parameter.flags() | core.QgsProcessingParameterDefinition.Flag.FlagAdvanced)
     return parameter

@@ -12,7 +12,7 @@ Classes = dict[str, tuple[int, str]]  # by name: the code and the colour
 
 _RAMPS = {"expected_error": "Reds", "dissimilarity": "Cividis", "lpd": "Blues", "probability": "Blues"}
 _APPLICABILITY = {"outside": (0, "#D55E00"), "inside": (1, "#0072B2")}
-_alive: list[Any] = []  # QGIS does not own a post-processor, so Python must keep it
+_alive: list[Any] = []  # QGIS keeps only the C++ half of a post-processor, so Python must keep its own
 
 
 def _ramp(name: str) -> Any:

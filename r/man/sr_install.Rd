@@ -2,8 +2,9 @@
 \alias{sr_install}
 \title{Install the Python engine}
 \description{
-Installs the engine, which does the package's computing, into the virtual environment \code{r-spatialrisk}. It
-needs Python 3.11 or later. Restart R afterwards.
+Installs the engine, which does the package's computing. Its wheel is kept in
+\code{tools::R_user_dir("spatialrisk")} and declared with \code{reticulate::py_require}, so reticulate downloads
+a Python and the libraries for it. Nothing is compiled. It is used even in a project that has a \code{.venv}.
 
 To use a Python that has the engine already, set the environment variable \code{RETICULATE_PYTHON} to its path
 instead.

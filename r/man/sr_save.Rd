@@ -21,6 +21,7 @@ sr_load(path)
   \item{\code{maps}}{For an assessment, whether to write the maps (\code{TRUE} by default), or the names of
     those to write. With over 30 classes, \code{"probability"} and \code{"plausible"} are written only if they
     are named.}
+  \item{\code{title}}{For an assessment, the report's heading.}
 }
 }
 \value{

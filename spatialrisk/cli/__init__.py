@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _thread
 import atexit
 import gc
 import io
@@ -9,6 +10,8 @@ import json
 import os
 import signal
 import sys
+import threading
+import time
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +50,13 @@ def _show(text: str) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
+def _watch(request: Path) -> None:
+    """Interrupt the command once that file exists. A program on Windows has no other way to ask."""
+    while not request.exists():
+        time.sleep(0.1)
+    _thread.interrupt_main(signal.SIGTERM)
+
+
 def main(arguments: list[str] | None = None) -> int:
     """Run a command: 0 for success, 2 for a user's error, 130 if interrupted."""
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it too cleans up
@@ -56,6 +66,8 @@ def main(arguments: list[str] | None = None) -> int:
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
+    if request := os.environ.get("SPATIALRISK_STOP_FILE"):
+        threading.Thread(target=_watch, args=(Path(request),), daemon=True).start()
     try:
         _show(_run(*parse(arguments)))
     except InputError as error:

@@ -19,6 +19,7 @@ from spatialrisk.geodata.output import LAYER_SUFFIXES, RASTER_SUFFIXES, save_lay
 from spatialrisk.report.folder import FILES, check_folder
 from spatialrisk.report.record import plain
 from spatialrisk.report.words import input_lines
+from spatialrisk.wording import readable
 
 _TO_LABEL = "observed"
 Outcome = tuple[str, dict[str, Any]]  # the summary, and the JSON
@@ -57,6 +58,7 @@ def demo(run: Run) -> Outcome:
 
 
 def _with_results_folder(verb: Callable[..., Any], run: Run) -> Outcome:
+    title = run.options.pop("title", None)
     maps = run.options.pop("maps")
     if names := run.options.pop("map_names", None):
         if not (maps and run.out):
@@ -65,7 +67,9 @@ def _with_results_folder(verb: Callable[..., Any], run: Run) -> Outcome:
     if run.out:
         check_folder(run.to(run.out))
     with cluster(run.options.pop("scheduler", None)):
-        return run.finish(verb(**run.options, progress=run.progress), maps=maps, progress=run.progress)
+        return run.finish(
+            verb(**run.options, progress=run.progress), maps=maps, title=title, progress=run.progress
+        )
 
 
 def assess(run: Run) -> Outcome:
@@ -93,7 +97,7 @@ def select(run: Run) -> Outcome:
         save_table(table.reset_index(), run.to(run.out))
     lines = [f"Models by estimated {table.attrs['metric']} over the target, best first:"]
     lines += [
-        table.drop(columns=["error", "reasons"]).to_string(float_format="{:.4g}".format, na_rep="–"),
+        table.drop(columns=["error", "reasons"]).to_string(float_format=readable, na_rep="–"),
         f"Verdict on the best one's estimate: {table['verdict'].iloc[0]}. {table['reasons'].iloc[0]}",
         *input_lines(table.attrs),
     ]
@@ -189,4 +193,5 @@ def sample(run: Run) -> Outcome:
 def verify(run: Run) -> Outcome:
     if run.out:
         check_folder(Destination.at(run.out, run.overwrite, files_named(run.options["checked"])))
-    return run.finish(sr.verify(**run.options), progress=run.progress)
+    title = run.options.pop("title", None)
+    return run.finish(sr.verify(**run.options), title=title, progress=run.progress)

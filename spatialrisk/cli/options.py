@@ -89,6 +89,7 @@ _RESULTS = Option(
     "results", "input-folder", "Results folder from assess", "assessment", required=True, alias="assessment"
 )
 _LEGEND = Option("legend", "text", "The map's classes: 1=forest,2=water, or a two-column table")
+_TITLE = Option("title", "text", "Title of the report")
 _ZONES = Option("zones", "polygons", "Zones that each get an estimate and totals")
 _TARGET_TIME = Option("target-time", "text", "Date or year of a target that has no time column")
 _OF_MAPS = (
@@ -124,17 +125,17 @@ COMMANDS = {
             _MODEL,
             Option("predicted", "field", "Column of held-out predictions, in place of a model"),
             Option("map", "raster", "Finished map, in place of a model", "map_raster", alias="map-raster"),
+            _LEGEND,
+            Option("strata", "text", "Strata of a probability sample: a column, a raster, or map"),
+            _ZONES,
             _TASK,
             _METHOD,
             *_advanced(
-                _LEGEND,
                 Option("training", "layer", "Where a model made elsewhere was trained"),
-                _ZONES,
                 _CASE_WEIGHTS,
                 _GROUP,
                 _TIME,
                 _TARGET_TIME,
-                Option("strata", "text", "Strata of a probability sample: a column, a raster, or map"),
                 Option(
                     "stratum-areas",
                     "text",
@@ -155,6 +156,7 @@ COMMANDS = {
             _PCA,
             *_SCORING,
             *_COMMON,
+            _TITLE,
             *_out("folder", "Results folder"),
         ),
     ),
@@ -224,11 +226,13 @@ COMMANDS = {
             Option("select-features", "switch", "Also choose among the features"),
             Option("max-fits", "integer", "Most fits in all (default: 400, and more to choose features)"),
             _TASK,
-            *_advanced(_ZONES, _CASE_WEIGHTS, _GROUP, _TIME, _TARGET_TIME, *_OF_MAPS),
+            _ZONES,
+            *_advanced(_CASE_WEIGHTS, _GROUP, _TIME, _TARGET_TIME, *_OF_MAPS),
             replace(_METRIC, choices=tuple(name for name, row in METRICS.items() if not row.score)),
             _LEVEL,
             _NO_PARALLEL,
             *_COMMON,
+            _TITLE,
             *_out("folder", "Results folder"),
         ),
     ),
@@ -332,12 +336,12 @@ COMMANDS = {
             Option("strata", "text", "Strata of a map: classes, none, or a number of strata by value"),
             Option("allocation", "choice", "Allocation to the strata", choices=ALLOCATIONS, default="neyman"),
             Option("minimum", "integer", "Fewest points in a stratum (default: up to 30)"),
+            _LEGEND,
             Option("blind", "switch", "Hide the mapped value from the labeller"),
             *_advanced(
                 Option(
                     "accuracy", "text", "User's accuracy to expect: 0.8, forest=0.9,water=0.7, or a table"
                 ),
-                _LEGEND,
                 Option("nodata", "values", "Values of the map that mean missing"),
             ),
             _PLACE[1],
@@ -354,6 +358,7 @@ COMMANDS = {
             _RESULTS,
             *_advanced(Option("nodata", "values", "Labels that mean missing")),
             *_PLACE,
+            _TITLE,
             *_out("folder", "Folder for the verified results"),
         ),
     ),

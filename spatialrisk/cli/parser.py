@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import argparse
+import json
+import sys
+from pathlib import Path
 from typing import Any, NoReturn
 
 from spatialrisk import InputError, __version__
@@ -45,6 +48,22 @@ def _add(parser: Any, option: Option) -> None:
     parser.add_argument(*(f"--{flag}" for flag in (option.flag, option.alias) if flag), **settings)
 
 
+def _from_file(arguments: list[str] | None) -> list[str]:
+    """For a line that is longer than the system allows."""
+    given = sys.argv[1:] if arguments is None else arguments
+    if len(given) != 2 or given[0] != "--arguments":
+        return given
+    try:
+        listed = json.loads(Path(given[1]).read_bytes())
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"Cannot read {given[1]} ({error}); give a JSON list of the command's words."
+        ) from error
+    if not isinstance(listed, list):
+        raise InputError(f"{given[1]} holds no list; give a JSON list of the command's words.")
+    return list(map(str, listed))
+
+
 def parse(arguments: list[str] | None) -> tuple[str, dict[str, Any]]:
     """The command, and every option that has a value."""
     parser = _Parser(
@@ -53,6 +72,9 @@ def parse(arguments: list[str] | None) -> tuple[str, dict[str, Any]]:
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"spatialrisk {__version__}")
+    parser.add_argument(
+        "--arguments", metavar="FILE", help="Alone: read the command and its flags from a JSON list"
+    )
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, command in COMMANDS.items():
         own = commands.add_parser(
@@ -65,8 +87,14 @@ def parse(arguments: list[str] | None) -> tuple[str, dict[str, Any]]:
         more.add_argument(
             "--progress", action="store_true", help="Print progress as lines, where there is no terminal"
         )
-    given = {name: value for name, value in vars(parser.parse_args(arguments)).items() if value is not None}
+    given = {
+        name: value
+        for name, value in vars(parser.parse_args(_from_file(arguments))).items()
+        if value is not None
+    }
     name = given.pop("command")
+    if "arguments" in given:
+        raise InputError("--arguments holds the whole command line, so it stands alone.")
     return name, {
         option.name: option.default for option in COMMANDS[name].options if option.default is not None
     } | given

@@ -11,6 +11,12 @@ from spatialrisk.estimators.margins import Margins
 _RAKING_ROUNDS = 50
 
 
+def sample_counts(observed: np.ndarray, predicted: np.ndarray, names: list[str]) -> pd.DataFrame:
+    """With the mapped class in rows."""
+    size = len(names)
+    return labelled(np.bincount(predicted * size + observed, minlength=size**2).reshape(size, size), names)
+
+
 def labelled(matrix: np.ndarray, names: list[str]) -> pd.DataFrame:
     """Shares of the target, with the predicted class in rows and the observed class in columns."""
     return pd.DataFrame(matrix, pd.Index(names, name="predicted"), pd.Index(names, name="observed"))

@@ -8,7 +8,6 @@ from spatialrisk.estimators.estimate import Estimate
 from spatialrisk.estimators.intervals import t_quantile
 from spatialrisk.estimators.metrics import Metric
 
-
 # Sampling noise alone held a search's true gain in two cases of three. With these, chosen on the development
 # areas, it is nearly nine in ten.
 _WIDER_MARGIN = 1.5

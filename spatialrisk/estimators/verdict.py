@@ -19,6 +19,7 @@ from spatialrisk.estimators.uncertainty import matched_interval
 from spatialrisk.models.task import Classification, Regression
 from spatialrisk.validation.heldout import HeldOut
 from spatialrisk.validation.plan import RANDOM
+from spatialrisk.wording import readable
 
 RELIABLE, CAUTION, UNRELIABLE = VERDICTS = ("reliable", "caution", "unreliable")
 _OUTSIDE, _GAP, _MOST = 0.15, 0.125, 0.5  # shares of the target
@@ -56,7 +57,7 @@ def decide(doubts: Iterable[Doubt], otherwise: str) -> Verdict:
 def _length(distance: float, unit: str) -> str:
     if unit == "m" and distance >= 2000:
         return _length(distance / 1000, "km")
-    return f"{float(f'{distance:.2g}'):,g} {unit}"
+    return f"{readable(distance, 2)} {unit}"
 
 
 def doubts_of_reach(coverage: Coverage, outside_share: float) -> Iterator[Doubt]:
@@ -236,9 +237,9 @@ def doubts_of_strays(held: HeldOut) -> Iterator[Doubt]:
     if np.any(excess > high - low):
         yield Doubt(
             CAUTION,
-            f"The map reaches {mapped[excess.argmax()]:,.4g}, far beyond the labels ({y.min():,.4g} to "
-            f"{y.max():,.4g}), and the figures cannot allow for such cells. Check the map and its predictors "
-            "there.",
+            f"The map reaches {readable(mapped[excess.argmax()])}, far beyond the labels "
+            f"({readable(y.min())} to {readable(y.max())}), and the figures cannot allow for such cells. "
+            "Check the map and its predictors there.",
         )
 
 

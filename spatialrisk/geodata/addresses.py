@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import re
 from dataclasses import dataclass, replace
@@ -9,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from zipfile import BadZipFile, ZipFile
 
 from spatialrisk.errors import InputError
+from spatialrisk.geodata import remote
 
 _ZIPPED = re.compile(r"(?:/vsizip/|zip(?:\+file)?:/{1,2})?\{?(.+?\.zip)\}?(?:[!/\\]+(.*))?", re.IGNORECASE)
 _FIELD = re.compile(r'"([^"]+)"|((?:[A-Za-z]:[\\/])?[^:"]+)')  # of DRIVER:file:part; a drive has a colon too
@@ -26,7 +28,7 @@ class Address:
 
     @property
     def location(self) -> str:
-        return self.name.removeprefix("/vsizip/")
+        return remote.without_secrets(self.name.removeprefix("/vsizip/"))
 
     def members(self) -> list[str]:
         """The names of all files in the zip."""
@@ -87,10 +89,27 @@ def _plain(file: Path, given: Path) -> Address:
     return Address(name=str(file), origin=given.name, stem=given.stem, file=file)
 
 
+def matching(raster: str | os.PathLike[str]) -> list[str]:
+    """The files of a pattern such as `*.tif`, which Windows' shells do not expand; or the name itself."""
+    text = os.fspath(raster)
+    is_pattern = re.search(r"[*?]", text) and not (
+        _existing(text) or ":" in text[2:] or text.startswith("/vsi")
+    )
+    if not is_pattern:
+        return [text]
+    literal_brackets = os.path.expanduser(text).replace("[", "[[]")  # noqa: PTH111
+    if found := sorted(glob.glob(literal_brackets)):  # noqa: PTH207  Path's takes no absolute pattern.
+        return found
+    raise InputError(f"No file matches {text}; check the path.")
+
+
 def address_of(raster: str | os.PathLike[str]) -> Address:
     text, _, table = os.fspath(raster).partition("|layername=")
     if table:
         return replace(address_of(text), part=table)
+    if remote.is_url(text):
+        name = remote.file_name(text)
+        return Address(name=text, origin=name.name, stem=name.stem)
     if address := _zipped(text):
         return address
     given = Path(text).expanduser()

@@ -14,6 +14,7 @@ import xarray as xr
 from rasterio.windows import Window
 
 from spatialrisk.errors import InputError
+from spatialrisk.geodata import remote
 from spatialrisk.geodata.axes import Layout, layout_of, load_rioxarray, spatial_dimensions
 from spatialrisk.geodata.packing import Packing, numbers
 from spatialrisk.geodata.sources import IN_MEMORY, Skipped, Source, SourceBand, numbered
@@ -31,9 +32,18 @@ class ArraySource(Source):
         at = (bands, *window.toslices())[-self.array.ndim :]
         try:
             part = self.array[at].compute(scheduler="synchronous").to_numpy()
-        except (OSError, RuntimeError) as error:
+        except InputError:
+            raise
+        except Exception as error:  # a lazy array may run any code, on any server
+            if remote.is_url(self.location):
+                raise remote.unreachable(self.location, error) from error
+            fix = (
+                "check what it is read from"
+                if self.origin == IN_MEMORY
+                else "if the file is damaged, copy it again"
+            )
             raise InputError(
-                f"Cannot read {self.location} ({error}); if the file is damaged, copy it again."
+                remote.without_secrets(f"Cannot read {self.location} ({error}); {fix}.")
             ) from error
         return part.reshape(-1, window.height, window.width).astype(float)
 

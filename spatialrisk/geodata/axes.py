@@ -131,6 +131,19 @@ class Layout:
         return variable.isel(self.order).transpose(..., *self.order)
 
 
+def _from_corners(transform: Affine, stated: Affine) -> Affine:
+    """stackstac's coordinates are by default the cells' corners, not their centres, as its transform shows.
+
+    That was made before any cut, so it can tell only how the coordinates lie within its cells.
+    """
+    if not np.allclose(np.abs([transform.a, transform.e]), np.abs([stated.a, stated.e])):
+        return transform
+    offsets = np.array(~stated @ (transform.c, transform.f)) % 1
+    if not np.allclose(offsets, 0.5, atol=1e-3):
+        return transform
+    return Affine.translation(stated.a / 2, stated.e / 2) @ transform
+
+
 def layout_of(array: xr.DataArray, crs: Any, what: str) -> Layout:
     """`crs` serves if the array has none."""
     load_rioxarray()
@@ -161,6 +174,8 @@ def layout_of(array: xr.DataArray, crs: Any, what: str) -> Layout:
     array = array.transpose(..., y, x)
     with warnings.catch_warnings(action="ignore"):  # of a rotated grid, whose transform is kept as it is
         transform = array.rio.set_spatial_dims(x_dim=x, y_dim=y).rio.transform(recalc=True)
+    if has_axes and isinstance(stated := array.attrs.get("transform"), Affine):
+        transform = _from_corners(transform, stated)
     if has_axes and transform.is_identity and 1 in array.shape[-2:]:
         raise InputError(f"The size of the cells of {what} is unknown; it needs two along each axis.")
     georeferenced = has_axes or not transform.is_identity

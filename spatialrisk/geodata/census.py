@@ -30,6 +30,7 @@ class Census:
     cells: int
     area: float
     nodata_share: float
+    empty_share: float  # the part of that which has no data in any band
     footprint: shapely.Geometry  # the valid area, at up to 200 cells a side
     class_areas: pd.Series  # of the tallied band; NaN stands for valid cells without a class
     distinct: np.ndarray  # the values of the listed band, however rare
@@ -46,7 +47,7 @@ class Bands:
 
 class _Count(NamedTuple):
     sample: np.ndarray  # each drawn cell's key, row, column and bands
-    totals: np.ndarray  # valid cells, their area, and the area wanted
+    totals: np.ndarray  # valid cells, their area, the area wanted, and how much of that is empty
     coarse: np.ndarray
     classes: pd.Series
     distinct: np.ndarray
@@ -110,7 +111,9 @@ class _Counter:
             return None
         values = self.stack.read(window)
         areas = self.areas.within(window)
-        valid = wanted & ~np.isnan(values)[[name != self.bands.optional for name in names]].any(axis=0)
+        missing = np.isnan(values)[[name != self.bands.optional for name in names]]
+        valid = wanted & ~missing.any(axis=0)
+        empty = wanted & missing.all(axis=0) & bool(len(missing))
         rows, columns = np.nonzero(valid)
         down, across = rows + window.row_off, columns + window.col_off
         valid_areas = areas[valid]
@@ -121,7 +124,7 @@ class _Counter:
         sample = np.column_stack(
             [keys[drawn], down[drawn], across[drawn], values[:, rows[drawn], columns[drawn]].T]
         )
-        totals = np.array([len(rows), valid_areas.sum(), areas[wanted].sum()])
+        totals = np.array([len(rows), valid_areas.sum(), areas[wanted].sum(), areas[empty].sum()])
         coarse = np.flatnonzero(np.bincount(down // self.step * _FOOTPRINT_SIDE + across // self.step))
         classes, distinct = pd.Series(dtype=float), np.empty(0)
         if self.bands.tallied:
@@ -143,7 +146,7 @@ def take_census(
     """Count the cells of `stack` in `area` that have data, and draw up to `size`."""
     grid, windows = stack.grid, stack.windows()
     step = -(-max(grid.height, grid.width) // _FOOTPRINT_SIDE)
-    sample, totals = np.empty((0, 3 + len(stack.bands))), np.zeros(3)
+    sample, totals = np.empty((0, 3 + len(stack.bands))), np.zeros(4)
     coarse, classes = np.zeros((_FOOTPRINT_SIDE, _FOOTPRINT_SIDE), np.uint8), pd.Series(dtype=float)
     counter = _Counter.of(stack, area, size=size, seed=seed, bands=bands, step=step)
     distinct = np.empty(0)
@@ -171,6 +174,7 @@ def take_census(
         cells=int(totals[0]),
         area=float(totals[1]),
         nodata_share=max(0.0, round(float(1 - totals[1] / totals[2]), 12)),
+        empty_share=round(float(totals[3] / totals[2]), 12),
         footprint=footprint,
         class_areas=classes,
         distinct=distinct,

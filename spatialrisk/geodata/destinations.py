@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+import secrets
+import shutil
 import sqlite3
-import tempfile
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -54,6 +55,18 @@ def _with_sidecars(names: Iterable[str]) -> list[str]:
     return [name + ending for name in names for ending in ("", *_SIDECARS)]
 
 
+@contextmanager
+def _hidden_folder(parent: Path, name: str) -> Iterator[Path]:
+    """Not `tempfile`'s. On Windows, what is made in that stays private to its owner after it is moved out,
+    and where it cannot write it tries again for hours."""
+    folder = parent / f".{name}.partial-{secrets.token_hex(4)}"
+    folder.mkdir()
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
 @dataclass(frozen=True)
 class Destination:
     path: Path
@@ -85,7 +98,8 @@ class Destination:
             )
         try:
             nearest = next(parent for parent in self.path.resolve().parents if parent.exists())
-            tempfile.TemporaryFile(dir=nearest).close()
+            with _hidden_folder(nearest, self.path.name):
+                pass
             if not self.is_taken():
                 return
             self._check_inputs()
@@ -118,8 +132,14 @@ class Destination:
         created = [parent for parent in path.parents if not parent.exists()]
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(prefix=f".{path.name}.partial-", dir=path.parent) as folder:
-                yield Path(folder, path.name)
+            with _hidden_folder(path.parent, path.name) as folder:
+                yield folder / path.name
+        except PermissionError as error:
+            name = Path(error.filename or self.path).name
+            raise InputError(
+                f"Cannot replace {name} at {self.path} ({error.strerror}); if it is open in QGIS, Excel or "
+                "another program, close it there, or choose another path=."
+            ) from error
         except _WRITE_ERRORS as error:
             cause = getattr(error, "strerror", None) or error
             raise InputError(

@@ -21,6 +21,7 @@ from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
 from spatialrisk.errors import InputError
+from spatialrisk.geodata import remote
 from spatialrisk.geodata.addresses import Address, address_of
 from spatialrisk.geodata.arrays import ArraySource
 from spatialrisk.geodata.crs import as_crs
@@ -56,9 +57,12 @@ class FileSource(Source):
     def stored(self, window: Window, bands: list[int]) -> np.ndarray:
         quiet: AbstractContextManager[None] = nullcontext() if self.georeferenced else _quiet()
         try:
-            with quiet, rasterio.open(self.path) as file:  # a handle is not safe to share between threads
+            # A handle is not safe to share between threads.
+            with quiet, remote.patient(), rasterio.open(self.path) as file:
                 return self.stored_in(file, window, bands)
         except GDAL_ERRORS as error:
+            if remote.is_url(self.path):
+                raise remote.unreachable(self.path, error) from error
             raise InputError(
                 f"Cannot read {self.location} ({error.__cause__ or error}); if the file is damaged, copy it "
                 "again. A cluster's workers need it under the same path."

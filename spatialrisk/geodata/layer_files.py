@@ -93,6 +93,8 @@ def holds_layer(source: str | os.PathLike[str]) -> bool:
     """Whether the path is for this reader rather than for that of rasters."""
     path, layer = _split(source)
     suffix = _suffix(path)
+    if suffix == ".zarr":
+        return False
     if suffix in _LAYERS or (suffix == ".gz" and _suffix(PurePath(path.stem)) in _LAYERS):
         return True
     if not os.path.exists(path):  # noqa: PTH110 (pathlib fails on text that is too long for a name)
@@ -157,7 +159,7 @@ def _choose(path: Path, layer: str | None, shown: Path) -> tuple[Path, str | Non
         found = [(file, name) for file, name in found if _suffix(file) in _TABLES or not is_empty(file, name)]
     if len(found) != 1:
         raise InputError(
-            f"{shown} holds the layers {', '.join(names)}; name one as '{shown}|layername={names[0]}'."
+            f'{shown} holds the layers {", ".join(names)}; name one as "{shown}|layername={names[0]}".'
         )
     file, name = found[0]
     return file, None if _suffix(file) in _TABLES else name

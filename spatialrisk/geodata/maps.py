@@ -13,7 +13,7 @@ import numpy as np
 import rasterio
 import rasterio.shutil
 from affine import Affine
-from rasterio.windows import Window
+from rasterio.windows import Window, intersect
 
 from spatialrisk.geodata.chunks import GDAL_CACHE_BYTES, map_chunks
 from spatialrisk.geodata.destinations import MAP_TAG
@@ -82,10 +82,10 @@ def _compress(draft: Path, path: Path, band: BandFormat) -> None:
     draft.unlink()
 
 
-def _open_draft(path: Path, name: str, band: BandFormat, stack: Stack, n_bands: int) -> Any:
+def _open_draft(path: Path, name: str, band: BandFormat, grid: Grid, chunk: tuple[int, int]) -> Any:
     # Tiles no larger than the chunks, so that few wait in the cache half filled. Their sides are sixteens.
-    height, width = (int(np.clip(side // 16 * 16, 16, _TILE)) for side in stack.chunk_shape(n_bands))
-    layout = profile(stack.grid, band.count) | {"blockxsize": width, "blockysize": height}
+    height, width = (int(np.clip(side // 16 * 16, 16, _TILE)) for side in chunk)
+    layout = profile(grid, band.count) | {"blockxsize": width, "blockysize": height}
     # Without `photometric`, three or four bands of bytes would be taken for red, green, blue and alpha.
     draft = open_quietly(path, "w", dtype=band.dtype, nodata=band.nodata, photometric="minisblack", **layout)
     draft.descriptions = band.bands or (name,)
@@ -103,21 +103,30 @@ def write_cogs(
     formats: Mapping[str, BandFormat],
     progress: Progress,
     serial: bool,
+    frame: Window | None = None,
 ) -> None:
-    """Write NAME.tif, on the stack's grid, for each of `formats`. With `serial`, on this thread alone."""
+    """Write NAME.tif, on the stack's grid, for each of `formats`. With `serial`, on this thread alone.
+
+    With `frame`, on only that part of the grid.
+    """
     progress("Writing the maps", 0)
     n_bands = sum(band.count for band in formats.values())
-    windows = stack.windows(n_bands)
+    frame = frame or Window(0, 0, stack.grid.width, stack.grid.height)
+    windows = [window.intersection(frame) for window in stack.windows(n_bands) if intersect(window, frame)]
     with rasterio.Env(GDAL_CACHEMAX=GDAL_CACHE_BYTES):
         # A COG cannot be written in pieces, so each map starts as a plain GeoTIFF.
         with ExitStack() as files:
             drafts = {}
             for name, band in formats.items():
-                draft = _open_draft(folder / f"{name}.draft", name, band, stack, n_bands)
+                draft = _open_draft(
+                    folder / f"{name}.draft", name, band, stack.grid.part(frame), stack.chunk_shape(n_bands)
+                )
                 drafts[name] = files.enter_context(draft)
             for done, painted in enumerate(map(paint, windows) if serial else map_chunks(paint, windows)):
+                at = windows[done]
+                place = Window(at.col_off - frame.col_off, at.row_off - frame.row_off, at.width, at.height)
                 for name, cells in painted.items():
-                    drafts[name].write(cells, window=windows[done])
+                    drafts[name].write(cells, window=place)
                 progress("Writing the maps", (done + 1) / len(windows))
         for done, (name, band) in enumerate(formats.items()):
             progress("Compressing the maps", done / len(formats))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import glob
+import io
 import os
 import warnings
 from contextlib import suppress
@@ -11,20 +12,21 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 from zipfile import ZipFile
 
-import netCDF4
-import rasterio
 import xarray as xr
 from rasterio.drivers import raster_driver_extensions
 from rasterio.io import DatasetReader, DatasetWriter, MemoryFile
 from rasterio.vrt import WarpedVRT
 
 from spatialrisk.errors import InputError
-from spatialrisk.geodata.addresses import Address, address_of, in_zip
+from spatialrisk.geodata import remote
+from spatialrisk.geodata.addresses import Address, address_of, in_zip, matching
 from spatialrisk.geodata.arrays import from_array, from_dataset, no_grid
 from spatialrisk.geodata.gdal import GDAL_ERRORS, files_of, from_gdal, loaded, open_quietly
 from spatialrisk.geodata.sources import Skipped, Source
 
 _NETCDF = (".nc", ".nc4", ".cdf", ".netcdf")
+_DECODING: dict[str, Any] = {"decode_coords": "all", "decode_times": False, "decode_timedelta": False}
+_ZARR_MARKS = ("zarr.json", ".zgroup")
 _BY_XARRAY = ("netCDF", "HDF5", "HDF5Image")
 _RAW = ("", ".bil", ".bin", ".bip", ".bsq", ".dat", ".envi", ".flt", ".img", ".raw")
 _NOT_RASTERS = (".aux", ".csv", ".hdr", ".json", ".kml", ".msk", ".ovr", ".pdf", ".rrd", ".xml")
@@ -32,15 +34,17 @@ _NOT_RASTERS = (".aux", ".csv", ".hdr", ".json", ".kml", ".msk", ".ovr", ".pdf",
 
 def _open_netcdf(address: Address, group: str) -> tuple[xr.Dataset, list[str]]:
     """The variables of `group`, and the names of the groups in it."""
-    options: dict[str, Any] = {"decode_coords": "all", "decode_times": False, "decode_timedelta": False}
+    source: Any = str(address.file)
+    if address.member:
+        with ZipFile(source) as archive:
+            source = io.BytesIO(archive.read(address.member))
     with warnings.catch_warnings(action="ignore"):  # of several fill values, or bounds that are not there
-        if address.member:
-            with ZipFile(str(address.file)) as archive:
-                file = netCDF4.Dataset(address.origin, memory=archive.read(address.member))
-            store = xr.backends.NetCDF4DataStore(file, group=group or None)
-        else:
-            store = xr.backends.NetCDF4DataStore.open(str(address.file), group=group or None)
-        dataset = xr.open_dataset(store, cache=False, **options)
+        if not xr.backends.H5netcdfBackendEntrypoint().guess_can_open(
+            source
+        ):  # the classic format, which has no groups
+            return xr.open_dataset(source, engine="scipy", cache=False, **_DECODING), []
+        store = xr.backends.H5NetCDFStore.open(source, group=group or None, phony_dims="sort")
+        dataset = xr.open_dataset(store, cache=False, **_DECODING)
         groups = list(store.ds.groups)
         if address.member:  # it cannot be opened again by name
             dataset = dataset.load()
@@ -54,7 +58,7 @@ def _from_netcdf(address: Address) -> list[Source]:
     group, _, variable = (address.part or "").rpartition("/")
     try:
         dataset, groups = _open_netcdf(address, group)
-    except (OSError, KeyError, ValueError):
+    except (OSError, KeyError, TypeError, ValueError):
         return _from_file(address)
     if variable and variable not in dataset.data_vars:
         return _from_file(address)
@@ -69,6 +73,40 @@ def _from_netcdf(address: Address) -> list[Source]:
     unread = [Skipped(name=name, origin=address.origin, role="unused", reason=reason) for name in groups]
     sources[0] = replace(sources[0], files=(address.file,), skipped=(*sources[0].skipped, *unread))
     return sources
+
+
+def _is_zarr(address: Address) -> bool:
+    if address.file is None:
+        return remote.is_url(address.name) and address.origin.lower().endswith(".zarr")
+    return address.member is None and any((address.file / mark).is_file() for mark in _ZARR_MARKS)
+
+
+def _from_zarr(address: Address) -> list[Source]:
+    """By xarray, since GDAL's wheels lack Zarr's usual compression."""
+    options: dict[str, Any] = {}
+    if address.name.lower().startswith("http"):
+        from aiohttp import ClientTimeout
+
+        # Without `trust_env`, it would ignore the proxy.
+        patience = ClientTimeout(sock_connect=remote.PATIENCE, sock_read=remote.PATIENCE)
+        options["storage_options"] = {"client_kwargs": {"timeout": patience, "trust_env": True}}
+    try:
+        with warnings.catch_warnings(action="ignore"):  # that its metadata are not consolidated
+            dataset = xr.open_zarr(address.name, chunks=None, **_DECODING, **options)
+    except Exception as error:  # each kind of store has errors of its own
+        if address.file is None:
+            raise remote.unreachable(address.name, error) from error
+        raise InputError(
+            f"Cannot read the Zarr store {address.location} ({error}); give one that xarray opens."
+        ) from error
+    sources = from_dataset(dataset, address.location, only=address.part or "")
+    if address.part and not sources:
+        raise InputError(
+            f"{address.location} has no raster {address.part!r}; it holds {', '.join(map(str, dataset))}."
+        )
+    if not sources:
+        raise no_grid(dataset, address.location)
+    return [replace(source, files=(address.file,) if address.file else ()) for source in sources]
 
 
 def _georeferenced_only(sources: list[Source]) -> list[Source]:
@@ -109,6 +147,8 @@ def _from_file(address: Address) -> list[Source]:
                 return [from_gdal(file, address)]
             return _from_parts(file, address if by_layer_name else replace(address, part=None))
     except GDAL_ERRORS as error:
+        if remote.is_url(address.name):
+            raise remote.unreachable(address.name, error) from error
         reason = str(error.__cause__ or error).strip().rstrip(".")
         raise InputError(
             f"Cannot read {address.location} as a raster (GDAL says: {reason}); give a file that GDAL opens "
@@ -172,6 +212,8 @@ def _beside_header(header: Address) -> Address:
 
 def _from_address(address: Address) -> list[Source]:
     suffix = Path(address.origin).suffix.lower()
+    if _is_zarr(address):
+        return _from_zarr(address)
     if address.file is None:
         return _from_file(address)
     if address.member is not None and not address.part and address.member not in address.members():
@@ -206,14 +248,14 @@ def open_sources(raster: Any) -> list[Source]:
         if sources := from_dataset(raster):
             return sources
         raise no_grid(raster, "the dataset")
-    with rasterio.Env():  # outside one, GDAL prints its complaints
+    with remote.patient():  # outside an environment, GDAL also prints its complaints
         if isinstance(raster, DatasetReader | DatasetWriter | WarpedVRT):
             return _from_open_dataset(raster)
         if isinstance(raster, MemoryFile):
             with open_quietly(raster.name) as file:
                 return [loaded(file)]
         if isinstance(raster, str | os.PathLike):
-            return _from_address(address_of(raster))
+            return [source for name in matching(raster) for source in _from_address(address_of(name))]
     raise InputError(
         f"Cannot use a {type(raster).__name__} as a raster; give a path, or an xarray or rasterio object."
     )

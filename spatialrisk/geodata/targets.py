@@ -33,6 +33,7 @@ class _Sampled:
     nodata_share: float
     area: shapely.Geometry | None  # that it was cut to
     window: shapely.Geometry | None  # where it is valid, if that is known
+    empty_share: float = 0.0  # the part of `nodata_share` that has no data in any band
     square_metres: float | None = None
     class_areas: pd.Series = field(default_factory=pd.Series)
     as_given: dict[str, pd.Series] = field(default_factory=dict)  # a layer's columns that had to be cleaned
@@ -113,6 +114,7 @@ def raster_target(
         xy=census.xy,
         size=census.cells,
         nodata_share=census.nodata_share,
+        empty_share=census.empty_share,
         area=area,
         window=census.footprint if area is None else (census.footprint & area) or census.footprint,
         square_metres=census.area if stack.grid.crs else None,

@@ -20,12 +20,13 @@ from spatialrisk.geodata.maps import BandFormat, write_cogs
 from spatialrisk.geodata.output import LAYER_SUFFIXES, RASTER_SUFFIXES, save_layer, with_columns, write_layer
 from spatialrisk.geodata.palettes import Swatch
 from spatialrisk.geodata.stack import Stack
-from spatialrisk.geodata.targets import LayerTarget, Target
+from spatialrisk.geodata.targets import LayerTarget, RasterTarget, Target
 from spatialrisk.models.task import Classification, Task
 from spatialrisk.numerics.parallel import spans
 from spatialrisk.progress import Progress
 
 POINT_MAPS = "target.gpkg"
+_MOST_PADDED = 500_000_000  # cells
 _BATCH_ROWS, _BATCH_VALUES = 32_768, 2_000_000
 
 
@@ -125,6 +126,14 @@ def map_layer(target: Target, mapper: Mapper) -> gpd.GeoDataFrame:
     return with_columns(layer.assign(**target.as_given), measured.reindex(range(len(layer))))
 
 
+def _frame(target: RasterTarget) -> Window | None:
+    """Maps keep the rasters' grid, but for an area in a mosaic too large to fill with nodata."""
+    grid = target.stack.grid
+    if target.area is None or grid.width * grid.height <= _MOST_PADDED:
+        return None
+    return grid.cropped([Window(0, 0, grid.width, grid.height)], target.area)[0]
+
+
 def write_maps(target: Target, mapper: Mapper, folder: Path, progress: Progress) -> None:
     """Write NAME.tif for each output, or one layer with them all."""
     if isinstance(target, LayerTarget):
@@ -137,6 +146,7 @@ def write_maps(target: Target, mapper: Mapper, folder: Path, progress: Progress)
         formats={name: output.format for name, output in mapper.outputs.items()},
         progress=progress,
         serial=not mapper.thread_safe,
+        frame=_frame(target),
     )
 
 

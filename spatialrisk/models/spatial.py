@@ -19,6 +19,7 @@ from spatialrisk.models.rows import Rows
 from spatialrisk.numerics.gaussian_process import GaussianProcess
 from spatialrisk.numerics.kriging import Kriging
 from spatialrisk.numerics.trees import Trees
+from spatialrisk.wording import readable
 
 MOST_PROCESS_ROWS = 1500
 _NORMAL_SCORE = 0.7  # its share in a feature's scale: outliers are drawn in, and gaps partly kept
@@ -67,7 +68,7 @@ class Kriged(OutputModel):
 
     def describe(self, unit: str) -> str:
         covariance = self.kriging_.covariance
-        distance = f"{covariance.range:,.0f}" if covariance.range >= 100 else f"{covariance.range:.3g}"
+        distance = readable(covariance.range, 3)
         fitted = (
             f"a Matérn covariance of range {distance} {unit}, nugget {covariance.nugget:.0%} of the sill and "
             f"smoothness {0.5 + covariance.smoothness:.2g}"

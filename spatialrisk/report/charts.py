@@ -10,7 +10,7 @@ import pandas as pd
 
 from spatialrisk.registry import METRICS
 from spatialrisk.report.record import Record
-from spatialrisk.report.words import RATES, method_title, metric_name
+from spatialrisk.report.words import RATES, compared, method_title, metric_name
 
 BLUE, ORANGE, GREEN, GREY = "#0072B2", "#D55E00", "#009E73", "#777777"
 LABEL_WIDTH = 24  # letters, under a small panel
@@ -56,7 +56,8 @@ def intervals(ax: Any, table: pd.DataFrame, labels: list[str], chosen: Any) -> A
 
 
 def methods(ax: Any, record: Record) -> Any:
-    intervals(ax, record.table, [method_title(name, record) for name in record.table.index], record.method)
+    table = compared(record)
+    intervals(ax, table, [method_title(name, record) for name in table.index], record.method)
     ax.set_xlabel(
         f"{error_label(record.metric, record.options['label'])}, with {record.level * 100:g}% intervals"
     )

@@ -12,19 +12,19 @@ import pandas as pd
 
 from spatialrisk.errors import InputError
 from spatialrisk.geodata.destinations import Destination
-from spatialrisk.geodata.output import without_job_attrs, write_layer, write_table
+from spatialrisk.geodata.output import without_job_attrs, write_layer
 from spatialrisk.geodata.writer import POINT_MAPS
 from spatialrisk.registry import MAPS
+from spatialrisk.report import sheets
 from spatialrisk.report.record import Record, plain
 
 FORMAT_VERSION = 2
 _LAYERS = ("samples", "zones", "left_out", "checked")
-_TOTALS = "totals.csv"
 _TUPLES = ("interval", "bias_interval", "r2_interval", "reasons", "notes")
 FILES = (
     "result.json",
     "report.html",
-    _TOTALS,
+    *sheets.FILES,
     *(f"{name}.tif" for name in MAPS),
     POINT_MAPS,
     *(f"{name}.gpkg" for name in _LAYERS),
@@ -42,12 +42,12 @@ def _description(path: Path) -> dict[str, Any]:
 def own_files(path: Path) -> list[str]:
     """Those that an earlier result at `path` wrote. Users may have given theirs the names of newer ones."""
     try:
-        tables = _description(path)["tables"]
+        stored = _description(path)
     except (OSError, ValueError):
         return list(FILES)
-    unwritten = [
-        file for file, table in ((_TOTALS, "totals"), ("checked.gpkg", "checked")) if table not in tables
-    ]
+    unwritten = set(sheets.FILES) - set(stored.get("sheets", ()))
+    if "checked" not in stored["tables"]:
+        unwritten.add("checked.gpkg")
     return [file for file in FILES if file not in unwritten]
 
 
@@ -83,14 +83,16 @@ def write_record(record: Record, path: Path) -> None:
         without_job_attrs(table).to_parquet(path / "tables" / f"{name}.parquet")
     for name in set(_LAYERS) & set(tables):
         write_layer(tables[name], path / f"{name}.gpkg")
-    if record.totals is not None:
-        write_table(record.totals, path / _TOTALS)
     stored = {
         "format_version": FORMAT_VERSION,
         "spatialrisk_version": record.spatialrisk_version,
         **record.to_dict(),
     }
-    stored |= {"options": plain(record.options), "seed": record.seed}
+    stored |= {
+        "options": plain(record.options),
+        "seed": record.seed,
+        "sheets": sheets.write_sheets(record, path),
+    }
     stored["tables"] = {
         name: "layer" if isinstance(table, gpd.GeoDataFrame) else "table" for name, table in tables.items()
     }

@@ -20,7 +20,7 @@ from spatialrisk.numerics.parallel import spans
 from spatialrisk.registry import MAPS
 from spatialrisk.report import atlas, charts, tuning
 from spatialrisk.report.notebook import render
-from spatialrisk.report.paragraph import methods_paragraph
+from spatialrisk.report.paragraph import methods_paragraph, references
 from spatialrisk.report.record import Record
 from spatialrisk.report.words import shows_applicability
 from spatialrisk.study.columns import as_numbers
@@ -106,7 +106,7 @@ def _clustering(ax: Any, record: Record) -> None:
     r, unit = record.lcf["r"], record.diagnostics["unit"]
     if unit == "m" and r.max() >= 5000:
         r, unit = r / 1000, "km"
-    charts.lcf_curve(ax, r, record.lcf["lcf"], unit, f"samples, AUC {record.lcf_auc:.2f}")
+    charts.lcf_curve(ax, r, record.lcf["lcf"], unit, f"samples, mean {record.lcf_auc:.2f}")
 
 
 def _probabilities(record: Record, rasters: atlas.Rasters, columns: list[str]) -> tuple[dict[str, Any], str]:
@@ -161,12 +161,14 @@ def write_page(record: Record, folder: Path) -> None:
     features = sorted(importance, key=importance.get, reverse=True) if shows_applicability(record) else []
     with rc_context({"font.size": 9, "axes.spines.top": False, "axes.spines.right": False}):
         pictures = _pictures(record, folder, features[:_MOST_PANELS])
+    methods = methods_paragraph(record)
     text = render(
         "report.html",
         record,
         pictures=pictures,
         tuning=tuning,
-        methods=methods_paragraph(record),
+        methods=methods,
+        references=references(methods),
         hidden=max(0, len(features) - _MOST_PANELS),
     )
     (folder / "report.html").write_text(text, encoding="utf-8")

@@ -9,13 +9,49 @@ from spatialrisk.report import tuning
 from spatialrisk.report.record import Record
 from spatialrisk.report.totals import DESIGN
 from spatialrisk.report.words import (
-    answer,
+    headline,
     method_title,
     metric_name,
     model_and_settings,
     shows_applicability,
 )
 from spatialrisk.validation.plan import LATER
+
+_REFERENCES = {
+    "Breiman 1996": ("Breiman, L. (1996). Stacked regressions. Machine Learning 24, 49–64."),
+    "Huang et al. 2007": (
+        "Huang, J., Smola, A. J., Gretton, A., Borgwardt, K. M. and Schölkopf, B. (2007). Correcting "
+        "sample selection bias by unlabeled data. Advances in Neural Information Processing Systems 19."
+    ),
+    "Meyer and Pebesma 2021": (
+        "Meyer, H. and Pebesma, E. (2021). Predicting into unknown space? Estimating the area of "
+        "applicability of spatial prediction models. Methods in Ecology and Evolution 12, 1620–1633."
+    ),
+    "Olofsson et al. 2014": (
+        "Olofsson, P. et al. (2014). Good practices for estimating area and assessing accuracy of land "
+        "change. Remote Sensing of Environment 148, 42–57."
+    ),
+    "Särndal et al. 1992": (
+        "Särndal, C.-E., Swensson, B. and Wretman, J. (1992). Model Assisted Survey Sampling. Springer."
+    ),
+    "Serov et al. 2026": (
+        "Serov, Koldasbayeva and Zaytsev (2026). Kernel mean matching enhances risk estimation under "
+        "spatial distribution shifts. Scientific Reports. doi:10.1038/s41598-026-36740-7."
+    ),
+    "Stehman 2014": (
+        "Stehman, S. V. (2014). Estimating area and map accuracy for stratified random sampling when the "
+        "strata are different from the map classes. International Journal of Remote Sensing 35, 4923–4939."
+    ),
+    "Wadoux and Heuvelink 2023": (
+        "Wadoux, A. M. J.-C. and Heuvelink, G. B. M. (2023). Uncertainty of spatial averages and totals of "
+        "natural resource maps. Methods in Ecology and Evolution 14, 1320–1332."
+    ),
+}
+
+
+def references(paragraph: str) -> list[str]:
+    """Those that it cites."""
+    return [reference for citation, reference in _REFERENCES.items() if citation in paragraph]
 
 
 def _listed(items: Sequence[str]) -> str:
@@ -39,6 +75,8 @@ def _losses(record: Record) -> Iterator[str]:
             f"The model ({title}) was fitted on all samples, and refitted "
             f"{facts['refits'] - 1} times for held-out losses, with {'; '.join(_folds(facts['scales']))}."
         )
+        names = list(facts.get("features") or facts["importance"])  # format 1 has only the second
+        yield f"Its {'predictor was' if len(names) == 1 else 'predictors were'} {_listed(names)}."
     elif record.options["training"] is None:
         yield "Losses came from predictions that we assumed to be independent of these samples."
     else:
@@ -137,4 +175,7 @@ def methods_paragraph(record: Record) -> str:
         *_each_cell(record),
         *_totals(record),
     ]
-    return " ".join([opening, *steps, answer(record), f"{closing}."])
+    verdict = (
+        f"By the software's checks, the verdict on this estimate (not on the map) was: {record.verdict}."
+    )
+    return " ".join([opening, *steps, headline(record), f"{closing}.", verdict])

@@ -9,6 +9,8 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 
+from spatialrisk.geodata.remote import without_secrets
+
 _JSON_KEYS = (
     "task metric method level estimate interval naive verdict reasons notes n_samples n_dropped dropped "
     "estimate_inside bias bias_interval r2 r2_interval lcf_auc diagnostics confusion classes"
@@ -35,7 +37,7 @@ def _described(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_described(item) for item in value]
     if value is None or isinstance(value, str | int | float | np.number):
-        return plain(value)
+        return without_secrets(value) if isinstance(value, str) else plain(value)
     if hasattr(value, "__fspath__") or hasattr(value, "isoformat") or hasattr(value, "get_params"):
         return " ".join(str(value).split())
     return getattr(value, "__name__", None) or f"<{type(value).__name__}>"
@@ -80,6 +82,7 @@ class Record:
     cell_space: pd.DataFrame
     confusion: pd.DataFrame | None = None
     confusion_intervals: pd.DataFrame | None = None
+    counts: pd.DataFrame | None = None  # of the samples, by mapped and true class
     classes: pd.DataFrame | None = None
     lcf: pd.DataFrame | None = None
     zones: gpd.GeoDataFrame | None = None

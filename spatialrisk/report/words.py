@@ -13,6 +13,7 @@ from spatialrisk.models.task import Classification, Regression
 from spatialrisk.registry import METHODS, METRICS, MODELS, REGRESSION
 from spatialrisk.report.record import Record
 from spatialrisk.report.totals import DESIGN, JOINED, MODEL
+from spatialrisk.wording import readable
 
 RATES = [name for name, row in METRICS.items() if row.loss == "zero_one" and not row.score]  # in percent
 RISING = [name for name, row in METRICS.items() if row.transform == "complement"]  # higher is better
@@ -28,9 +29,12 @@ _TITLES = {name: method.title for name, method in METHODS.items()} | {
     "first": "first estimate, without the labels",
     "design": "design-based",
     "random_cv": "random cross-validation",
+    "nw": "random cross-validation",
     "spatial_cv": "spatial cross-validation",
-    "knndm": "kNNDM cross-validation",
+    "knndm": "distance-matched cross-validation (kNNDM)",
 }
+_UNWEIGHTED = ("random_cv", "nw")  # one figure under two keys
+_DIFFERENT = 0.1
 
 
 def metric_name(metric: str) -> str:
@@ -40,6 +44,8 @@ def metric_name(metric: str) -> str:
 def method_title(name: str, record: Record) -> str:
     """Beside a probability sample, no other method is to be recommended."""
     title = _TITLES.get(name, name)
+    if name in _UNWEIGHTED and not record.diagnostics["refits"]:
+        return "plain mean over the samples"
     return title.removesuffix(" (recommended)") if "design" in record.table.index else title
 
 
@@ -50,6 +56,8 @@ def shows_applicability(record: Record) -> bool:
 
 def number(value: float) -> str:
     """Three significant digits, or the whole number."""
+    if 0 < abs(value) < 1e-4:
+        return readable(value, 3)
     return f"{value:,.0f}" if abs(value) >= 999.5 else f"{value:#.3g}".rstrip(".")
 
 
@@ -69,8 +77,79 @@ def answer(record: Record) -> str:
 
 
 def unweighted(record: Record) -> str:
-    source = "Random cross-validation" if record.diagnostics["refits"] else "The plain mean over the samples"
+    source = "The plain mean over the samples"
+    if record.diagnostics["refits"]:
+        grouped = record.diagnostics["n_units"] < record.n_samples
+        whole = ", with polygons, groups and shared places kept whole," if grouped else ""
+        source = f"Random cross-validation{whole}"
     return f"{source} would report {figure(record.naive, record.metric)}."
+
+
+def overall_accuracy(record: Record) -> tuple[float, float, float] | None:
+    """With its interval, if the metric gives one. None for amounts."""
+    if record.metric == "accuracy":
+        return record.estimate, *record.interval
+    if record.metric == "error_rate":
+        return 1 - record.estimate, 1 - record.interval[1], 1 - record.interval[0]
+    return None if record.confusion is None else (float(np.trace(record.confusion)), np.nan, np.nan)
+
+
+def headline(record: Record) -> str:
+    accuracy = overall_accuracy(record)
+    if accuracy is None or record.metric == "accuracy":
+        return answer(record)
+    return f"{answer(record)} Its overall accuracy is {ranged(*accuracy, metric='accuracy')}."
+
+
+def verdict_meaning(record: Record) -> str:
+    """So that "reliable" is never taken for praise of the map."""
+    shown = f"The figure of {figure(record.estimate, record.metric)}"
+    meaning = {
+        "reliable": f"{shown} can be trusted.",
+        "caution": f"{shown} needs the cautions below.",
+        "unreliable": f"{shown} may be far off.",
+    }[record.verdict]
+    return f"{meaning} This verdict is on the estimate, and does not say that the map is good or bad."
+
+
+def compared(record: Record) -> pd.DataFrame:
+    """The methods, each once."""
+    table = record.table
+    if set(_UNWEIGHTED) <= set(table.index):
+        return table.drop("random_cv" if record.method == "nw" else "nw")
+    return table
+
+
+def why_methods_differ(record: Record) -> str:
+    """Nothing, if they agree."""
+    estimates = compared(record)["estimate"]
+    if record.metric in RISING:
+        estimates = 1 - estimates
+    if "joined" in estimates or np.ptp(estimates) <= _DIFFERENT * abs(estimates[record.method]):
+        return ""
+    if record.method == "design":
+        return (
+            "The methods differ because only the design-based one uses the chances with which the samples "
+            "were drawn. Quote that one."
+        )
+    if not record.diagnostics["refits"]:
+        return (
+            "The methods differ because the samples are not spread like the target. The plain mean counts "
+            "each alike, and the others count more those that stand for much of the target."
+        )
+    return (
+        "The methods differ because the samples are not spread like the target. Random folds test beside "
+        "other samples, and spatial folds at one distance from them. Weighting allows for unlike "
+        "predictors but not for distance; matched losses allow for both."
+    )
+
+
+def count_table(record: Record) -> pd.DataFrame | None:
+    """The samples by mapped and true class, with totals."""
+    if record.counts is None:
+        return None
+    counts = pd.concat([record.counts, record.counts.sum(axis=1).rename("total")], axis=1)
+    return pd.concat([counts, counts.sum().to_frame("total").T])
 
 
 def track_record(record: Record) -> str:
@@ -161,11 +240,12 @@ def details(record: Record) -> list[str]:
 
 
 def method_table(record: Record) -> pd.DataFrame:
-    table = record.table
+    table = compared(record)
+    titles = [method_title(name, record) for name in table.index]
     shown = {
         name: [figure(value, record.metric) for value in table[name]] for name in ("estimate", "low", "high")
     }
-    return pd.DataFrame(shown | {"effective n": [f"{size:,.0f}" for size in table["ess"]]}, list(table.index))
+    return pd.DataFrame(shown | {"effective n": [f"{size:,.0f}" for size in table["ess"]]}, titles)
 
 
 def class_table(record: Record) -> pd.DataFrame:
@@ -213,16 +293,16 @@ def totals_table(record: Record) -> pd.DataFrame:
     totals = record.totals.dropna(subset="mean")
     is_classes = record.task != REGRESSION
     kind = "accuracy" if is_classes else ""
-    mean, total = ("share", "area (ha)") if is_classes else ("mean", "total")
+    mean, total = ("adjusted share", "adjusted area (ha)") if is_classes else ("mean", "total")
     shown = {
-        f"mapped {mean}": [figure(value, kind) for value in totals["mapped"]],
+        "mapped share" if is_classes else "mapped mean": [figure(value, kind) for value in totals["mapped"]],
         mean: [ranged(*row, metric=kind) for row in totals[["mean", "low", "high"]].to_numpy()],
     }
     if "total" in totals:
         if is_classes:  # to a hundred square metres
             totals = totals.round(dict.fromkeys(("total", "total_low", "total_high"), 2))
         ground = totals["area_ha"] * (totals["mapped"] if is_classes else 1)
-        shown["mapped (ha)" if is_classes else "area (ha)"] = [figure(area, "") for area in ground]
+        shown["mapped area (ha)" if is_classes else "area (ha)"] = [figure(area, "") for area in ground]
         shown[total] = [ranged(*row) for row in totals[["total", "total_low", "total_high"]].to_numpy()]
     if totals["basis"].nunique() > 1:
         shown["basis"] = list(totals["basis"])
@@ -243,10 +323,12 @@ def zone_table(record: Record) -> pd.DataFrame:
 
 
 def weighting_summary(facts: dict[str, Any]) -> str:
+    name = "kmm" if facts["method"] == "auto" else facts["method"]
+    method = METHODS[name].title if name in METHODS else name
     lines = [
-        f"Weighted {facts['n_samples']:,} samples by {facts['method']}: effective size {facts['ess']:,.0f}, "
-        f"largest weight {facts['max_weight']:.3g}, MMD from {facts['mmd_before']:.3g} to "
-        f"{facts['mmd_after']:.3g}."
+        f"Weighted {facts['n_samples']:,} samples by {method}: effective size {facts['ess']:,.0f}, largest "
+        f"weight {facts['max_weight']:.3g}, distance from the target (MMD) from "
+        f"{readable(facts['mmd_before'], 3)} to {readable(facts['mmd_after'], 3)}."
     ]
     if "projection" in facts:
         shares = ", ".join(f"{name} {share:.0%}" for name, share in list(facts["projection"].items())[:8])
@@ -260,8 +342,8 @@ def task_line(record: Record) -> str:
     facts = record.diagnostics
     checked = f", joined with {facts['n_checked']:,} checked labels" if "n_checked" in facts else ""
     return (
-        f"Task: {record.task} of {record.options['label']!r} from {record.n_samples:,} samples, by the "
-        f"method {facts.get('first_method', record.method)}{checked}."
+        f"Task: {record.task} of {record.options['label']!r} from {record.n_samples:,} samples. Method: "
+        f"{method_title(facts.get('first_method', record.method), record)}{checked}."
     )
 
 
@@ -281,12 +363,13 @@ def summary(record: Record) -> str:
         )
 
     parts = [
-        f"{answer(record)}\n{unweighted(record)}",
-        f"Verdict: {record.verdict}\n{bullets(record.reasons)}\n{fill(track_record(record), 100)}",
+        f"{fill(headline(record), 100)}\n{fill(unweighted(record), 100)}",
+        f"Verdict: {record.verdict}\n{fill(verdict_meaning(record), 100)}\n"
+        f"{bullets(record.reasons)}\n{fill(track_record(record), 100)}",
         f"{fill(task_line(record), 100)}\n{bullets(details(record))}",
     ]
     if len(record.table) > 1:
-        parts.append(method_table(record).to_string())
+        parts.append(f"{method_table(record).to_string()}\n{fill(why_methods_differ(record), 100)}")
     if record.classes is not None:
         parts.append(class_table(record).to_string(max_rows=30))
     if record.totals is not None:

@@ -23,6 +23,7 @@ from spatialrisk.study.given import Decoder
 from spatialrisk.study.inputs import Inputs
 from spatialrisk.study.roles import MAPPED, Roles
 from spatialrisk.study.schema import Schema
+from spatialrisk.wording import readable
 
 _MOST_NAMED = 5  # fill values: a hundred bands may all have the same one
 
@@ -52,8 +53,8 @@ def doubts_of_areas(design: Design | None, target: Target) -> list[Doubt]:
     if covered / 2 < design.hectares < 2 * covered:
         return []
     reason = (
-        f"The strata's areas add up to {design.hectares:,.6g} ha, but the target covers {covered:,.6g} ha. "
-        "Check their unit, and name it in the header."
+        f"The strata's areas add up to {readable(design.hectares, 6)} ha, but the target covers "
+        f"{readable(covered, 6)} ha. Check their unit, and name it in the header."
     )
     return [Doubt(CAUTION, reason)]
 

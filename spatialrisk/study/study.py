@@ -170,8 +170,14 @@ def _notes(roles: Roles, schema: Schema, ledger: Ledger, target: Target, located
         yield "Only one of the samples and the target has coordinates, so ground distances were not used."
     if ledger.counts():
         yield f"Samples left out: {ledger.describe()}."
-    if target.nodata_share:
-        yield f"{target.nodata_share:.1%} of the target has nodata and is not assessed."
+    if target.empty_share:
+        whole = "the rasters' extent" if target.area is None else "the area"
+        yield (
+            f"{target.empty_share:.1%} of {whole} is blank in every band, as sea would be, and is not part "
+            "of the target."
+        )
+    if (partly := (target.nodata_share - target.empty_share) / (1 - target.empty_share)) > 1e-9:
+        yield f"{partly:.1%} of the target has nodata in some predictor and is not assessed."
 
 
 def read_study(

@@ -14,6 +14,7 @@ from spatialrisk.models.encoding import level_name
 from spatialrisk.models.task import Classification, Task
 from spatialrisk.numerics.matrices import subsample
 from spatialrisk.study.columns import FEW_LEVELS, is_text
+from spatialrisk.wording import readable
 
 _NINES = [sign * (10**digits - last) for sign in (-1, 1) for digits in range(3, 8) for last in (1, 0.1, 0.01)]
 _TYPE_LIMITS = [-128, 255, -32768, -32767, 32767, 65535, -(2**31), 2**31, 2**32]
@@ -121,8 +122,8 @@ def doubts_of_scale(y: np.ndarray, predicted: np.ndarray) -> Iterator[Doubt]:
     if ratio > 3 or shrunk or offset > 5 * y.std():
         yield Doubt(
             UNRELIABLE,
-            f"The predictions average {predicted.mean():.4g} and the labels {y.mean():.4g}, and they vary "
-            f"{ratio:.2g} times as much. Check that both are in one unit, and any scale factor.",
+            f"The predictions average {readable(predicted.mean())} and the labels {readable(y.mean())}, and "
+            f"they vary {ratio:.2g} times as much. Check that both are in one unit, and any scale factor.",
         )
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -123,6 +123,7 @@ class Assessment(Record):
         *,
         overwrite: bool = False,
         maps: bool | str | Sequence[str] = True,
+        title: str | None = None,
         progress: Progress = silent,
     ) -> Path:
         """Write the results folder, with its maps and report, and return its path.
@@ -133,21 +134,23 @@ class Assessment(Record):
             maps: Whether to write the maps, or which of "prediction", "expected_error", "dissimilarity",
                 "applicability", "low", "high", "probability", "plausible" and "n_plausible". With over 30
                 classes, "probability" and "plausible" are written only if they are named.
+            title: The report's heading. It is kept with the results.
             progress: A function of a step's name and the share of it that is done.
         """
         from spatialrisk.report.page import write_page
 
         names = as_names(maps) if isinstance(maps, Iterable) else None
+        record = self if title is None else replace(self, options=self.options | {"title": str(title)})
         destination = Destination.at(path, overwrite, self._files)
         check_folder(destination)
         with destination.folder(own_files(destination.path)) as folder:
-            write_record(self, folder)
+            write_record(record, folder)
             if names:
                 self._own_maps().write(folder, names, progress)
             elif names is None and maps and self._maps:
                 self._maps.write(folder, None, progress)
             progress("Writing the report", 0)
-            write_page(self, folder)
+            write_page(record, folder)
         return destination.path
 
 

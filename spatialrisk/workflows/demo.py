@@ -10,10 +10,8 @@ import geopandas as gpd
 import numpy as np
 
 from spatialrisk.geodata.stack import read_stack
-from spatialrisk.models.fitting import make_model
-from spatialrisk.models.task import Regression
 from spatialrisk.progress import Progress
-from spatialrisk.report.words import method_title, number
+from spatialrisk.report.words import compared, method_title, number, ranged
 from spatialrisk.workflows.assess import assess
 from spatialrisk.workflows.assessment import Assessment
 
@@ -32,31 +30,46 @@ _BANDS = {
 class Demo:
     assessment: Assessment
     truth: float
+    true_mean: float
+    covered: float  # the share of the cells whose interval holds their true value
 
     def to_dict(self) -> dict[str, Any]:
-        return self.assessment.to_dict() | {"truth": self.truth}
+        return self.assessment.to_dict() | {
+            "truth": self.truth,
+            "true_mean": self.true_mean,
+            "covered": self.covered,
+        }
 
     def __repr__(self) -> str:
         found = self.assessment
-        rows = {"naive (random cross-validation)": found.naive}
-        rows |= {
-            f"{name}: {method_title(name, found)}": value
-            for name, value in found.table["estimate"].items()
-            if name not in ("random_cv", "nw")
+        assert found.totals is not None
+        whole = found.totals.iloc[0]
+        methods = (
+            f"{method_title(name, found):<44}{number(value):>8}{value / self.truth - 1:>+9.0%}"
+            for name, value in compared(found)["estimate"].items()
+        )
+        means = {
+            "the map alone": (whole["mapped"], np.nan, np.nan),
+            "corrected, with its 90% interval": tuple(whole[["mean", "low", "high"]]),
+            "true, over every cell": (self.true_mean, np.nan, np.nan),
         }
+        totals = (
+            f"{name:<34}{ranged(*mean):>20}{ranged(*np.multiply(mean, whole['area_ha'])):>32}"
+            for name, mean in means.items()
+        )
         return "\n".join(
             [
                 "Landsat 7 over Olinda, Brazil. A forest predicts near-infrared brightness from the visible",
                 f"bands and elevation, trained on {found.n_samples} plots at {_SITES} sites, mostly on the "
-                f"higher ground.",
-                f"\n{'':<40}{'RMSE':>8}{'off by':>9}",
-                *(
-                    f"{name:<40}{number(value):>8}{value / self.truth - 1:>+9.0%}"
-                    for name, value in rows.items()
-                ),
-                f"{'true error, over every cell':<40}{number(self.truth):>8}",
-                f"\nThe 90% interval of auto is {number(found.interval[0])} to "
+                "higher ground.",
+                f"\n{'How wrong is the map?':<44}{'RMSE':>8}{'off by':>9}",
+                *methods,
+                f"{'true error, over every cell':<44}{number(self.truth):>8}",
+                f"\nThe 90% interval of matched losses is {number(found.interval[0])} to "
                 f"{number(found.interval[1])}. Verdict: {found.verdict}.",
+                f"\nHow wrong here? The cells' 90% intervals hold the truth in {self.covered:.0%} of them.",
+                f"\n{'How much in all?':<34}{'mean':>20}{'total (mean × ha)':>32}",
+                *totals,
             ]
         )
 
@@ -87,7 +100,12 @@ def demo(seed: int, progress: Progress) -> Demo:
         random_state=seed,
         progress=progress,
     )
-    features = [name for name in _BANDS.values() if name != _LABEL]
-    model = make_model("forest", Regression(), categorical=(), n=len(plots), seed=seed)
-    model.fit(plots[features], plots[_LABEL])
-    return Demo(found, float(np.sqrt(np.mean((model.predict(cells[features]) - cells[_LABEL]) ** 2))))
+    maps = found.predict()
+    mapped = {name: (("y", "x"), maps[name].to_numpy()) for name in ("prediction", "low", "high")}
+    cells = scene.assign(mapped).to_dataframe().dropna()
+    return Demo(
+        found,
+        truth=float(np.sqrt(np.mean((cells["prediction"] - cells[_LABEL]) ** 2))),
+        true_mean=float(cells[_LABEL].mean()),
+        covered=float(cells[_LABEL].between(cells["low"], cells["high"]).mean()),
+    )

@@ -18,6 +18,7 @@ from spatialrisk.report.charts import new_axes
 from spatialrisk.report.notebook import Summarised
 from spatialrisk.validation.splitter import codes
 from spatialrisk.weights.base import Weighter, effective_size
+from spatialrisk.wording import readable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -41,8 +42,9 @@ class RiskEstimate(Summarised):
     def __repr__(self) -> str:
         low, high = self.interval
         return (
-            f"RiskEstimate({self.method}: {self.estimate:.4g}, from {low:.4g} to {high:.4g}; "
-            f"unweighted {self.naive:.4g}; ess={self.ess:.0f}, converged={self.converged})"
+            f"RiskEstimate({self.method}: {readable(self.estimate)}, from {readable(low)} to "
+            f"{readable(high)}; unweighted {readable(self.naive)}; ess={self.ess:.0f}, "
+            f"converged={self.converged})"
         )
 
     def plot(self, ax: Axes | None = None) -> Axes:

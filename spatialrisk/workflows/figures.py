@@ -122,15 +122,19 @@ def further_figures(
             shares, mapped=whole.mapped.value, real=whole.means.value, error_rate=1 - np.trace(shares)
         )
     matrix = breakdown.labelled(shares, names)
+    rows = held.rows_of(RANDOM)
+    copies = np.repeat(rows, np.bincount(study.rows)[held.samples[rows]])  # exact copies were one row
+    counts = breakdown.sample_counts(held.observed[copies], held.predicted.values[copies], names)
     if not study.design:
         classes = breakdown.class_accuracies(matrix, margins)
         if whole:
             value, low, high = whole.means
             classes = classes.assign(area_share=value, area_share_low=low, area_share_high=high)
-        return {"confusion": matrix, "classes": classes}
-    predicted = held.predicted.values[held.rows_of(RANDOM)]
+        return {"confusion": matrix, "counts": counts, "classes": classes}
+    predicted = held.predicted.values[rows]
     return {
         "confusion": matrix,
+        "counts": counts,
         "classes": breakdown.design_class_accuracies(study.design, study.y, predicted, names, level),
         "confusion_intervals": breakdown.design_confusion_intervals(
             study.design, study.y, predicted, names, level

@@ -23,6 +23,7 @@ from spatialrisk.study.roles import Roles
 from spatialrisk.validation.blocks import SpatialBlocks
 from spatialrisk.validation.knndm import KNNDM
 from spatialrisk.validation.splitter import RandomFolds
+from spatialrisk.wording import readable
 from spatialrisk.workflows.results import LayerResult
 
 
@@ -51,7 +52,7 @@ class Folds(LayerResult):
         sizes = self.to_dict()["fold_sizes"]
         text = f"{len(sizes)} {self.method} folds, of {min(sizes):,} to {max(sizes):,} samples."
         if self.wasserstein is not None:
-            text += f" Wasserstein distance to the target's distances: {self.wasserstein:.4g}."
+            text += f" Wasserstein distance to the target's distances: {readable(self.wasserstein)}."
         return text
 
 

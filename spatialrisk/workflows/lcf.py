@@ -36,6 +36,7 @@ from spatialrisk.report.charts import lcf_curve as draw_curve
 from spatialrisk.report.charts import new_axes
 from spatialrisk.report.notebook import Summarised
 from spatialrisk.report.record import plain
+from spatialrisk.wording import readable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -75,7 +76,7 @@ class LCF(Curve, Summarised):
     def __repr__(self) -> str:
         text = (
             f"The {self.n:,} points are {self.pattern}: LCF AUC {self.auc:.3f}, over distances up to "
-            f"{self.r[-1]:.4g} {self.unit}."
+            f"{readable(self.r[-1])} {self.unit}."
         )
         if self.auc_envelope is not None:
             low, high = self.auc_envelope

@@ -160,9 +160,13 @@ def sample_pattern(study: Study) -> tuple[dict[str, Any], list[str]]:
         check_points(points)
         curve = lcf_curve(points, Window.of(shape))
     except InputError:
-        notes.append("Too few sample locations are spread over the target to score their clustering (LCF).")
+        notes.append(
+            "Too few sample locations are spread over the target to score their clustering by the local "
+            "correlation function (LCF)."
+        )
         return {}, notes
     notes.append(
-        f"The samples in the target are {curve.pattern} (LCF {curve.auc:.2f}), {_MEANINGS[curve.pattern]}."
+        f"The samples in the target are {curve.pattern}, {_MEANINGS[curve.pattern]}. Their local "
+        f"correlation function (LCF) averages {curve.auc:.2f}, where 0 is random and 1 is tightly clustered."
     )
     return {"lcf_auc": curve.auc, "lcf": pd.DataFrame({"r": curve.r, "k": curve.k, "lcf": curve.lcf})}, notes

@@ -26,6 +26,7 @@ from spatialrisk.surfaces.limits import plain_limits
 from spatialrisk.surfaces.model_means import ModelMeans, witnesses
 from spatialrisk.validation.heldout import HeldOut
 from spatialrisk.validation.plan import RANDOM
+from spatialrisk.wording import readable
 from spatialrisk.workflows.zones import (
     MOST_PREDICTED,
     Ground,
@@ -168,8 +169,9 @@ def _notes(study: Study, held: HeldOut, target: Ground) -> Iterator[str]:
     if abs(target.mapped.strays) > _STRAYS * study.y.std():
         low, high = quantities_of(held).credible
         yield (
-            f"Cells that are mapped far beyond the labels add {target.mapped.strays:,.4g} to the map's mean. "
-            f"The estimated means take them as no less than {low:,.4g} and no more than {high:,.4g}."
+            f"Cells that are mapped far beyond the labels add {readable(target.mapped.strays)} to the map's "
+            f"mean. The estimated means take them as no less than {readable(low)} and no more than "
+            f"{readable(high)}."
         )
 
 

@@ -187,6 +187,7 @@ class Tuning(Summarised):
         *,
         overwrite: bool = False,
         maps: bool | str | Sequence[str] = True,
+        title: str | None = None,
         progress: Progress = silent,
     ) -> Path:
         """Write the winner's results folder, whose report shows the search, and return its path.
@@ -195,6 +196,7 @@ class Tuning(Summarised):
             path: The folder.
             overwrite: Replace earlier results there. Files of your own in the folder stay.
             maps: Whether to write the maps, or which of them, as for `Assessment.save`.
+            title: The report's heading. It is kept with the results.
             progress: A function of a step's name and the share of it that is done.
         """
-        return self.assessment.save(path, overwrite=overwrite, maps=maps, progress=progress)
+        return self.assessment.save(path, overwrite=overwrite, maps=maps, title=title, progress=progress)

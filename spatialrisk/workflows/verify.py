@@ -293,4 +293,9 @@ def _further_figures(
     assert first.classes is not None
     classes = breakdown.moved_accuracies(matrix, own if contradicted else first.classes)
     shares = {"area_share": value, "area_share_low": low, "area_share_high": high}
-    return {"confusion": matrix, "confusion_intervals": None, "classes": classes.assign(**shares)}
+    return {
+        "confusion": matrix,
+        "confusion_intervals": None,
+        "counts": breakdown.sample_counts(sample.y, sample.predicted, names),
+        "classes": classes.assign(**shares),
+    }

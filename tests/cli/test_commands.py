@@ -167,7 +167,8 @@ def test_user_errors_are_one_line_and_leave_nothing(run, scene, tmp_path):
     assert set(tmp_path.iterdir()) == before
 
 
-@pytest.mark.parametrize("sign", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no such signals")
+@pytest.mark.parametrize("sign", [signal.SIGINT, getattr(signal, "SIGKILL", None)])
 def test_an_interrupted_run_leaves_earlier_results_whole(sign, command, scene, assessed, tmp_path):
     out = assessed.save(tmp_path / "out", maps=False)
     line = [

@@ -2,10 +2,14 @@
 
 import json
 import os
+import struct
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from zipfile import ZipFile
 
+from osgeo import gdal
 from qgis import core
 
 app = core.QgsApplication([], False)
@@ -15,6 +19,7 @@ sys.path += [str(Path(core.QgsApplication.pkgDataPath(), "python/plugins")), os.
 import processing  # noqa: E402
 import spatialrisk_qgis  # noqa: E402
 from processing.core.Processing import Processing  # noqa: E402
+from spatialrisk_qgis import engine, environment, install  # noqa: E402
 
 Processing.initialize()
 plugin = spatialrisk_qgis.classFactory(None)
@@ -106,6 +111,94 @@ assert (
 )
 assert feedback.isCanceled()
 assert not out.exists()
-assert subprocess.run(["pgrep", "-f", str(out)], check=False).returncode == 1
+assert not list(Path(scratch).glob(".cancelled*"))
+assert subprocess.run(["pgrep", "-P", str(os.getpid())], check=False).returncode == 1
+
+# What is set on a layer in QGIS alone counts, and zipped and NetCDF layers are read.
+registry = core.QgsApplication.processingRegistry()
+plain = json.loads(
+    processing.run(
+        "spatialrisk:assess", quick | {"SAMPLES": samples, "NO_MAPS": True, "OUT": "TEMPORARY_OUTPUT"}
+    )["JSON"]
+)
+
+
+def assessed(*rasters):
+    job = quick | {
+        "SAMPLES": samples,
+        "PREDICTORS": list(rasters),
+        "NO_MAPS": True,
+        "OUT": "TEMPORARY_OUTPUT",
+    }
+    return json.loads(processing.run("spatialrisk:assess", job)["JSON"])
+
+
+gdal.UseExceptions()
+gdal.Translate(f"{scratch}/mislabelled.tif", predictors, outputSRS="EPSG:32733")
+layer = core.QgsRasterLayer(f"{scratch}/mislabelled.tif")
+layer.setCrs(core.QgsRasterLayer(predictors).crs())
+assert assessed(layer)["estimate"] == plain["estimate"]
+
+filled = gdal.Translate(f"{scratch}/filled.tif", predictors)
+filled.GetRasterBand(1).WriteRaster(
+    0, 10, 30, 3, struct.pack("90h", *[-77] * 45, *[-88] * 45), buf_type=gdal.GDT_Int16
+)
+filled = None
+layer = core.QgsRasterLayer(f"{scratch}/filled.tif")
+layer.dataProvider().setUserNoDataValue(1, [core.QgsRasterRange(-77, -77), core.QgsRasterRange(-88, -88)])
+found = assessed(layer)["diagnostics"]
+assert plain["diagnostics"]["target_size"] - found["target_size"] == 90
+assert found["features"] == plain["diagnostics"]["features"]
+
+with ZipFile(f"{scratch}/packed.zip", "w") as archive:
+    archive.write(predictors, "in here/predictors.tif")
+assert (
+    assessed(core.QgsRasterLayer(f"/vsizip/{scratch}/packed.zip/in here/predictors.tif"))["estimate"]
+    == plain["estimate"]
+)
+variables = [core.QgsRasterLayer(f'NETCDF:"{scratch}/climate.nc":{name}') for name in ("rain", "heat")]
+assert abs(assessed(*variables)["naive"] - plain["naive"]) < 1e-4
+variables[1].dataProvider().setUserNoDataValue(1, [core.QgsRasterRange(-77, -77)])
+assert assessed(*variables)["diagnostics"]["features"] == ["rain", "heat"]
+
+# Once it is prepared, an algorithm needs no layer of the project, and so may run in another thread.
+algorithm = registry.createAlgorithmById("spatialrisk:assess")
+job = quick | {"SAMPLES": plots, "PREDICTORS": [layer], "NO_MAPS": True, "OUT": f"{scratch}/threaded"}
+context, feedback = core.QgsProcessingContext(), core.QgsProcessingFeedback()
+assert algorithm.prepare(job, context, feedback)
+with ThreadPoolExecutor(1) as pool:
+    assert pool.submit(algorithm.runPrepared, {}, context, feedback).result()["ESTIMATE"] > 0
+
+# Each dialog has help of its own, and shows what a probability sample needs.
+algorithms = registry.providerById("spatialrisk").algorithms()
+assert len({each.shortHelpString().split("\n")[-2:][0] for each in algorithms}) == len(algorithms)
+for name in ("STRATA", "LEGEND"):
+    flags = registry.algorithmById("spatialrisk:assess").parameterDefinition(name).flags()
+    assert not flags & core.QgsProcessingParameterDefinition.Flag.FlagAdvanced
+
+# The installer has a build for each platform, and its processes get QGIS's proxy.
+wheels = json.loads((engine.HERE / "uv.json").read_text())
+for system, machine, ending in [
+    ("win32", "AMD64", "win_amd64.whl"),
+    ("darwin", "arm64", "arm64.whl"),
+    ("darwin", "x86_64", "x86_64.whl"),
+]:
+    assert install.uv_wheel(wheels, system, machine)["url"].endswith(ending)
+settings = core.QgsSettings()
+proxy = {
+    "Enabled": True,
+    "Host": "127.0.0.1",
+    "Port": "3128",
+    "Type": "HttpProxy",
+    "User": "a b",
+    "Password": "p@ss",
+}
+for name, value in proxy.items():
+    settings.setValue(f"proxy/proxy{name}", value)
+core.QgsNetworkAccessManager.instance().setupDefaultProxyAndCache()
+seen = environment.variables()
+settings.remove("proxy")
+settings.sync()
+assert seen["HTTPS_PROXY"] == seen["http_proxy"] == "http://a%20b:p%40ss@127.0.0.1:3128"
 print("all passed", flush=True)
 os._exit(0)  # QGIS can crash as its objects are torn down in Python's order

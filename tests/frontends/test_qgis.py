@@ -39,14 +39,16 @@ def qgis(root, tmp_path_factory, inside, command):
     }
     inside("qgis", "qgis_process", "plugins", "enable", "spatialrisk_qgis", **profile)
 
-    def run(name, succeeds=True, engine=command, **parameters):
+    def run(name, succeeds=True, engine=command, variables=None, **parameters):
         values = [
             f"{key}={item}"
             for key, value in parameters.items()
             for item in (value if isinstance(value, list) else [value])
         ]
         line = ["qgis_process", "--json", "run", f"spatialrisk:{name}", "--", *values]
-        text = inside("qgis", *line, succeeds=succeeds, **profile | {"SPATIALRISK_COMMAND": engine})
+        text = inside(
+            "qgis", *line, succeeds=succeeds, **profile | {"SPATIALRISK_COMMAND": engine} | (variables or {})
+        )
         return json.JSONDecoder().raw_decode(text[text.index("{\n") :])[0]["results"] if succeeds else text
 
     run.profile = profile
@@ -60,10 +62,15 @@ def test_the_plugin_matches_the_command_and_imports_only_qgis(root):
     ](), "run `make plugin`"
     for file in (plugin / "metadata.txt", root / "r/DESCRIPTION", root / "pyproject.toml"):
         assert sr.__version__ in file.read_text()
-    nodes = [node for file in plugin.glob("*.py") for node in ast.walk(ast.parse(file.read_text()))]
+    trees = [ast.parse(file.read_text(), feature_version=(3, 9)) for file in plugin.glob("*.py")]
+    nodes = [node for tree in trees for node in ast.walk(tree)]
     modules = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
     modules += [node.module for node in nodes if isinstance(node, ast.ImportFrom) and not node.level]
-    assert {name.split(".")[0] for name in modules} - sys.stdlib_module_names == {"qgis", "processing"}
+    assert {name.split(".")[0] for name in modules} - sys.stdlib_module_names == {
+        "qgis",
+        "processing",
+        "osgeo",
+    }
 
 
 def test_assess_and_suggest_agree_with_python_under_odd_names(qgis, scene, assessed, tmp_path):
@@ -169,8 +176,13 @@ def test_faults_say_what_to_do(qgis, scene, tmp_path):
     assert "--area" not in message
 
 
-def test_install_builds_a_working_engine_from_the_wheel(qgis, tmp_path):
-    engine = qgis("install", engine="")["COMMAND"]
+def test_install_builds_a_working_engine_and_leaves_qgiss_python_alone(qgis, inside, tmp_path):
+    own = Path(inside("qgis", "python", "-c", "import sys; print(sys.executable)").strip())
+    packages = next(own.parents[1].glob("lib/python3.*/site-packages"))
+    before = set(packages.iterdir())
+    engine = qgis("install", engine="", variables={"PYTHONEXECUTABLE": own})["COMMAND"]  # as OSGeo4W sets it
+    assert set(packages.iterdir()) == before
+    assert not Path(engine).with_name("python").resolve().is_relative_to(own.parents[1])
     demo = json.loads(
         subprocess.run([engine, "demo", "--json"], cwd=tmp_path, capture_output=True, check=True).stdout
     )
@@ -180,6 +192,7 @@ def test_install_builds_a_working_engine_from_the_wheel(qgis, tmp_path):
 
 def test_project_layers_models_styles_and_cancelling(qgis, inside, scene, tmp_path):
     script = Path(__file__).with_name("in_qgis.py")
+    sr.read_stack(scene.predictors).to_netcdf(tmp_path / "climate.nc")
     assert "all passed" in inside(
         "qgis", "python", script, scene.samples, scene.predictors, tmp_path, **qgis.profile
     )

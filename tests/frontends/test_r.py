@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -24,8 +25,33 @@ def test_r_cmd_check_with_testthat_and_agreement(inside, root, scene, assessed, 
     (tmp_path / "agree.R").write_text(code)
     out = inside("r", "Rscript", tmp_path / "agree.R", scene.samples, scene.predictors, **engine)
     assert " ".join(f"{value:.6f}" for value in (assessed.estimate, *assessed.interval)) in out
-    (tmp_path / "tutorial.R").write_text((root / "docs/r.md").read_text().split("```r\n")[1].split("```")[0])
-    assert "Verdict" in inside("r", "Rscript", "tutorial.R", cwd=tmp_path, **engine)
+    for page in ("guide-richness.md", "r.md"):  # the second goes on from the first
+        with (tmp_path / "guide.R").open("a", encoding="utf-8") as script:
+            script.writelines(
+                re.findall(r"```r\n(.*?)```", (root / "docs" / page).read_text(encoding="utf-8"), re.DOTALL)
+            )
+    assert "Verdict" in inside("r", "Rscript", "guide.R", cwd=tmp_path, **engine)
+    assert (tmp_path / "guide-richness.png").exists()
+
+
+def test_sr_install_is_found_beside_a_projects_own_venv(inside, root, tmp_path):
+    home = tmp_path / "my documents"
+    (home / "library").mkdir(parents=True)
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", home / ".venv"], check=True)
+    variables = {
+        "R_LIBS": home / "library",
+        "R_USER_DATA_DIR": home / "data",
+        "RETICULATE_UV": root / ".tools/bin/uv",
+        "UV_PYTHON_PREFERENCE": "only-system",  # reticulate would download a Python
+    }
+    inside("r", "R", "CMD", "INSTALL", root / "r", **variables)
+    use = "spatialrisk::sr_estimate_risk(1:20, data.frame(a = 1:20), data.frame(a = 5:25))"
+    assert "Run sr_install()" in inside("r", "Rscript", "-e", use, cwd=home, succeeds=False, **variables)
+    assert "is ready" in inside(
+        "r", "Rscript", "-e", f'spatialrisk::sr_install("{root}")', cwd=home, **variables
+    )
+    assert "RiskEstimate" in inside("r", "Rscript", "-e", use, cwd=home, **variables)
+    assert not list((home / ".venv").rglob("spatialrisk*"))
 
 
 def test_the_embedded_r(inside):

@@ -1,5 +1,4 @@
 import json
-import resource
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -60,6 +59,7 @@ def test_only_results_are_replaced_and_only_on_request(saved, assessed, tmp_path
 
 @pytest.mark.parametrize("room", [2_000, 100_000, 250_000])
 def test_a_full_disk_leaves_earlier_results_whole(room, saved, assessed):
+    resource = pytest.importorskip("resource")  # Windows has none
     before, limits = contents(saved.parent), resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
     try:

@@ -54,7 +54,7 @@ def test_the_page_renders_offline_in_chromium(saved, assessed, tmp_path, need):
         need(shutil.which("chromium"), "Chromium"),
         *flags.split(),
         f"--user-data-dir={tmp_path}/profile",
-        *["--no-sandbox"] * (os.geteuid() == 0),
+        *["--no-sandbox"] * (os.name != "nt" and os.geteuid() == 0),
     ]
     dom = subprocess.run(
         [*command, "--dump-dom", (tmp_path / "page.html").as_uri()],

@@ -1,0 +1,101 @@
+"""A record's tables for a spreadsheet: each as CSV, and all in one workbook."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import pandas as pd
+
+from spatialrisk.geodata.output import write_table
+from spatialrisk.report import words
+from spatialrisk.report.record import Record, plain
+
+WORKBOOK = "tables.xlsx"
+_TOTALS = "totals.csv"
+_NAMES = (
+    "summary",
+    "methods",
+    "classes",
+    "confusion",
+    "counts",
+    "zones",
+    "inputs",
+    "candidates",
+    "importance",
+)
+FILES = (WORKBOOK, _TOTALS, *(f"tables/{name}.csv" for name in _NAMES))
+_MOST_ROWS = 1_048_575  # of a sheet, below its header
+_WIDTHS = (10, 60)
+
+
+def _summary(record: Record) -> pd.DataFrame:
+    rows: list[tuple[object, ...]] = [(words.metric_name(record.metric), record.estimate, *record.interval)]
+    if record.metric != "accuracy" and (accuracy := words.overall_accuracy(record)):
+        rows.append(("overall accuracy", *accuracy))
+    for name, value, ends in (
+        ("bias", record.bias, record.bias_interval),
+        ("R²", record.r2, record.r2_interval),
+    ):
+        if value is not None:
+            rows.append((name, value, *(ends or (None, None))))
+    table = pd.DataFrame(rows, columns=["figure", "estimate", "low", "high"])
+    return table.assign(level=record.level, n_samples=record.n_samples, verdict_on_estimate=record.verdict)
+
+
+def _labelled(table: pd.DataFrame | None, corner: str) -> pd.DataFrame | None:
+    return None if table is None else table.rename_axis(corner).reset_index(allow_duplicates=True)
+
+
+def sheets(record: Record) -> dict[str, pd.DataFrame]:
+    """Those that the record has, unrounded."""
+    methods = record.table[["estimate", "low", "high", "ess"]].rename(columns={"ess": "effective_n"})
+    search = record.diagnostics.get("tuning")
+    found = {
+        "summary": _summary(record),
+        "totals": record.totals,
+        "classes": _labelled(record.classes, "class"),
+        "confusion": _labelled(record.confusion, "mapped as"),
+        "counts": _labelled(words.count_table(record), "mapped as"),
+        "zones": None if record.zones is None else pd.DataFrame(record.to_dict()["zones"]),
+        "methods": _labelled(methods.rename(index=lambda name: words.method_title(name, record)), "method"),
+        "candidates": search and pd.DataFrame(search["candidates"]),
+        "importance": search and pd.DataFrame(search["importance"].items(), columns=["predictor", "share"]),
+        "inputs": record.inputs,
+    }
+    return {name: table for name, table in found.items() if table is not None}
+
+
+def _write_workbook(tables: dict[str, pd.DataFrame], path: Path) -> None:
+    from openpyxl import Workbook  # slow to load
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+    from openpyxl.styles import Font
+
+    book = Workbook()
+    book.remove(book.active)
+    for name, table in tables.items():
+        sheet = book.create_sheet(name)
+        for row in plain([list(table), *table.head(_MOST_ROWS).astype(object).to_numpy()]):
+            sheet.append(
+                [ILLEGAL_CHARACTERS_RE.sub(" ", cell) if isinstance(cell, str) else cell for cell in row]
+            )
+        for column in sheet.columns:
+            texts = [cell for cell in column if isinstance(cell.value, str)]
+            for cell in texts:
+                cell.data_type = "s"  # a name that starts with = is still a name
+            longest = max((len(cell.value) for cell in texts), default=0)
+            sheet.column_dimensions[column[0].column_letter].width = min(
+                max(longest + 2, _WIDTHS[0]), _WIDTHS[1]
+            )
+            column[0].font = Font(bold=True)
+        sheet.freeze_panes = "A2"
+    book.save(path)
+
+
+def write_sheets(record: Record, folder: Path) -> list[str]:
+    """The names of the files."""
+    tables = sheets(record)
+    files = {name: _TOTALS if name == "totals" else f"tables/{name}.csv" for name in tables}
+    for name, table in tables.items():
+        write_table(table, folder / files[name])
+    _write_workbook(tables, folder / WORKBOOK)
+    return [*files.values(), WORKBOOK]

@@ -1,0 +1,17 @@
+"""Numbers as they are read aloud."""
+
+from __future__ import annotations
+
+import numpy as np
+
+
+def readable(value: float, digits: int = 4) -> str:
+    """To so many significant digits, with thousands marked and, for any usual size, no exponent."""
+    if not 1e-9 < abs(value) < 1e15:
+        return f"{value:.{digits}g}"
+    rounded = float(f"{value:.{digits}g}")
+    return f"{rounded:,.0f}" if abs(rounded) >= 10**digits else f"{rounded:,.{_decimals(rounded)}f}"
+
+
+def _decimals(value: float) -> int:
+    return len(np.format_float_positional(value, trim="-").partition(".")[2])
