@@ -61,11 +61,12 @@ way_back <- function(response, y) {
 # `values`, as the engine hands them over, in the type of the user's own column.
 like <- function(values, template) {
   if (is.null(template) || (is.numeric(template) && is.numeric(values))) {
-    return(values)
+    is_whole <- is.integer(template) && all(values %% 1 == 0 & abs(values) <= .Machine$integer.max)
+    return(if (is_whole) as.integer(values) else if (is.double(template)) as.double(values) else values)
   }
   text <- if (is.numeric(values)) format(values, scientific = FALSE, trim = TRUE, drop0trailing = TRUE) else as.character(values)
   if (is.numeric(template)) {
-    return(as.numeric(text))
+    return(like(as.numeric(text), template))
   }
   if (is.logical(template)) {
     return(toupper(text) %in% c("TRUE", "1"))

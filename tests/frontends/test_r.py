@@ -1,7 +1,11 @@
+import json
+import platform
 import re
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
 
 
 def test_r_cmd_check_with_testthat_and_agreement(inside, root, scene, assessed, tmp_path):
@@ -34,15 +38,36 @@ def test_r_cmd_check_with_testthat_and_agreement(inside, root, scene, assessed, 
     assert (tmp_path / "guide-richness.png").exists()
 
 
-def test_sr_install_is_found_beside_a_projects_own_venv(inside, root, tmp_path):
+def only_python(folder, version):
+    """A list of the Pythons that uv can download, with one entry at an address that does not exist."""
+    entry = {
+        "name": "cpython",
+        "arch": {"family": platform.machine(), "variant": None},
+        "os": "linux",
+        "libc": "gnu",
+        **dict(zip(("major", "minor", "patch"), version, strict=True)),
+        "url": (folder / "absent.tar.gz").as_uri(),
+    }
+    (folder / "pythons.json").write_text(json.dumps({"only": entry}))
+    return folder / "pythons.json"
+
+
+@pytest.mark.parametrize("gets_python", [True, False])
+def test_sr_install_is_found_beside_a_projects_own_venv(gets_python, inside, root, tmp_path):
+    """reticulate gets a Python if it asks for the version that is already here."""
     home = tmp_path / "my documents"
     (home / "library").mkdir(parents=True)
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", home / ".venv"], check=True)
     variables = {
         "R_LIBS": home / "library",
         "R_USER_DATA_DIR": home / "data",
+        "WORKON_HOME": tmp_path / "virtualenvs",
         "RETICULATE_UV": root / ".tools/bin/uv",
-        "UV_PYTHON_PREFERENCE": "only-system",  # reticulate would download a Python
+        "UV_PYTHON_DOWNLOADS_JSON_URL": only_python(
+            tmp_path, sys.version_info[:3] if gets_python else (3, 12, 99)
+        ),
+        "UV_PYTHON_SEARCH_PATH": Path(sys.base_prefix, "bin"),
+        "PIP_NO_COMPILE": "0",  # pip reads this flag the other way round; it saves a minute
     }
     inside("r", "R", "CMD", "INSTALL", root / "r", **variables)
     use = "spatialrisk::sr_estimate_risk(1:20, data.frame(a = 1:20), data.frame(a = 5:25))"
@@ -51,6 +76,7 @@ def test_sr_install_is_found_beside_a_projects_own_venv(inside, root, tmp_path):
         "r", "Rscript", "-e", f'spatialrisk::sr_install("{root}")', cwd=home, **variables
     )
     assert "RiskEstimate" in inside("r", "Rscript", "-e", use, cwd=home, **variables)
+    assert (tmp_path / "virtualenvs/r-spatialrisk").exists() != gets_python
     assert not list((home / ".venv").rglob("spatialrisk*"))
 
 

@@ -127,6 +127,8 @@ test_that("parsnip models and workflows are refitted, fitted or not", {
     found <- sr_assess(field, grid, "mass", model = model, compare = FALSE, max_refits = 4)
     expect_equal(predict(found)$prediction, own, tolerance = 1e-6)
   }
+  flow <- workflows::workflow(recipes::recipe(count ~ a, field), linear) # it insists on its integers
+  expect_same_map(flow, predict(lm(count ~ a, field), grid), "count")
   flow <- workflows::workflow(kind ~ a, parsnip::logistic_reg())
   expect_equal(predict(assessed(flow, "kind"))$prediction, as.character(predict(parsnip::fit(flow, field), grid)$.pred_class))
 })
