@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-import tempfile
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
 from spatialrisk.progress import silent
-from spatialrisk.report import atlas, charts
+from spatialrisk.report import charts
 from spatialrisk.workflows.demo import demo
 
 
 def main() -> None:
     shown, figure = demo(0, silent), Figure((10.6, 4), layout="constrained")
     found, (left, right) = shown.assessment, figure.subplots(1, 2)
-    with tempfile.TemporaryDirectory() as folder:
-        atlas.draw_map(left, found, found.save(Path(folder, "results")), "expected_error")
+    found.plot("expected_error", left)
     left.scatter(*found.samples.get_coordinates().to_numpy().T, s=5, color=charts.BLUE, label="plots")
     left.legend(loc="lower right", markerscale=2)
     left.set_title("Expected error")

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import glob
-import io
 import os
 import warnings
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
-from zipfile import ZipFile
 
 import xarray as xr
 from rasterio.drivers import raster_driver_extensions
@@ -22,34 +20,14 @@ from spatialrisk.geodata import remote
 from spatialrisk.geodata.addresses import Address, address_of, in_zip, matching
 from spatialrisk.geodata.arrays import from_array, from_dataset, no_grid
 from spatialrisk.geodata.gdal import GDAL_ERRORS, files_of, from_gdal, loaded, open_quietly
+from spatialrisk.geodata.netcdf import DECODING, open_netcdf
 from spatialrisk.geodata.sources import Skipped, Source
 
 _NETCDF = (".nc", ".nc4", ".cdf", ".netcdf")
-_DECODING: dict[str, Any] = {"decode_coords": "all", "decode_times": False, "decode_timedelta": False}
 _ZARR_MARKS = ("zarr.json", ".zgroup")
 _BY_XARRAY = ("netCDF", "HDF5", "HDF5Image")
 _RAW = ("", ".bil", ".bin", ".bip", ".bsq", ".dat", ".envi", ".flt", ".img", ".raw")
 _NOT_RASTERS = (".aux", ".csv", ".hdr", ".json", ".kml", ".msk", ".ovr", ".pdf", ".rrd", ".xml")
-
-
-def _open_netcdf(address: Address, group: str) -> tuple[xr.Dataset, list[str]]:
-    """The variables of `group`, and the names of the groups in it."""
-    source: Any = str(address.file)
-    if address.member:
-        with ZipFile(source) as archive:
-            source = io.BytesIO(archive.read(address.member))
-    with warnings.catch_warnings(action="ignore"):  # of several fill values, or bounds that are not there
-        if not xr.backends.H5netcdfBackendEntrypoint().guess_can_open(
-            source
-        ):  # the classic format, which has no groups
-            return xr.open_dataset(source, engine="scipy", cache=False, **_DECODING), []
-        store = xr.backends.H5NetCDFStore.open(source, group=group or None, phony_dims="sort")
-        dataset = xr.open_dataset(store, cache=False, **_DECODING)
-        groups = list(store.ds.groups)
-        if address.member:  # it cannot be opened again by name
-            dataset = dataset.load()
-        store.close()
-    return dataset, groups
 
 
 def _from_netcdf(address: Address) -> list[Source]:
@@ -57,8 +35,8 @@ def _from_netcdf(address: Address) -> list[Source]:
     assert address.file is not None
     group, _, variable = (address.part or "").rpartition("/")
     try:
-        dataset, groups = _open_netcdf(address, group)
-    except (OSError, KeyError, TypeError, ValueError):
+        dataset, groups = open_netcdf(address, group)
+    except (OSError, LookupError, TypeError, ValueError):
         return _from_file(address)
     if variable and variable not in dataset.data_vars:
         return _from_file(address)
@@ -92,7 +70,7 @@ def _from_zarr(address: Address) -> list[Source]:
         options["storage_options"] = {"client_kwargs": {"timeout": patience, "trust_env": True}}
     try:
         with warnings.catch_warnings(action="ignore"):  # that its metadata are not consolidated
-            dataset = xr.open_zarr(address.name, chunks=None, **_DECODING, **options)
+            dataset = xr.open_zarr(address.name, chunks=None, **DECODING, **options)
     except Exception as error:  # each kind of store has errors of its own
         if address.file is None:
             raise remote.unreachable(address.name, error) from error

@@ -14,6 +14,7 @@ WORKBOOK = "tables.xlsx"
 _TOTALS = "totals.csv"
 _NAMES = (
     "summary",
+    "areas",
     "methods",
     "classes",
     "confusion",
@@ -46,17 +47,43 @@ def _labelled(table: pd.DataFrame | None, corner: str) -> pd.DataFrame | None:
     return None if table is None else table.rename_axis(corner).reset_index(allow_duplicates=True)
 
 
+def _areas(record: Record) -> pd.DataFrame | None:
+    """The totals of classes, as a client expects them."""
+    totals = record.totals
+    if totals is None or record.classes is None or "total" not in totals:
+        return None
+    names = {"total": "adjusted_ha", "total_low": "adjusted_ha_low", "total_high": "adjusted_ha_high"}
+    mapped = totals[["zone", "class"]].assign(mapped_ha=totals["mapped"] * totals["area_ha"])
+    return mapped.join(totals[list(names)].rename(columns=names))
+
+
+def _accuracies(record: Record) -> pd.DataFrame | None:
+    """Areas stand once, in the totals, which make the better use of the map."""
+    if record.classes is None or record.totals is None:
+        return record.classes
+    return record.classes[[name for name in record.classes if not name.startswith("area_")]]
+
+
+def _zone_errors(record: Record) -> pd.DataFrame | None:
+    """Under the metric's name, so that nobody reads an error as a zone's mean."""
+    if record.zones is None:
+        return None
+    names = {"estimate": record.metric, "low": f"{record.metric}_low", "high": f"{record.metric}_high"}
+    return pd.DataFrame(record.to_dict()["zones"]).rename(columns=names)
+
+
 def sheets(record: Record) -> dict[str, pd.DataFrame]:
     """Those that the record has, unrounded."""
     methods = record.table[["estimate", "low", "high", "ess"]].rename(columns={"ess": "effective_n"})
     search = record.diagnostics.get("tuning")
     found = {
         "summary": _summary(record),
+        "areas": _areas(record),
         "totals": record.totals,
-        "classes": _labelled(record.classes, "class"),
+        "classes": _labelled(_accuracies(record), "class"),
         "confusion": _labelled(record.confusion, "mapped as"),
         "counts": _labelled(words.count_table(record), "mapped as"),
-        "zones": None if record.zones is None else pd.DataFrame(record.to_dict()["zones"]),
+        "zones": _zone_errors(record),
         "methods": _labelled(methods.rename(index=lambda name: words.method_title(name, record)), "method"),
         "candidates": search and pd.DataFrame(search["candidates"]),
         "importance": search and pd.DataFrame(search["importance"].items(), columns=["predictor", "share"]),

@@ -31,16 +31,22 @@ def _winner(search: dict[str, Any]) -> str:
 
 
 def _gain(record: Record, search: dict[str, Any]) -> str:
-    gain, low, high = _differences(record, search["gain"], *search["gain_interval"])
+    sign = 1 if search["gain"] >= 0 else -1
+    ends = sorted(sign * end for end in search["gain_interval"])
+    size, low, high = _differences(record, sign * search["gain"], *ends)
     unit = " points" if record.metric in RATES else ""
     line = (
-        f"It gains {gain}{unit} on the default forest's {metric_name(record.metric)} of "
-        f"{figure(search['default_estimate'], record.metric)} ({record.level * 100:g}% paired interval: "
-        f"{low} to {high})"
+        f"Its {metric_name(record.metric)} is {size}{unit} {'better' if sign > 0 else 'worse'} than the "
+        f"default forest's {figure(search['default_estimate'], record.metric)} ({record.level * 100:g}% "
+        f"paired interval: {low} to {high})"
     )
-    if search["gain_interval"][1] < 0:
-        return f"{line}, so the default forest is the better model."
-    return f"{line}, so a gain is not certain." if search["gain_interval"][0] <= 0 else f"{line}."
+    if ends[0] <= 0:
+        return f"{line}, so the difference is not certain."
+    if sign < 0:
+        return (
+            f"{line}. That forest is only the yardstick here, and is the better model: add it to the models."
+        )
+    return f"{line}."
 
 
 def outcome(record: Record) -> Iterator[str]:

@@ -82,7 +82,9 @@ def unweighted(record: Record) -> str:
         grouped = record.diagnostics["n_units"] < record.n_samples
         whole = ", with polygons, groups and shared places kept whole," if grouped else ""
         source = f"Random cross-validation{whole}"
-    return f"{source} would report {figure(record.naive, record.metric)}."
+    return (
+        f"{source} would report {figure(record.naive, record.metric)} for the {metric_name(record.metric)}."
+    )
 
 
 def overall_accuracy(record: Record) -> tuple[float, float, float] | None:
@@ -245,7 +247,9 @@ def method_table(record: Record) -> pd.DataFrame:
     shown = {
         name: [figure(value, record.metric) for value in table[name]] for name in ("estimate", "low", "high")
     }
-    return pd.DataFrame(shown | {"effective n": [f"{size:,.0f}" for size in table["ess"]]}, titles)
+    return pd.DataFrame(shown | {"effective n": [f"{size:,.0f}" for size in table["ess"]]}, titles).rename(
+        columns={"estimate": metric_name(record.metric)}
+    )
 
 
 def class_table(record: Record) -> pd.DataFrame:
@@ -352,7 +356,9 @@ def worst_zones(record: Record) -> str:
     ranked = record.zones.sort_values("estimate", ascending=record.metric in RISING)
     figures = zone_table(record).iloc[:, 0]
     worst = ranked.dropna(subset="estimate")["zone"][:5]
-    return "\n".join(["Worst zones:", *(f"  {zone}: {figures[zone]}" for zone in worst)])
+    return "\n".join(
+        [f"Worst zones, by {metric_name(record.metric)}:", *(f"  {zone}: {figures[zone]}" for zone in worst)]
+    )
 
 
 def summary(record: Record) -> str:

@@ -42,7 +42,8 @@ def _of_intervals(study: Study, cells: pd.DataFrame, limits: Limits) -> Iterator
             "further, set the limits option."
         )
     if beyond := np.mean(cells["prediction"] != cells["prediction"].clip(*limits)):
-        yield f"In {beyond:.1%} of the target the prediction passes a limit, and lies outside its interval."
+        share = f"{beyond:.1%}" if beyond >= 0.001 else "under 0.1%"
+        yield f"In {share} of the target the prediction passes a limit, and lies outside its interval."
 
 
 def _of_sets(study: Study, names: list[str]) -> Iterator[str]:

@@ -57,6 +57,12 @@ class Demo:
             f"{name:<34}{ranged(*mean):>20}{ranged(*np.multiply(mean, whole['area_ha'])):>32}"
             for name, mean in means.items()
         )
+        missed = []
+        if not whole["low"] <= self.true_mean <= whole["high"]:
+            missed = [
+                "This interval misses the truth, as a model-based one can. A probability sample would "
+                "check it."
+            ]
         return "\n".join(
             [
                 "Landsat 7 over Olinda, Brazil. A forest predicts near-infrared brightness from the visible",
@@ -70,6 +76,7 @@ class Demo:
                 f"\nHow wrong here? The cells' 90% intervals hold the truth in {self.covered:.0%} of them.",
                 f"\n{'How much in all?':<34}{'mean':>20}{'total (mean × ha)':>32}",
                 *totals,
+                *missed,
             ]
         )
 

@@ -107,6 +107,11 @@ def design_sample(
     points = _draw(frame, sizes, rng)
     layer = _as_sheet(points, frame, sizes, blind=blind, rng=rng)
     layer.attrs = _facts(frame, sizes, seed)
+    if precision and layer.attrs["precision"] > 1.02 * precision:
+        layer.attrs["summary"] += (
+            "\nThat is more than was asked, since points were moved to small strata. To reach it, ask for "
+            "less, or lower the minimum."
+        )
     layer.attrs["coords"] = sheet.DEGREES if sheet.DEGREES[0] in layer else ("x", "y")  # all that a CSV needs
     if frame.cover < 1:
         warnings.warn(_ONLY_THERE, stacklevel=2)

@@ -1,6 +1,7 @@
 """Rasters as other programs save them: each is read right, or refused with the cause."""
 
 import pickle
+import shutil
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -384,3 +385,32 @@ def test_a_quantity_with_a_table_flags_or_colours_is_not_thematic():
     ):
         assert not Stack.open(raster).bands[0].thematic, raster
     assert Stack.open("colours.tif").bands[0].paletted
+
+
+@pytest.mark.parametrize("zipped", [False, True])
+@pytest.mark.parametrize(
+    ("kind", "encoding", "has_netcdf4"),
+    [
+        ("NETCDF4", {"compression": "zstd"}, True),
+        ("NETCDF3_64BIT_DATA", {}, True),
+        ("NETCDF4", {"zlib": True}, False),  # as on Apple silicon
+        ("NETCDF3_CLASSIC", {}, False),
+    ],
+)
+def test_every_kind_of_netcdf_gives_the_same_cells(
+    kind, encoding, has_netcdf4, zipped, scene, tmp_path, monkeypatch
+):
+    pytest.importorskip("netCDF4")
+    written = sr.read_stack(scene.predictors).compute()
+    for band in written.values():
+        band.encoding |= encoding
+    path = tmp_path / "climate.nc"
+    written.to_netcdf(path, format=kind, engine="netcdf4")
+    if zipped:
+        path = shutil.make_archive(tmp_path / "packed", "zip", tmp_path, path.name)
+    monkeypatch.setattr("spatialrisk.geodata.netcdf.find_spec", lambda name: has_netcdf4)
+    monkeypatch.setattr("spatialrisk.geodata.rasters._from_file", None)  # GDAL must not stand in
+    found = sr.read_stack(path)
+    assert found.rio.crs == written.rio.crs
+    np.testing.assert_allclose([*found["x"], *found["y"]], [*written["x"], *written["y"]], atol=1e-6, rtol=0)
+    np.testing.assert_array_equal(found[list(written)].to_array(), written.to_array())

@@ -64,6 +64,9 @@ def test_every_table_is_a_csv_and_a_sheet_whose_text_stays_text(classes, tmp_pat
         np.testing.assert_allclose(
             sheet.select_dtypes("number"), pd.read_csv(path).dropna(axis=1, how="all").select_dtypes("number")
         )
+    areas = pd.read_csv(files["areas"])
+    assert areas["mapped_ha"].sum() == pytest.approx(found.totals["area_ha"][0])
+    assert areas["adjusted_ha"].tolist() == pytest.approx(found.totals["total"].tolist())
     assert pd.read_csv(files["counts"])["total"].iloc[-1] == found.n_samples
     assert pd.read_csv(files["summary"])["estimate"].tolist() == pytest.approx(
         [found.estimate, 1 - found.estimate]

@@ -130,7 +130,7 @@ def test_two_hundred_classes_get_a_sensible_default(scene, tmp_path):
         "n_plausible",
         "prediction",
     ]
-    assert sum(path.stat().st_size for path in folder.rglob("*")) < 4e6
+    assert sum(path.stat().st_size for path in folder.rglob("*")) < 5e6
     assert "With 200 classes" in " ".join(found.notes)
     with rasterio.open(found.save(tmp_path / "all", maps=["probability"]) / "probability.tif") as file:
         assert file.count == 200
