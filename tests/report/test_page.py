@@ -73,7 +73,7 @@ def test_the_page_renders_offline_in_chromium(saved, assessed, tmp_path, need):
 def test_the_methods_paragraph_says_what_was_done(assessed, scene):
     text = methods_paragraph(assessed)
     assert (
-        "(a penalised linear model, Ridge(random_state=0)) was fitted on all samples, and refitted 34 "
+        "(a penalised linear model, Ridge()) was fitted on all samples, and refitted 34 "
         "times for held-out losses, with random folds; folds made of 3, 10 and 40 clusters on the ground; "
         "folds made of 10 clusters in predictor space. "
     ) in text

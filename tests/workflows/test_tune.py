@@ -11,6 +11,7 @@ from sklearn.linear_model import LinearRegression
 import spatialrisk as sr
 from spatialrisk.cli import main
 from spatialrisk.models.fitting import Fitted
+from spatialrisk.tuning.scorer import Scorer
 
 
 def region(seed, n=200, noise_features=1):
@@ -112,6 +113,15 @@ def test_the_simpler_model_stays_where_others_never_improve():
     found = sr.tune(samples, target, label="mass", models=[DummyRegressor(), "forest"], max_fits=30)
     assert (found.winner, found.gain, found.gain_interval) == ("forest", 0, (0, 0))
     assert "better model" in str(sr.tune(samples, target, label="mass", models=DummyRegressor(), max_fits=20))
+
+
+@pytest.mark.parametrize(("standard_errors", "winner"), [(0.7, "mean"), (1.3, "line")])
+def test_a_gain_must_pass_one_standard_error(standard_errors, winner, monkeypatch):
+    monkeypatch.setattr(Scorer, "standard_errors_gained", lambda *losses: standard_errors)
+    samples, target = region(1)
+    samples = samples.assign(mass=samples["mass"] + 20 * samples["rain"])
+    models = {"mean": DummyRegressor(), "line": LinearRegression()}
+    assert sr.tune(samples, target, label="mass", models=models, max_fits=30).winner == winner
 
 
 @pytest.mark.parametrize(("max_fits", "select"), [(12, False), (50, False), (130, False), (90, True)])
