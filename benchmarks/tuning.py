@@ -23,8 +23,9 @@ from spatialrisk.models.fitting import Fitted
 from spatialrisk.study.inputs import open_inputs
 from spatialrisk.study.roles import Roles
 from spatialrisk.study.study import read_study
-from spatialrisk.tuning.candidates import DEFAULT, as_model
+from spatialrisk.tuning.candidates import DEFAULT
 from spatialrisk.tuning.search import choose, winning_model
+from spatialrisk.validation.heldout import as_model
 from spatialrisk.validation.plan import RANDOM, named_folds, splits_of
 from spatialrisk.workflows import tune as workflow
 

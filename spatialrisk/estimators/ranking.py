@@ -23,13 +23,18 @@ def with_extrapolation(difference: float, low: float, high: float) -> tuple[floa
     return (difference, near, far) if difference >= 0 else (difference, -far, -near)
 
 
+def block_standard_error(influence: np.ndarray, blocks: np.ndarray) -> float:
+    """From each unit's `influence`, where `blocks` of units are independent."""
+    by_block = np.bincount(blocks, influence)
+    return float(np.linalg.norm(by_block) * np.sqrt(len(by_block) / max(len(by_block) - 1, 1)))
+
+
 def paired_difference(
     one: Estimate, other: Estimate, metric: Metric, *, blocks: np.ndarray, level: float
 ) -> tuple[float, float, float]:
     """`one` minus `other` in the metric's units, and its interval. `blocks` of units are independent."""
     influence = metric.derivative(one.mean) * one.influence - metric.derivative(other.mean) * other.influence
-    by_block = np.bincount(blocks, influence)
-    standard_error = np.linalg.norm(by_block) * np.sqrt(len(by_block) / (len(by_block) - 1))
-    margin = float(t_quantile(level, len(by_block) - 1) * standard_error)
+    degrees_of_freedom = int(blocks.max())  # they are numbered from 0
+    margin = float(t_quantile(level, degrees_of_freedom) * block_standard_error(influence, blocks))
     difference = float(metric.figure(one.mean) - metric.figure(other.mean))
     return difference, difference - margin, difference + margin

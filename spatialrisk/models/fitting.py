@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -31,6 +31,12 @@ def task_of(model: Any) -> str | None:
     if hasattr(model, "predict_proba") or (isinstance(model, BaseEstimator) and is_classifier(model)):
         return CLASSIFICATION
     return None
+
+
+def shared_task(models: Iterable[Any]) -> str | None:
+    """The task of those that say, if they agree."""
+    tasks = {task_of(model) for model in models} - {None}
+    return tasks.pop() if len(tasks) == 1 else None
 
 
 def named_learner(name: str, task: Task, n: int, seed: int) -> Any:

@@ -56,9 +56,8 @@ class OutputModel(BaseEstimator):
 
     @available_if(lambda self: self.is_classes)
     def predict_proba(self, X: pd.DataFrame) -> np.ndarray:
-        shares = self._outputs(self._rows(X)).clip(
-            0
-        )  # they sum to 1, but negative weights can take one below 0
+        # They sum to 1, but negative weights can take one below 0.
+        shares = self._outputs(self._rows(X)).clip(0)
         return shares / shares.sum(axis=1, keepdims=True)
 
     def predict(self, X: pd.DataFrame) -> np.ndarray:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.optimize import nnls
 
 from spatialrisk.tuning.scorer import Scorer
+from spatialrisk.validation.plan import held_out_spans
 
 _RIDGE = 0.3  # of the best candidate's loss: candidates that are about as good share the blend
 _LEAST_SHARE = 0.05
@@ -41,6 +42,7 @@ def blend_fairly(outputs: np.ndarray, truth: np.ndarray, scorer: Scorer) -> tupl
     """The shares; and the held-out outputs of blending, which each split repeats on its own samples."""
     errors = outputs - truth
     blended = np.empty(truth.shape)
-    for split, rows in scorer.spans():
+    splits = scorer.held.splits
+    for split, rows in zip(splits, held_out_spans(splits), strict=True):
         blended[rows] = np.tensordot(blend_shares(errors, scorer.known_to(split)), outputs[:, rows], axes=1)
     return blend_shares(errors, scorer.weights), blended

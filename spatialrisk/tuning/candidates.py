@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from spatialrisk.errors import InputError
-from spatialrisk.models.fitting import make_model
 from spatialrisk.models.spatial import LocatedForest
 from spatialrisk.models.task import Classification
 from spatialrisk.registry import MODELS, choice
+from spatialrisk.validation.heldout import as_model
 from spatialrisk.validation.plan import MOST_REFITS
 from spatialrisk.validation.survey import Survey
 
@@ -92,12 +92,6 @@ class Budget:
     candidates: list[Candidate]  # the first is kept unless others really gain on it
     refits: int  # of each
     untried: list[str]
-
-
-def as_model(model: Any, survey: Survey) -> Any:
-    return make_model(
-        model, survey.task, categorical=survey.encoder.categorical, n=len(survey.y), seed=survey.seed
-    )
 
 
 def read_models(models: Any) -> dict[str, Any] | None:

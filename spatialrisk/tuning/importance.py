@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from spatialrisk.models.fitting import Fitted
-from spatialrisk.models.rows import uses_location
+from spatialrisk.models.rows import Rows, uses_location
 from spatialrisk.validation.survey import Survey
 
 LOCATION = "(location)"
@@ -21,18 +21,16 @@ def importances(model: Fitted, survey: Survey) -> dict[str, float]:
     names = list(survey.cells.features)
     size = int(np.clip(_PREDICTIONS // len(names), _LEAST_CELLS, _MOST_CELLS))
     cells, others = (survey.cells[rng.integers(len(survey.cells), size=size)] for _ in range(2))
-    shuffled = {
-        name: lambda name=name: replace(
-            cells, features=cells.features.assign(**{name: others.features[name].array})
-        )
-        for name in names
-    }
-    if uses_location(model.model) and cells.xy is not None:
-        shuffled[LOCATION] = lambda name=LOCATION: replace(cells, xy=others.xy)
     mapped = survey.task.outputs(model.predict_target(cells))
-    effects = {
-        name: float(np.mean((survey.task.outputs(model.predict_target(rows())) - mapped) ** 2))
-        for name, rows in shuffled.items()
-    }
+
+    def effect(shuffled: Rows) -> float:
+        return float(np.mean((survey.task.outputs(model.predict_target(shuffled)) - mapped) ** 2))
+
+    effects = {}
+    for name in names:
+        features = cells.features.assign(**{name: others.features[name].array})
+        effects[name] = effect(replace(cells, features=features))
+    if uses_location(model.model) and cells.xy is not None:
+        effects[LOCATION] = effect(replace(cells, xy=others.xy))
     total = sum(effects.values()) or 1.0
     return {name: effects[name] / total for name in sorted(effects, key=lambda name: -effects[name])}

@@ -7,8 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from spatialrisk.estimators.estimate import Estimate
+from spatialrisk.estimators.matched import MatchedEstimate
+from spatialrisk.estimators.ranking import block_standard_error
 from spatialrisk.validation.heldout import HeldOut
-from spatialrisk.validation.plan import Split, spatial_blocks
+from spatialrisk.validation.plan import Split
 
 _EVEN = 1e-3  # of the weight, so that any part of the samples has some
 
@@ -16,30 +18,19 @@ _EVEN = 1e-3  # of the weight, so that any part of the samples has some
 @dataclass(frozen=True, kw_only=True)
 class Scorer:
     held: HeldOut  # of the default forest
-    matched: Estimate
+    matched: MatchedEstimate
     weights: np.ndarray  # of the held-out rows
-    blocks: np.ndarray  # of the units
 
     @classmethod
-    def of(cls, held: HeldOut, matched: Estimate) -> Scorer:
+    def of(cls, held: HeldOut, matched: MatchedEstimate) -> Scorer:
         weights = (1 - _EVEN) * matched.weights + _EVEN / len(matched.weights)
-        return cls(held=held, matched=matched, weights=weights, blocks=spatial_blocks(held.survey))
+        return cls(held=held, matched=matched, weights=weights)
 
-    def spans(self) -> list[tuple[Split, slice]]:
-        """Each split, with its held-out rows."""
-        ends = np.cumsum([len(split.test) for split in self.held.splits])
-        return [
-            (split, slice(end - len(split.test), end))
-            for split, end in zip(self.held.splits, ends, strict=True)
-        ]
-
-    def known_to(self, split: Split | None) -> np.ndarray:
+    def known_to(self, split: Split) -> np.ndarray:
         """The weights, but only on the samples that `split` trains on.
 
         A choice that is made by them has not seen the split's test rows, which can then score it fairly.
         """
-        if split is None:
-            return self.weights
         trained = np.zeros(len(self.held.survey.y), bool)
         trained[split.train] = True
         weights = self.weights * trained[self.held.samples]
@@ -57,6 +48,4 @@ class Scorer:
     def standard_errors_gained(self, before: np.ndarray, after: np.ndarray) -> float:
         """From two models' losses."""
         gain = self.mean(before - after)
-        by_block = np.bincount(self.blocks, gain.influence)
-        error = np.linalg.norm(by_block) * np.sqrt(len(by_block) / max(len(by_block) - 1, 1))
-        return gain.mean / max(float(error), 1e-300)
+        return gain.mean / max(block_standard_error(gain.influence, self.matched.blocks), 1e-300)

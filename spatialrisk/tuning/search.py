@@ -13,9 +13,9 @@ from spatialrisk.models.blend import Blend, Member
 from spatialrisk.models.task import Classification, Predictions
 from spatialrisk.progress import Progress
 from spatialrisk.tuning.blending import blend_fairly
-from spatialrisk.tuning.candidates import DEFAULT, Candidate, as_model
+from spatialrisk.tuning.candidates import DEFAULT, Candidate
 from spatialrisk.tuning.scorer import Scorer
-from spatialrisk.validation.heldout import Predictor
+from spatialrisk.validation.heldout import Predictor, as_model
 from spatialrisk.validation.plan import Split
 
 REAL_GAIN = 1.0  # standard errors, as in the one-standard-error rule

@@ -17,8 +17,9 @@ from spatialrisk.models.fitting import Fitted
 from spatialrisk.models.rows import Rows
 from spatialrisk.numerics.parallel import thread_map
 from spatialrisk.progress import Progress
-from spatialrisk.tuning.candidates import DEFAULT, as_model
+from spatialrisk.tuning.candidates import DEFAULT
 from spatialrisk.tuning.scorer import Scorer
+from spatialrisk.validation.heldout import as_model
 from spatialrisk.validation.plan import LATER, RANDOM, Split, ranked_units
 from spatialrisk.validation.survey import Survey
 

@@ -17,7 +17,7 @@ from spatialrisk.models.task import Predictions
 from spatialrisk.numerics.parallel import thread_map
 from spatialrisk.progress import Progress, silent
 from spatialrisk.validation.faithful import check_refit, was_fitted
-from spatialrisk.validation.plan import RANDOM, FoldPlan, Split
+from spatialrisk.validation.plan import RANDOM, FoldPlan, Split, held_out_spans
 from spatialrisk.validation.pool import Pool, describe_rows
 from spatialrisk.validation.survey import Survey
 
@@ -61,6 +61,12 @@ class HeldOut:
         """Of the labels and the held-out predictions of an amount."""
         seen = np.append(self.survey.y, self.predicted.values)
         return float(seen.min()), float(seen.max())
+
+
+def as_model(model: Any, survey: Survey) -> Any:
+    """Unfitted, and made for this survey."""
+    categorical = survey.encoder.categorical
+    return make_model(model, survey.task, categorical=categorical, n=len(survey.y), seed=survey.seed)
 
 
 def _collect(
@@ -118,16 +124,16 @@ class Predictor:
 
     def with_predictions(self, survey: Survey, plan: FoldPlan, predicted: Predictions) -> HeldOut:
         """The same, where a search has already made the held-out predictions."""
-        ends = np.cumsum([len(split.test) for split in plan.splits])
-        outcomes = [predicted[rows] for rows in np.split(np.arange(ends[-1]), ends[:-1])]
+        outcomes = [predicted[rows] for rows in held_out_spans(plan.splits)]
         final, at_cells = self._fit_on_all(survey)
         return _collect(survey, plan, outcomes, at_cells=at_cells, final=final)
 
     def check_as_given(self, survey: Survey) -> bool:
         """Refuse a fitted model that a refit does not reproduce. True if that took a fit."""
-        if was_fitted(self.model):
-            self._fit_on_all(survey)
-        return was_fitted(self.model)
+        if not was_fitted(self.model):
+            return False
+        self._fit_on_all(survey)
+        return True
 
     def cross_predict(self, survey: Survey, splits: list[Split], step: str) -> HeldOut | None:
         """The same for further splits, without descriptors. None if the model fails on them all."""
@@ -136,12 +142,8 @@ class Predictor:
             return None
         return _collect(survey, FoldPlan(splits), outcomes)
 
-    def _unfitted(self, survey: Survey) -> Any:
-        categorical = survey.encoder.categorical
-        return make_model(self.model, survey.task, categorical=categorical, n=len(survey.y), seed=survey.seed)
-
     def _fit_on_all(self, survey: Survey) -> tuple[Fitted, Predictions]:
-        model = self._unfitted(survey)
+        model = as_model(self.model, survey)
         try:
             with quiet_learners():
                 final = Fitted.fit(model, survey.samples, survey.y, survey.task).for_many_rows()
@@ -159,7 +161,7 @@ class Predictor:
 
     def refit(self, survey: Survey, splits: list[Split], step: str) -> list[Outcome]:
         """A split on which the model fails is recorded, not fatal."""
-        model = self._unfitted(survey)
+        model = as_model(self.model, survey)
         parallel = self.parallel and is_thread_safe(model)
         libraries = ThreadpoolController()  # finding them is slow, so once for all folds
         done = count(1)

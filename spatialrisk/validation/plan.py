@@ -72,6 +72,12 @@ def splits_of(scale: str, folds: np.ndarray) -> list[Split]:
     return [split for split in splits if len(split.train) >= least]
 
 
+def held_out_spans(splits: list[Split]) -> list[slice]:
+    """Where each split's test rows lie among all the held-out rows."""
+    ends = np.cumsum([len(split.test) for split in splits])
+    return [slice(end - len(split.test), end) for split, end in zip(splits, ends, strict=True)]
+
+
 def _stream(seed: int, scale: str) -> np.random.Generator:
     """A random stream for each scale, so that its folds do not depend on which others are made."""
     return np.random.default_rng([seed, *scale.encode()])

@@ -16,7 +16,7 @@ from spatialrisk.estimators.intervals import check_level
 from spatialrisk.estimators.metrics import Metric
 from spatialrisk.estimators.ranking import paired_difference
 from spatialrisk.estimators.verdict import Verdict
-from spatialrisk.models.fitting import task_of
+from spatialrisk.models.fitting import shared_task
 from spatialrisk.progress import Progress, silent
 from spatialrisk.registry import METHODS, choice
 from spatialrisk.study.inputs import open_inputs, with_label
@@ -106,10 +106,9 @@ def select_models(
     check_level(level)
     check_refits(max_refits)
     samples, label = with_label(samples, label)
-    fixed = {task_of(model) for model in models.values()} - {None}
     roles = Roles(
         label=label,
-        task=stated_task(task) or (fixed.pop() if len(fixed) == 1 else None),
+        task=stated_task(task) or shared_task(models.values()),
         likely_task=task_of_metric(metric),
         features=features,
         categorical=categorical,

@@ -23,7 +23,7 @@ from spatialrisk.errors import InputError
 from spatialrisk.estimators.intervals import check_level
 from spatialrisk.estimators.matched import MatchedMean
 from spatialrisk.estimators.metrics import Metric
-from spatialrisk.models.fitting import task_of
+from spatialrisk.models.fitting import shared_task
 from spatialrisk.progress import Progress, silent
 from spatialrisk.report.record import describe_options
 from spatialrisk.study.inputs import open_inputs, with_label
@@ -119,10 +119,9 @@ def tune(
     check_level(level)
     options = describe_options({name: value for name, value in locals().items() if name != "asked"})
 
-    fixed = {task_of(model) for model in (asked or {}).values()} - {None}
     roles = Roles(
         label=label,
-        task=stated_task(task) or (fixed.pop() if len(fixed) == 1 else None),
+        task=stated_task(task) or shared_task((asked or {}).values()),
         likely_task=task_of_metric(metric),
         features=features,
         categorical=categorical,

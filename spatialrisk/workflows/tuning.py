@@ -64,7 +64,9 @@ class Search:
         one, other = (
             self.scorer.mean(self.estimate.mean + scale * (losses - weighted)) for losses in (own, winners)
         )
-        difference = paired_difference(one, other, self.metric, blocks=self.scorer.blocks, level=self.level)
+        difference = paired_difference(
+            one, other, self.metric, blocks=self.scorer.matched.blocks, level=self.level
+        )
         figure = float(self.metric.figure(self.estimate.mean)) + difference[0]
         return dict(zip(_FIGURES, (figure, *with_extrapolation(*difference)), strict=True))
 
