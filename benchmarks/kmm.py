@@ -53,7 +53,9 @@ def ours(case: str, n: int, m: int) -> tuple[sr.KMM, float]:
     return timed(sr.KMM(ridge=ridge).fit, source, X_target=target)
 
 
-def dense_cvxopt(source: np.ndarray, target: np.ndarray, sigma: float, ridge: float) -> np.ndarray:
+def dense_cvxopt(
+    source: np.ndarray, target: np.ndarray, sigma: float, ridge: float, fixed_sum: bool = True
+) -> np.ndarray:
     """The usual script, but with the bounds as a sparse matrix, which is faster."""
     from cvxopt import matrix, solvers, spmatrix
 
@@ -63,7 +65,8 @@ def dense_cvxopt(source: np.ndarray, target: np.ndarray, sigma: float, ridge: fl
     linear = n * rbf_kernel(source, target, gamma=gamma).mean(axis=1)
     bounds = spmatrix([-1.0] * n + [1.0] * n, range(2 * n), [*range(n)] * 2)
     limits = matrix([0.0] * n + [1000.0] * n)
-    arguments = (matrix(kernel), matrix(-linear), bounds, limits, matrix(1.0, (1, n)), matrix(float(n)))
+    total = (matrix(1.0, (1, n)), matrix(float(n))) if fixed_sum else ()
+    arguments = (matrix(kernel), matrix(-linear), bounds, limits, *total)
     return np.ravel(solvers.qp(*arguments, options={"show_progress": False})["x"])
 
 

@@ -1,33 +1,34 @@
-"""The experiments of Serov, Koldasbayeva and Zaytsev (2026), each repeated with several seeds.
+"""The experiments of Serov, Koldasbayeva and Zaytsev (2026). They write serov.csv and docs/serov.png.
 
-python benchmarks/serov.py [--rounds 4] [--n 5000] [--parts synthetic sweep species cells selection]
+python benchmarks/serov.py [--rounds N] [--parts table1 probes solvers sweep species cells selection]
 
 A model is trained on 70% of the source. Every estimator, `auto` too, sees only its losses on the other 30%.
+Rounds are kept on disk, so a run that was stopped goes on from there.
 """
 
 from __future__ import annotations
 
-import argparse
-import warnings
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Iterator, Mapping
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import SHARED, show
+from common import SHARED
+from kmm import dense_cvxopt
+from matplotlib.figure import Figure
+from papers import DOCS, Part, Rows, against_paper, means, reproduce
+from serov_scenarios import PROBES, SWEEP, TABLE_1, Scenario
 from sklearn import ensemble, linear_model, neural_network
 from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
 
 import spatialrisk as sr
+from spatialrisk.numerics.kernels import median_distance
 
-WEIGHTERS = {
-    "IW": sr.KDERatio(normalize=False),
-    "Classifier": sr.ClassifierRatio(normalize=False),
-    "KMM": sr.KMM(normalize=False),
-}
-METHODS = ["NW", *WEIGHTERS, "auto"]
+TRAINING_SHARE = 0.7
+CAP = 200  # on a round's percentage error
+DIMENSIONS = (2, 3, 4)
 FAMILIES = {
     "boosting": ensemble.GradientBoostingClassifier(random_state=0),
     "logistic": linear_model.LogisticRegression(),
@@ -35,19 +36,37 @@ FAMILIES = {
     "network": neural_network.MLPClassifier(max_iter=60, learning_rate_init=0.01, random_state=0),
 }
 REAL_ROWS = 2000
-Rows = Iterator[dict[str, Any]]
+
+
+def coded_kmm(X: pd.DataFrame) -> sr.KMM:
+    """As their code has it: σ is half the median distance, and a slack of B/√n leaves the sum free."""
+    bandwidth = median_distance(X.to_numpy(), np.random.default_rng(0)) / 2
+    return sr.KMM(bandwidth=bandwidth, slack=1000 / np.sqrt(len(X)), normalize=False)
 
 
 class Experiment:
     """A shuffled source and a target, both with features and a `label`."""
 
     def __init__(self, source: pd.DataFrame, target: pd.DataFrame, classes: bool) -> None:
-        self.features, cut = [name for name in source if name != "label"], int(0.7 * len(source))
-        self.train, self.test, self.target, self.classes = source[:cut], source[cut:], target, classes
-        X, cells = self.test[self.features], target[self.features]
-        self.weights = {"NW": 1} | {
-            name: clone(weighter).fit(X, X_target=cells).weights_ for name, weighter in WEIGHTERS.items()
-        }
+        self.features = [name for name in source if name != "label"]
+        self.classes = classes
+        cut = int(TRAINING_SHARE * len(source))
+        self.source, self.train, self.test = source, source[:cut], source[cut:]
+        self.whole_target = target
+        # Drawn targets are split as the source is. Real ones are small, and are scored whole.
+        self.target = target if classes else target[cut:]
+
+    @cached_property
+    def weights(self) -> dict[str, Any]:
+        """Of the test rows. Density ratios learn from all the rows, and KMM matches the test rows alone."""
+        found: dict[str, Any] = {"NW": 1}
+        for name, ratio in (("IW", sr.KDERatio), ("Classifier", sr.ClassifierRatio)):
+            fit = ratio(normalize=False).fit(self.source[self.features], X_target=self.whole_target)
+            found[name] = fit.weights_[len(self.train) :]
+        X = self.test[self.features]
+        for name, matcher in (("KMM", coded_kmm(X)), ("KMM as written", sr.KMM(normalize=False))):
+            found[name] = matcher.fit(X, X_target=self.target).weights_
+        return found
 
     def predicted(self, model: Any) -> list[pd.DataFrame]:
         fitted = clone(model).fit(self.train[self.features], self.train["label"])
@@ -57,52 +76,66 @@ class Experiment:
         return [side.assign(guess=ask(side[self.features])) for side in (self.test, self.target)]
 
     def losses(self, side: pd.DataFrame) -> pd.Series:
-        return (
-            -np.log((1 - side["label"] - side["guess"]).abs())
-            if self.classes
-            else (side["guess"] - side["label"]) ** 2
+        if self.classes:
+            return -np.log((1 - side["label"] - side["guess"]).abs())
+        return (side["guess"] - side["label"]).abs()
+
+    def risks(self, test: pd.DataFrame, target: pd.DataFrame, power: int = 1) -> dict[str, float]:
+        """Each weighting's estimate of the mean loss, raised to `power`, and the truth."""
+        losses = self.losses(test) ** power
+        found = {name: np.mean(weights * losses) for name, weights in self.weights.items()}
+        return found | {"truth": np.mean(self.losses(target) ** power)}
+
+    def auto(self, test: pd.DataFrame, target: pd.DataFrame) -> dict[str, float]:
+        found = sr.assess(
+            test,
+            target.drop(columns="label"),
+            label="label",
+            predicted="guess",
+            metric="log_loss" if self.classes else "mae",
+            max_refits=6,
+            compare=False,
+            threshold_folds="random",
         )
-
-    def risks(self, test: pd.DataFrame, target: pd.DataFrame, auto: bool = True) -> dict[str, float]:
-        found = {name: np.mean(weights * self.losses(test)) for name, weights in self.weights.items()}
-        if auto:
-            options = {
-                "label": "label",
-                "predicted": "guess",
-                "metric": "log_loss" if self.classes else "mse",
-                "max_refits": 6,
-            }
-            found["auto"] = sr.assess(
-                test, target.drop(columns="label"), compare=False, threshold_folds="random", **options
-            ).estimate
-        return found | {"truth": self.losses(target).mean()}
+        return {"auto": found.estimate}
 
 
-def drawn_risks(
-    name: str, dimensions: int, n: int, seed: int, largest: float | None = None
-) -> dict[str, float]:
-    drawn = sr.synthetic.scenario(name, dimensions=dimensions, n=n, max_covariance=largest, random_state=seed)
-    source, target = (
-        pd.DataFrame(X).add_prefix("f").assign(label=y)
-        for X, y in ((drawn.X, drawn.y), (drawn.X_target, drawn.y_target))
-    )
-    experiment = Experiment(source, target, False)
-    return experiment.risks(*experiment.predicted(ensemble.GradientBoostingRegressor(random_state=0)))
+def drawn(scenarios: Mapping[str, Scenario], seed: int) -> Iterator[tuple[str, Experiment, list[Any]]]:
+    """Each case's name, its experiment, and the test rows and target with the model's predictions."""
+    for name, scenario in scenarios.items():
+        for dimensions in DIMENSIONS:
+            sides = [
+                pd.DataFrame(X).add_prefix("f").assign(label=y) for X, y in scenario.draw(dimensions, seed)
+            ]
+            experiment = Experiment(*sides, classes=False)
+            model = ensemble.GradientBoostingRegressor(random_state=0)
+            yield f"{name}, {dimensions}-d", experiment, experiment.predicted(model)
 
 
-def synthetic(n: int, seed: int) -> Rows:
-    for name in sr.synthetic.SCENARIOS:
-        for dimensions in (2, 3, 4):
-            yield {"case": f"{name}, {dimensions}-d"} | drawn_risks(name, dimensions, n, seed)
+def table_1(seed: int) -> Rows:
+    for case, experiment, sides in drawn(TABLE_1, seed):
+        yield {"case": case} | experiment.risks(*sides) | experiment.auto(*sides)
+        yield {"case": f"{case}, squared error"} | experiment.risks(*sides, power=2)
 
 
-def sweep(n: int, seed: int) -> Rows:
-    for target, name in (("uniform", "mixture_to_uniform"), ("mixture", "extrapolation")):
-        for dimensions in (2, 3, 4):
-            for largest in (10, 150, 400):  # 50 is in the synthetic table
-                yield {"case": f"to {target}, {dimensions}-d, Σmax {largest}"} | drawn_risks(
-                    name, dimensions, n, seed, largest
-                )
+def weighted(scenarios: Mapping[str, Scenario], seed: int) -> Rows:
+    for case, experiment, sides in drawn(scenarios, seed):
+        yield {"case": case} | experiment.risks(*sides)
+
+
+def solvers(seed: int) -> Rows:
+    """The same KMM problem, solved by the package and by cvxopt, which their code calls."""
+    for case, experiment, (test, target) in drawn(TABLE_1, seed):
+        X, cells = (side[experiment.features].to_numpy() for side in (test, target))
+        ours = coded_kmm(test[experiment.features]).fit(X, X_target=cells)
+        theirs = dense_cvxopt(X, cells, ours.bandwidth_, ridge=0, fixed_sum=False)
+        losses = experiment.losses(test)
+        yield {
+            "case": case,
+            "KMM": np.mean(ours.weights_ * losses),
+            "cvxopt": np.mean(theirs * losses),
+            "truth": experiment.losses(target).mean(),
+        }
 
 
 def real(source: pd.DataFrame, target: pd.DataFrame, columns: list[str], seed: int) -> Experiment:
@@ -110,7 +143,7 @@ def real(source: pd.DataFrame, target: pd.DataFrame, columns: list[str], seed: i
         pd.DataFrame(side[[*columns, "label"]]).sample(min(REAL_ROWS, len(side)), random_state=seed)
         for side in (source, target)
     )
-    return Experiment(source, target, True)
+    return Experiment(source, target, classes=True)
 
 
 @cache
@@ -123,7 +156,6 @@ def plant_split(name: str) -> Any:
     split = sr.split_by_time(
         records, time="year", at=records["year"].median(), features=["east", "north"], crs=4326
     )
-    print(f"{name}: {split}".replace("\n", " "))
     return split
 
 
@@ -140,7 +172,6 @@ def cell_split(dimensions: int) -> Any:
     )
     features = ["east", "north", *(f"feature{number}" for number in range(1, 6))]
     split = sr.split_by_clustering(cells, by="image_id", rule="paper", features=features, pca=dimensions)
-    print(f"cells: {split}".replace("\n", " "))
     return split
 
 
@@ -160,10 +191,11 @@ def image_pairs(seed: int) -> Iterator[tuple[str, Experiment]]:
 def families(experiments: Iterator[tuple[str, Experiment]]) -> Rows:
     for name, experiment in experiments:
         for family, model in FAMILIES.items():
-            yield {"case": f"{name}, {family}"} | experiment.risks(*experiment.predicted(model))
+            sides = experiment.predicted(model)
+            yield {"case": f"{name}, {family}"} | experiment.risks(*sides) | experiment.auto(*sides)
 
 
-def selection(n: int, seed: int) -> Rows:
+def selection(seed: int) -> Rows:
     """The mean true risk of the five of 200 candidates that each method ranks best."""
     rng = np.random.default_rng(seed)
     for name, experiment in (list(plants(seed))[seed % 3], next(image_pairs(seed))):
@@ -178,55 +210,68 @@ def selection(n: int, seed: int) -> Rows:
             test, target = experiment.predicted(
                 boosted if number % 2 else ensemble.RandomForestClassifier(**size)
             )
-            rows.append(experiment.risks(test, target, auto=False))
+            rows.append(experiment.risks(test, target))
             usable.append(roc_auc_score(target["label"], target["guess"]) > 0.7)
         table = pd.DataFrame(rows)[usable] if sum(usable) >= 20 else pd.DataFrame(rows)
         picks = {method: table.nsmallest(5, method)["truth"].mean() for method in table}
-        yield {"case": name, "AUC over 0.7": sum(usable), "all candidates": table["truth"].mean()} | picks
+        picks["best five"] = picks.pop("truth")
+        yield {"case": name, "all candidates": table["truth"].mean()} | picks
+
+
+def _root(squares: pd.DataFrame) -> pd.DataFrame:
+    """The roots of mean squares, with standard errors by the delta method."""
+    roots = np.sqrt(squares["ours"])
+    return squares.assign(ours=roots, standard_error=squares["standard_error"] / (2 * roots))
+
+
+def errors(rounds: pd.DataFrame) -> pd.DataFrame:
+    """The paper's three measures."""
+    estimates = rounds.set_index("case")
+    truth = estimates.pop("truth")
+    missed = estimates.sub(truth, axis=0)
+    percent = (100 * missed.div(truth, axis=0)).abs().clip(upper=CAP)
+    mape = means(percent.reset_index(), "MAPE")
+    rmse = _root(means((missed**2).reset_index(), "RMSE"))
+    rmspe = _root(means((percent**2).reset_index(), "RMSPE"))
+    return pd.concat([mape, rmse, rmspe])
+
+
+def mape_alone(rounds: pd.DataFrame) -> pd.DataFrame:
+    return errors(rounds).query("measure == 'MAPE'")
+
+
+def species(seed: int) -> Rows:
+    return families(plants(seed))
+
+
+def cells(seed: int) -> Rows:
+    return families(image_pairs(seed))
 
 
 PARTS = {
-    "synthetic": synthetic,
-    "sweep": sweep,
-    "species": lambda n, seed: families(plants(seed)),
-    "cells": lambda n, seed: families(image_pairs(seed)),
-    "selection": selection,
+    "table1": Part(table_1, rounds=20, summarise=errors),
+    "probes": Part(partial(weighted, PROBES), rounds=10, summarise=errors),
+    "solvers": Part(solvers, rounds=2, summarise=mape_alone),
+    "sweep": Part(partial(weighted, SWEEP), rounds=4, summarise=mape_alone),
+    "species": Part(species, rounds=4, summarise=mape_alone),
+    "cells": Part(cells, rounds=4, summarise=mape_alone),
+    "selection": Part(selection, rounds=4, summarise=partial(means, measure="true log loss")),
 }
 
 
-def with_error(values: pd.Series, root: bool = False) -> str:
-    mean, error = values.mean(), values.sem()
-    return f"{mean**0.5:.3g} ± {error / (2 * mean**0.5):.2g}" if root else f"{mean:.3g} ± {error:.2g}"
-
-
-def report(part: str, table: pd.DataFrame, rounds: int) -> None:
-    table = table.set_index("case")
-    if part == "selection":
-        return show(
-            f"selection, {rounds} rounds",
-            table.rename(columns={"truth": "best five"}).groupby("case").agg(with_error),
-        )
-    errors = table[METHODS].sub(table["truth"], axis=0)
-    percent = 100 * errors.div(table["truth"], axis=0)
-    for title, values, root in (
-        ("MAPE", percent.abs(), False),
-        ("RMSE", errors**2, True),
-        ("RMSPE", percent**2, True),
-    ):
-        show(f"{part}: {title}, {rounds} rounds", values.groupby("case", sort=False).agg(with_error, root))
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=4)
-    parser.add_argument("--n", type=int, default=5000)
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
-    options = parser.parse_args()
-    warnings.simplefilter("ignore")
-    for part in options.parts:
-        rows = [row for seed in range(options.rounds) for row in PARTS[part](options.n, seed)]
-        report(part, pd.DataFrame(rows), options.rounds)
+def draw(results: pd.DataFrame) -> None:
+    table = results.query("part == 'table1' and measure == 'MAPE'").dropna(subset="paper")
+    table = table.assign(scenario=table["case"].str.split(",").str[0])
+    figure = Figure((11, 3.7), layout="constrained")
+    panels = figure.subplots(1, 4, sharex=True, sharey=True)
+    for ax, method in zip(panels, ("NW", "IW", "Classifier", "KMM"), strict=True):
+        against_paper(ax, table[table["method"] == method], by="scenario")
+        ax.set_title(method)
+    panels[0].set_ylabel("ours")
+    figure.suptitle("MAPE of the estimated risk, in percent: Table 1 in 2, 3 and 4 dimensions")
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False)
+    figure.savefig(DOCS / "serov.png", dpi=90)
 
 
 if __name__ == "__main__":
-    main()
+    draw(reproduce("serov", PARTS, __doc__))
