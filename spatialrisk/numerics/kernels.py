@@ -14,6 +14,7 @@ Precision = type[np.floating]
 
 _ROWS, _COLUMNS = 256, 768
 _MEDIAN_ROWS = 1000
+_SHARPENING_ROWS = 2500
 # Single precision loses about 1e-7·|x/σ|² of the exponent, so only rows this near the centre use it.
 _SINGLE_PRECISION_REACH = 100.0
 # NumPy's exp2 is over twice as fast as its exp, so rows are scaled to give the exponent in base 2.
@@ -55,6 +56,10 @@ class Points:
         return Points(self.left[rows], self.reach)
 
     @property
+    def features(self) -> int:
+        return self.left.shape[1] - 2
+
+    @property
     def right(self) -> np.ndarray:
         width = self.left.shape[1]
         return self.left.T[[*range(width - 2), width - 1, width - 2]]
@@ -64,7 +69,8 @@ class Points:
         return np.float32 if -2 * self.left[:, -2].mean() < _SINGLE_PRECISION_REACH else np.float64
 
 
-def _exponentiate(block: np.ndarray, reach: float) -> np.ndarray:
+def exponentiate(block: np.ndarray, reach: float) -> np.ndarray:
+    """Kernel values from their exponents, in place, for rows that are at most about `reach` apart."""
     if -0.5 * reach**2 < LOWEST_EXPONENT:
         block.clip(LOWEST_EXPONENT, 0, out=block)
     return np.exp2(block, out=block)
@@ -78,7 +84,7 @@ def gram(rows: Points, columns: Points) -> np.ndarray:
     def fill(task: slice) -> None:
         left, part = rows.left[task], out[task]
         for span in spans(len(left), max(1, 65_536 // len(columns))):
-            _exponentiate(np.matmul(left[span], right, out=part[span]), rows.reach + columns.reach)
+            exponentiate(np.matmul(left[span], right, out=part[span]), rows.reach + columns.reach)
 
     thread_map(fill, spans(len(rows), max(1, 524_288 // len(columns))))
     return out
@@ -94,7 +100,7 @@ def _by_blocks(rows: Points, columns: Points, matrix: np.ndarray, dtype: Precisi
         left = rows.left[span].astype(dtype)
         total = np.zeros((len(left), *matrix.shape[1:]))
         for right, part in tiles:
-            total += _exponentiate(left @ right, rows.reach + columns.reach) @ part
+            total += exponentiate(left @ right, rows.reach + columns.reach) @ part
         return total
 
     return np.concatenate(thread_map(add, spans(len(rows), _ROWS)))
@@ -179,11 +185,15 @@ def pivoted_cholesky(points: Points, rank: int, tolerance: float, rng: np.random
     return np.ascontiguousarray(factor[:, :used])
 
 
-def sharpened(points: Points, factor: np.ndarray, dtype: Precision) -> np.ndarray:
-    """A factor nearer K's leading eigenvectors: Nyström's, on the span of `factor`."""
-    basis = factor.astype(dtype)
-    basis /= np.linalg.norm(basis, axis=0)
-    image = kernel_product(points, points, basis, dtype).astype(dtype)
-    values, vectors = np.linalg.eigh((basis.T @ image).astype(float))
+def sharpened(points: Points, factor: np.ndarray, dtype: Precision, rng: np.random.Generator) -> np.ndarray:
+    """A factor nearer K's leading eigenvectors: Nyström's, on the span of `factor` at some of the rows.
+
+    A quarter of the rows serve about as well as all, and K − ΦΦᵀ stays positive semidefinite.
+    """
+    rows = rng.permutation(len(points))[: max(_SHARPENING_ROWS, len(points) // 4)]
+    basis = factor[rows].astype(dtype)
+    basis /= np.linalg.norm(factor, axis=0)  # over all rows, since a column may be zero at the drawn ones
+    image = kernel_product(points, points[rows], basis, dtype).astype(dtype)
+    values, vectors = np.linalg.eigh((basis.T @ image[rows]).astype(float))
     clear = values > 1e-5 * values[-1]  # the rest is rounding error
     return image @ (vectors[:, clear] / np.sqrt(values[clear])).astype(dtype)

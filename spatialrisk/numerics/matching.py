@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spatialrisk.numerics.kernels import Points, kernel_product, self_product
+from spatialrisk.numerics.stored import StoredKernel, worth_storing
 
 _PROBE_ROWS = 10_000
 _PRECISE_TARGET = 3000
@@ -66,6 +67,8 @@ class Discrepancy:
         self.source = Points.scaled(X, centre, bandwidth)
         target = Points.scaled(X_target, centre, bandwidth)
         self.dtype = np.float64 if precise else self.source.precision()
+        self._stored: StoredKernel | None = None
+        self._storing = False
         n, m = len(X), len(target)
         even = np.full(m, 1 / m)
         self.target_mean = kernel_product(self.source, target, even, self.dtype)
@@ -84,8 +87,19 @@ class Discrepancy:
         """K @ vector over the source, at a cost that follows the vector's non-zeros."""
         used = np.flatnonzero(vector)
         if 2 * len(used) > len(vector):
-            return self_product(self.source, vector, self.dtype)
+            return self._dense_product(vector)
         return kernel_product(self.source, self.source[used], vector[used], self.dtype)
+
+    def expect_many_products(self) -> None:
+        """Let the next dense product keep K in memory, where that pays."""
+        self._storing = worth_storing(self.source, self.dtype)
+
+    def _dense_product(self, vector: np.ndarray) -> np.ndarray:
+        if self._storing and self._stored is None:
+            self._stored = StoredKernel(self.source, self.dtype)
+        if self._stored is not None:
+            return self._stored.product(vector)
+        return self_product(self.source, vector, self.dtype)
 
     def mmd2(self, shares: np.ndarray, product: np.ndarray) -> float:
         """MMD² of `shares`, given K @ shares."""

@@ -3,7 +3,7 @@
 A pivoted Cholesky factor gives K ≤ ΦΦᵀ + δI. Each step minimises the objective with that matrix
 in place of K, exactly, by Newton's method on its small dual. Where the kernel has low rank, δ falls
 to almost nothing and the steps are Newton's; elsewhere Φ removes the large eigenvalues that would
-stall a gradient method. The true kernel is only ever streamed.
+stall a gradient method.
 """
 
 from __future__ import annotations
@@ -95,9 +95,9 @@ def _metric(problem: Matching, rng: np.random.Generator) -> tuple[_Metric, float
     def left_out() -> np.ndarray:
         return np.maximum(1 - np.einsum("ij,ij->i", factor, factor), 0)
 
-    # Sharpening costs about ten steps. It pays where much is left out, and no ridge outweighs that.
+    # Sharpening costs a few steps. It pays where much is left out, and no ridge outweighs that.
     if left_out().mean() > 0.005 + problem.ridge / 10:
-        factor = sharpened(source, factor, dtype)
+        factor = sharpened(source, factor, dtype, rng)
     shape = np.sqrt(left_out() + 1e-12)
     excess = max(10 * float(left_out().mean()), 0.3 - problem.ridge, 1e-9)
     diagonal = excess * (shape / shape.mean() + 0.1) + problem.ridge
@@ -106,6 +106,7 @@ def _metric(problem: Matching, rng: np.random.Generator) -> tuple[_Metric, float
 
 def solve_dense(problem: Matching, start: Iterate, rng: np.random.Generator) -> tuple[Iterate, int]:
     """The best point found from `start`, and the steps taken."""
+    problem.discrepancy.expect_many_products()
     metric, delta = _metric(problem, rng)
     best = now = start
     centre, gradient, momentum = now.shares, now.gradient, 1.0
