@@ -15,8 +15,9 @@ HELP = {
         "Use them to train a model elsewhere. They are not design weights, and do not prove an accuracy.",
     ),
     "adapt": (
-        "You get a map of predictions, and no estimate of its error. For the best map with its error, use "
-        "Find the best model.",
+        "You get a map of predictions, and no estimate of its error. Where the samples are too few for "
+        "sharp weights, it stays near the unweighted model, and the log says so. For the best map with its "
+        "error, use Find the best model.",
     ),
     "select": (
         "You get a table, best first. Where the interval of a difference holds 0, the two models cannot be "

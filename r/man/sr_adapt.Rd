@@ -3,7 +3,8 @@
 \title{Train a model for a target}
 \description{
 Trains a built-in model on the samples' standardised features, weighted toward the target, and predicts the
-target.
+target. Where the samples are too few for the full weights or for a projection, it moves toward the unweighted
+model, and says so.
 }
 \usage{
 sr_adapt(samples, target = NULL, label, model = "forest", ...)
@@ -53,16 +54,19 @@ A list of class \code{sr_adaptation}. \code{print} gives a summary, \code{plot} 
   \item{method}{The method's name.}
   \item{ess}{The effective sample size of the weights.}
   \item{max_weight}{The largest weight.}
+  \item{strength}{1, or less where the weights were shrunk toward equal because the samples are too few.}
   \item{mmd_before}{How far the samples' features are from the target's, as the maximum mean discrepancy.}
   \item{mmd_after}{The same, with the weights.}
   \item{converged}{Whether the solver converged.}
   \item{n_components, projection}{For \code{"kmm-w"}, the projection's dimension, and each feature's share of
     it.}
+  \item{projection_dropped}{For \code{"kmm-w"}, whether all the features were kept, since no projection did
+    clearly better.}
   \item{n_samples}{The number of samples that were used.}
   \item{n_dropped}{The number that could not be used.}
   \item{inputs}{A data frame of each column and band that was offered: its \code{name} and \code{source}, the
     \code{role} that it got, and the \code{reason}.}
-  \item{notes}{Remarks on the input.}
+  \item{notes}{Remarks on the input, and on any shrinking.}
   \item{summary}{The text that \code{print} shows.}
 }
 \seealso{

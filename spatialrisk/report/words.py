@@ -334,7 +334,7 @@ def weighting_summary(facts: dict[str, Any]) -> str:
         f"weight {facts['max_weight']:.3g}, distance from the target (MMD) from "
         f"{readable(facts['mmd_before'], 3)} to {readable(facts['mmd_after'], 3)}."
     ]
-    if "projection" in facts:
+    if "projection" in facts and not facts["projection_dropped"]:
         shares = ", ".join(f"{name} {share:.0%}" for name, share in list(facts["projection"].items())[:8])
         lines.append(f"The projection has {facts['n_components']} dimensions, and uses {shares}.")
     if not facts["converged"]:

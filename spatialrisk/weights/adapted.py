@@ -16,9 +16,12 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from spatialrisk.errors import InputError
+from spatialrisk.numerics.matrices import as_matrices
 from spatialrisk.registry import make_weighter
 from spatialrisk.weights.base import Weighter
-from spatialrisk.weights.kmmw import KMMW
+from spatialrisk.weights.kmmw import KMMW, Unprojected
+from spatialrisk.weights.shrinkage import warn_of_shrinkage, without_shrinkage_warnings
+from spatialrisk.weights.trial import projection_helps
 
 
 def weight_argument(estimator: Any) -> str:
@@ -54,6 +57,9 @@ class ShiftAdapted(MetaEstimatorMixin, BaseEstimator):
     Args:
         estimator: A model whose `fit` takes `sample_weight`.
         weighter: A weighter, or a method's name.
+        shrink: Do as `adapt` does. Any weighter's weights move toward equal as far as the samples are too
+            few for them, and a projection is kept only if `estimator` does better on it in
+            cross-validation, which takes ten more fits. A warning says what was done.
 
     Example:
         >>> from sklearn.linear_model import Ridge
@@ -64,9 +70,12 @@ class ShiftAdapted(MetaEstimatorMixin, BaseEstimator):
 
     __metadata_request__fit: ClassVar = {"X_target": True}
 
-    def __init__(self, estimator: BaseEstimator, weighter: str | Weighter = "kmm") -> None:
+    def __init__(
+        self, estimator: BaseEstimator, weighter: str | Weighter = "kmm", *, shrink: bool = False
+    ) -> None:
         self.estimator = estimator
         self.weighter = weighter
+        self.shrink = shrink
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -78,29 +87,51 @@ class ShiftAdapted(MetaEstimatorMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike, *, X_target: ArrayLike) -> Self:
         """Train on `X` and `y`, with the rows weighted toward `X_target`."""
-        argument, weighter = weight_argument(self.estimator), make_weighter(self.weighter, 0)
+        weight_argument(self.estimator)  # refused before any work is done
+        weighter = make_weighter(self.weighter, 0)
         if isinstance(weighter, KMMW) and weighter.task is None:
             weighter.task = (
                 "classification" if is_classifier(self) else "regression" if is_regressor(self) else None
             )
-        self.weighter_ = weighter.fit(X, y, X_target=X_target)
-        self.weights_: np.ndarray = weighter.weights_
-        self.n_features_in_ = weighter.n_features_in_
-        self.estimator_ = clone(self.estimator, safe=False)
-        with config_context(enable_metadata_routing=False):  # the learner need not ask for its weights
-            self.estimator_.fit(self._seen(X), y, **{argument: self.weights_})
+        if self.shrink:
+            self.weighter_ = self._shrunk(weighter, X, y, X_target)
+        else:
+            self.weighter_ = weighter.fit(X, y, X_target=X_target)
+        self.weights_: np.ndarray = self.weighter_.weights_
+        self.n_features_in_ = self.weighter_.n_features_in_
+        self.estimator_ = self._trained(self._seen(X), y, self.weights_)
         return self
 
+    def _trained(self, X: Any, y: ArrayLike, weights: np.ndarray) -> Any:
+        model = clone(self.estimator, safe=False)
+        with config_context(enable_metadata_routing=False):  # the learner need not ask for its weights
+            model.fit(X, y, **{weight_argument(model): weights})
+        return model
+
+    def _shrunk(self, weighter: Weighter, X: ArrayLike, y: ArrayLike, X_target: ArrayLike) -> Weighter:
+        weighter.shrink = True
+        with without_shrinkage_warnings():  # only the last fit counts
+            weighter.fit(X, y, X_target=X_target)
+            if (
+                isinstance(weighter, KMMW)
+                and weighter.n_features_in_ > 1
+                and not weighter.projection_dropped_
+            ):
+                source, target = as_matrices(X, X_target)
+                if not projection_helps(self._trained, weighter, source, np.ravel(y), target):
+                    weighter = Unprojected(**weighter.get_params()).fit(X, y, X_target=X_target)
+        warn_of_shrinkage(weighter)
+        return weighter
+
     def _seen(self, X: Any) -> Any:
-        check_is_fitted(self, "estimator_")
-        if isinstance(self.weighter_, KMMW):
+        if isinstance(self.weighter_, KMMW) and not self.weighter_.projection_dropped_:
             return self.weighter_.transform(X)
         named = hasattr(X, "columns") and hasattr(self.weighter_, "feature_names_in_")
         return X[list(self.weighter_.feature_names_in_)] if named else X
 
     def _ask(self, method: str, X: Any, *more: Any, **options: Any) -> Any:
-        seen = self._seen(X)
-        return getattr(self.estimator_, method)(seen, *more, **options)
+        check_is_fitted(self, "estimator_")
+        return getattr(self.estimator_, method)(self._seen(X), *more, **options)
 
     @property
     def classes_(self) -> np.ndarray:

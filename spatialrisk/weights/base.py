@@ -15,6 +15,7 @@ from spatialrisk.errors import InputError
 from spatialrisk.numerics.kernels import median_distance
 from spatialrisk.numerics.matching import Discrepancy
 from spatialrisk.numerics.matrices import as_matrices, principal_axes
+from spatialrisk.weights.shrinkage import supported_strength
 
 
 def effective_size(weights: np.ndarray) -> float:
@@ -48,10 +49,13 @@ class Weighter(BaseEstimator):
     ess_, max_weight_: the effective sample size and the largest weight.
     mmd_before_, mmd_after_: the MMD between source and target, with equal weights and with these.
     converged_: False, with a warning, if the method's optimiser stopped short.
+    strength_: 1, or less where the weights were shrunk toward equal.
 
     With `pca`, a number of components or a share of the variance, both domains are first put
     through one principal component analysis.
     """
+
+    shrink = False  # an argument of KMM-W; `ShiftAdapted` sets it on its copy of any other weighter
 
     def __init__(
         self, *, pca: float | None = None, normalize: bool = True, random_state: int | None = 0
@@ -87,14 +91,22 @@ class Weighter(BaseEstimator):
             )
         if not self.converged_:
             warnings.warn(f"{name} did not converge: its weights are approximate.", ConvergenceWarning, 2)
+        self._take(weights, source, target)
+        self.strength_ = 1.0
+        if self.shrink:
+            self.strength_ = supported_strength(len(source), self.ess_, self.mmd_before_, self.mmd_after_)
+            self._take(1 - self.strength_ + self.strength_ * self.weights_, source, target)
+        self._discrepancy = None  # it holds both data sets
+        return self
+
+    def _take(self, weights: np.ndarray, source: np.ndarray, target: np.ndarray) -> None:
+        """Set `weights_`, and the figures that describe them."""
         relative = weights / weights.max()  # a raw ratio can be too small to square
         self.weights_ = relative / relative.mean() if self.normalize else weights
         self.ess_, self.max_weight_ = effective_size(relative), float(self.weights_.max())
         self.mmd_before_, self.mmd_after_ = measured(
             source, target, self.weights_, self.random_state, self._discrepancy
         )
-        self._discrepancy = None  # it holds both data sets
-        return self
 
 
 class Unweighted(Weighter):

@@ -10,6 +10,7 @@ from spatialrisk.errors import InputError
 from spatialrisk.numerics.matching import Discrepancy
 from spatialrisk.numerics.solver import SMALL, solve
 from spatialrisk.weights.base import Weighter, default_bandwidth
+from spatialrisk.weights.shrinkage import RIDGE
 
 _CVXPY_ROWS = 5000
 
@@ -77,7 +78,8 @@ class KMM(Weighter):
         reference = self.solver == "cvxpy"
         self.bandwidth_ = self.bandwidth or default_bandwidth(X, X_target, rng)
         self._discrepancy = Discrepancy(X, X_target, self.bandwidth_, rng, reference or len(X) <= SMALL)
-        solution = solve(self._discrepancy, self.bound, self.slack, self.ridge, reference, rng)
+        ridge = max(self.ridge, RIDGE) if self.shrink else self.ridge
+        solution = solve(self._discrepancy, self.bound, self.slack, ridge, reference, rng)
         self.duality_gap_, self.converged_ = solution.gap, solution.converged
         self.n_iter_, self.solver_ = solution.iterations, solution.strategy
         # Copies of a row share its weight evenly, which leaves the MMD as it is.

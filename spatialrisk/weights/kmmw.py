@@ -17,18 +17,31 @@ from spatialrisk.numerics.parallel import serial_blas
 from spatialrisk.registry import TASKS, choice
 from spatialrisk.weights.base import Weighter
 from spatialrisk.weights.kmm import KMM
-from spatialrisk.weights.sufficient import choose_dimension, find_projection, response_factor
+from spatialrisk.weights.shrinkage import warn_of_shrinkage
+from spatialrisk.weights.sufficient import (
+    choose_dimension,
+    clearly_lower,
+    find_projection,
+    response_factor,
+    unprojected_costs,
+)
 
 _SEARCH_ROWS, _LEAST_ROWS = 8000, 5
 _CROSS_FOLDS = 3
+
+
+def _in_span(X: np.ndarray) -> np.ndarray:
+    """The rows at the same distances from each other, in no more columns than there are rows."""
+    left, sizes, _ = np.linalg.svd(X - X.mean(axis=0), full_matrices=False)
+    return left * sizes
 
 
 class KMMW(Weighter):
     """Find the projection given which `y` is independent of the features, and run KMM on it.
 
     Beyond every weighter's attributes, `fit` sets `components_` (d × features, orthonormal rows),
-    `n_components_`, `cv_costs_` (by dimension) and `feature_importances_` (each feature's share of
-    the standardised projection). The MMD is measured in the projection.
+    `n_components_`, `cv_costs_` (by dimension), `feature_importances_` (each feature's share of
+    the standardised projection) and `projection_dropped_`. The MMD is measured in the projection.
 
     Args:
         n_components: The projection's dimension (d); by default chosen by five-fold cross-validation.
@@ -36,6 +49,9 @@ class KMMW(Weighter):
             numbers are classes.
         bound: The largest raw weight (B). The slack is the paper's B/√n, kept below 1.
         ridge: Added to the kernel's diagonal, to spread the weight over more rows.
+        shrink: Keep all the features unless a projection predicts held-out rows clearly better (or
+            `n_components` is given), use a ridge of at least 1, and move the weights toward equal as far
+            as the samples are too few for them. A warning says what was done. False is the paper's method.
         pca: Weigh on this many principal components of both domains, or this share of the variance.
         normalize: Scale the weights to a mean of 1.
         random_state: The seed.
@@ -53,6 +69,7 @@ class KMMW(Weighter):
         task: str | None = None,
         bound: float = 1000,
         ridge: float = 0,
+        shrink: bool = True,
         pca: float | None = None,
         normalize: bool = True,
         random_state: int | None = 0,
@@ -61,6 +78,7 @@ class KMMW(Weighter):
         self.task = task
         self.bound = bound
         self.ridge = ridge
+        self.shrink = shrink
         self.pca = pca
         self.normalize = normalize
         self.random_state = random_state
@@ -99,10 +117,24 @@ class KMMW(Weighter):
                 f"n_components is {wanted}, but there are only {n} rows; choose a lower dimension."
             )
         inside, factor = standard @ axes.T, response_factor(response, classes, rng)[rows]
-        self.n_components_, self.cv_costs_ = (wanted, {}) if wanted else choose_dimension(inside, factor)
+        self.n_components_, costs = (wanted, {}) if wanted else choose_dimension(inside, factor)
+        self.cv_costs_ = {dimension: float(cost.mean()) for dimension, cost in costs.items()}
+        if self.shrink and costs:
+            # Where the features share a unit, as principal components do, standardising them does harm.
+            rivals = (unprojected_costs(view, factor) for view in (inside, _in_span(X[rows])))
+            if not all(clearly_lower(costs[self.n_components_], rival) for rival in rivals):
+                return self._all_features(X)
         found = find_projection(inside, factor, self.n_components_)
+        self.projection_dropped_ = False
         self.converged_ = found.converged
         return orthonormal(axes.T @ found.W / scale[:, None])
+
+    def _all_features(self, X: np.ndarray) -> np.ndarray:
+        """What stands for the projection where there is none."""
+        kept = np.eye(X.shape[1])[:, np.ptp(X, axis=0) > 0]
+        self.n_components_ = kept.shape[1]
+        self.projection_dropped_ = self.n_features_in_ > 1
+        return kept
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None, *, X_target: ArrayLike) -> KMMW:
         """Find the projection of `X` that matters to `y`, and weigh the rows toward `X_target` in it."""
@@ -112,6 +144,7 @@ class KMMW(Weighter):
         spread = as_matrix(X, "X").std(axis=0)
         shares = (orthonormal((self.components_ * spread).T) ** 2).mean(axis=1)
         self.feature_importances_ = pd.Series(shares, getattr(self, "feature_names_in_", None))
+        warn_of_shrinkage(self)
         return self
 
     def _ratio(self, X: np.ndarray, y: Any, X_target: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -121,6 +154,7 @@ class KMMW(Weighter):
         slack = min(self.bound, np.sqrt(len(X)) - 1) / np.sqrt(len(X))
         matcher = KMM(bound=self.bound, slack=slack, ridge=self.ridge)
         matcher.converged_ = True
+        matcher.shrink = self.shrink
         weights = matcher._ratio(X @ W, None, X_target @ W, rng)
         self._discrepancy, self.converged_ = matcher._discrepancy, self.converged_ and matcher.converged_
         return weights
@@ -134,6 +168,14 @@ class KMMW(Weighter):
                 f"X has {matrix.shape[1]} columns, but KMM-W was fitted on {self.n_features_in_}."
             )
         return matrix @ self.components_.T
+
+
+class Unprojected(KMMW):
+    """KMM-W for a learner that its projection does not help."""
+
+    def _project(self, X: np.ndarray, y: Any, rng: np.random.Generator) -> np.ndarray:
+        self.cv_costs_ = {}
+        return self._all_features(X)
 
 
 class CrossFitted(Weighter):
@@ -152,7 +194,7 @@ class CrossFitted(Weighter):
         folds = (rng.permutation(self.units.max() + 1) % _CROSS_FOLDS)[self.units]
         weights = np.empty(len(X))
         for fold, stream in enumerate(rng.spawn(_CROSS_FOLDS)):
-            own, finder = folds == fold, clone(self.weighter).set_params(task="regression")
+            own, finder = folds == fold, clone(self.weighter).set_params(task="regression", shrink=False)
             finder.converged_ = True
             with serial_blas():  # equal losses favour no direction
                 W = finder._project(X[~own], y[~own], stream) if np.ptp(y[~own]) else np.eye(X.shape[1])

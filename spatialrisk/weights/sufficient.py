@@ -8,7 +8,7 @@ approximation of G_W: it costs n·landmarks² in place of n³, and stays smooth 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
@@ -148,14 +148,40 @@ def dimensions_up_to(most: int) -> list[int]:
     return found
 
 
+def _folds(n: int) -> list[np.ndarray]:
+    return [np.arange(n) % FOLDS == fold for fold in range(FOLDS)]
+
+
+def unprojected_costs(X: np.ndarray, F: np.ndarray) -> np.ndarray:
+    """The held-out costs with all the features, in the same order as those of `choose_dimension`.
+
+    They are at the best of three bandwidths: the median distance oversmooths many features, and a projection
+    would win for that reason alone.
+    """
+    everything = np.eye(X.shape[1])
+
+    def held_out(test: np.ndarray) -> np.ndarray:
+        cost = ConditionalCovariance.near(X[~test], F[~test], everything)
+        narrower = (replace(cost, bandwidth=share * cost.bandwidth) for share in (1, 0.6, 0.35))
+        return np.array([one.held_out(everything, X[test], F[test]) for one in narrower])
+
+    return min(np.hstack(thread_map(held_out, _folds(len(X)))), key=np.mean)
+
+
+def clearly_lower(costs: np.ndarray, rival: np.ndarray) -> bool:
+    """Whether these rows' costs are below the same rows' `rival` costs by a standard error."""
+    gain = rival - costs
+    return bool(gain.mean() >= gain.std() / np.sqrt(len(gain)) + 1e-3)
+
+
 def choose_dimension(
     X: np.ndarray, F: np.ndarray, search: type[Search] = Search
-) -> tuple[int, dict[int, float]]:
-    """The dimension with the lowest five-fold held-out cost, and each tried dimension's cost.
+) -> tuple[int, dict[int, np.ndarray]]:
+    """The dimension with the lowest five-fold held-out cost, and each tried dimension's cost at each row.
 
     A larger one must win by a standard error, and the search ends when two in a row do not.
     """
-    tests = [np.arange(len(X)) % FOLDS == fold for fold in range(FOLDS)]
+    tests = _folds(len(X))
     searches = thread_map(lambda test: search(X[~test], F[~test]), tests)
 
     def advance(task: tuple[Search, np.ndarray, int]) -> np.ndarray:
@@ -169,12 +195,11 @@ def choose_dimension(
         costs[dimension] = np.concatenate(
             thread_map(advance, [(*pair, dimension) for pair in zip(searches, tests, strict=True)])
         )
-        gain = costs[best] - costs[dimension]
-        won = gain.mean() >= gain.std() / np.sqrt(len(gain)) + 1e-3 * (dimension > 1)
+        won = dimension == 1 or clearly_lower(costs[dimension], costs[best])
         best, misses = (dimension, 0) if won else (best, misses + 1)
         if misses == 2:
             break
-    return best, {dimension: float(cost.mean()) for dimension, cost in costs.items()}
+    return best, costs
 
 
 def find_projection(X: np.ndarray, F: np.ndarray, dimension: int, search: type[Search] = Search) -> Search:

@@ -39,6 +39,7 @@ from spatialrisk.study.roles import Roles
 from spatialrisk.study.schema import Schema
 from spatialrisk.study.study import read_study
 from spatialrisk.weights.adapted import ShiftAdapted
+from spatialrisk.weights.shrinkage import without_shrinkage_warnings
 from spatialrisk.workflows.results import plot_points
 from spatialrisk.workflows.sample_weights import weighter_for, weighting_facts
 
@@ -103,6 +104,9 @@ def adapt(
 ) -> Adaptation:
     """Train `model` on the standardised features of `samples`, weighted toward the target.
 
+    Where the samples are too few for the full weights, or for the projection of "kmm-w", it moves toward the
+    unweighted model, and its notes say so.
+
     Args:
         samples: Labelled points or polygons, as a path or a (Geo)DataFrame.
         target: Rasters (paths or xarray), or points or a table with the same feature columns.
@@ -139,8 +143,8 @@ def adapt(
     study = read_study(inputs, roles, seed=as_seed(random_state), progress=progress)
     learner = named_learner(model, study.task, len(study.y), study.seed) if isinstance(model, str) else model
     progress("Training", 0)
-    adapted = ShiftAdapted(learner, weighter_for(study, method, pca))
-    with quiet_learners():
+    adapted = ShiftAdapted(learner, weighter_for(study, method, pca), shrink=True)
+    with quiet_learners(), without_shrinkage_warnings():
         adapted.fit(study.X, study.task.for_learner(study.y), X_target=study.X_target)
     mapper = Mapper(
         measure=partial(_predict, study.schema, study.encoder, Fitted(adapted, study.task)),

@@ -20,6 +20,7 @@ from spatialrisk.study.labels import stated_task
 from spatialrisk.study.nodata import Nodata
 from spatialrisk.study.roles import Roles
 from spatialrisk.study.study import Study, read_study
+from spatialrisk.weights.shrinkage import shrinkage_notes, without_shrinkage_warnings
 from spatialrisk.workflows.results import LayerResult
 
 
@@ -45,13 +46,15 @@ def weighter_for(study: Study, method: str, pca: float | None) -> Any:
 
 
 def weighting_facts(study: Study, method: str, fitted: Any) -> dict[str, Any]:
-    facts = {"method": method} | study.facts()
-    for name in ("ess", "max_weight", "mmd_before", "mmd_after", "converged"):
+    facts: dict[str, Any] = {"method": method} | study.facts()
+    for name in ("ess", "max_weight", "mmd_before", "mmd_after", "converged", "strength"):
         facts[name] = getattr(fitted, f"{name}_")
+    facts["notes"] += shrinkage_notes(fitted)
     if hasattr(fitted, "feature_importances_"):
         shares = fitted.feature_importances_.groupby(study.encoder.owners_).sum()
         facts["n_components"] = fitted.n_components_
         facts["projection"] = shares.sort_values(ascending=False).to_dict()
+        facts["projection_dropped"] = fitted.projection_dropped_
     return plain(facts)
 
 
@@ -110,7 +113,8 @@ def sample_weights(
     study = read_study(inputs, roles, seed=as_seed(random_state), progress=progress)
     progress("Weighing", 0)
     fitted = weighter_for(study, method, pca)
-    fitted.fit(study.X, study.y if labelled else None, X_target=study.X_target)
+    with without_shrinkage_warnings():
+        fitted.fit(study.X, study.y if labelled else None, X_target=study.X_target)
     weights = np.full(len(study.layer), np.nan)
     weights[study.ledger.used] = fitted.weights_
     return Weights(

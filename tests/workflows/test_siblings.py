@@ -6,6 +6,7 @@ import rasterio
 import shapely
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.preprocessing import StandardScaler
 
 import spatialrisk as sr
 
@@ -41,9 +42,13 @@ def test_weights_and_adapt_use_the_standardised_features(scene, tmp_path):
         np.nanmean(scene.rain), abs=0.02
     )
     sr.adapt(plots, scene.predictors, label="biomass", model=LinearRegression()).save(tmp_path / "p.tif")
-    model = LinearRegression().fit(
-        np.c_[scene.rain[scene.at], scene.heat[scene.at]], scene.plots["biomass"], weights[:300]
+    X = np.c_[scene.rain[scene.at], scene.heat[scene.at]]
+    cells = np.c_[scene.rain.ravel(), scene.heat.ravel()]
+    standard, target = (
+        StandardScaler().fit(X).transform(rows) for rows in (X, cells[np.isfinite(cells).all(axis=1)])
     )
+    shrunk = sr.ShiftAdapted(Ridge(), shrink=True).fit(standard, X[:, 0], X_target=target).weights_
+    model = LinearRegression().fit(X, scene.plots["biomass"], shrunk)
     with rasterio.open(tmp_path / "p.tif") as file:
         np.testing.assert_allclose(
             file.read(1), model.intercept_ + np.stack([scene.rain, scene.heat], -1) @ model.coef_, atol=1e-4
