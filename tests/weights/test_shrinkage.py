@@ -113,6 +113,13 @@ def test_rare_classes_do_not_break_the_trial(labels, rng):
     assert set(model.classes_) == set(labels)
 
 
+def test_without_a_projection_the_learner_sees_the_features_and_not_their_principal_components(rng):
+    X = rng.normal(size=(200, 8))
+    y = np.sin(X.sum(axis=1) / 2)
+    model = sr.ShiftAdapted(Informed(), sr.KMMW(pca=2), shrink=True).fit(X, y, X_target=X + 0.3)
+    np.testing.assert_allclose(model.predict(X), y)
+
+
 def test_adapt_and_weights_say_what_they_gave_up_in_their_notes(rng):
     X, y = few_rows_of_many_classes(rng)
     samples, target = tables(X[:, :20], y, X[:, :20] + 0.5)
