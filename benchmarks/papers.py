@@ -6,6 +6,7 @@ import argparse
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -35,11 +36,9 @@ class Part:
     summarise: Callable[[pd.DataFrame], pd.DataFrame]
 
 
-def _round(parts: Mapping[str, Part], name: str, seed: int) -> list[dict[str, Any]]:
-    def rows(name: str, seed: int) -> list[dict[str, Any]]:
-        return list(parts[name].work(seed))
-
-    return remembered(rows, name, seed)
+def _rows(paper: str, name: str, seed: int) -> list[dict[str, Any]]:
+    # By name, since much that a running script holds cannot be pickled for another process.
+    return list(import_module(paper).PARTS[name].work(seed))
 
 
 def _show(name: str, summary: pd.DataFrame) -> None:
@@ -60,7 +59,7 @@ def reproduce(paper: str, parts: Mapping[str, Part], description: str | None) ->
     published = published.melt(KEY[:-1], var_name="method", value_name="paper")
     for name in options.parts:
         seeds = range(options.rounds or parts[name].rounds)
-        rounds = each(partial(_round, parts, name), seeds, name)
+        rounds = each(partial(remembered, _rows, paper, name), seeds, name)
         summary = parts[name].summarise(pd.DataFrame([row for rows in rounds for row in rows]))
         _show(name, summary)
         summary = summary.assign(part=name).merge(published, on=KEY, how="left")
