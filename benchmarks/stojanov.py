@@ -227,7 +227,7 @@ def _draw_toy(ax: Axes, results: pd.DataFrame) -> None:
     for colour, method in zip(COLOURS, [*DRAWN, "exact weights", "Unweighted"], strict=False):
         line = rows[rows["method"] == method]
         ax.errorbar(TOY_DIMENSIONS, line["ours"], line["standard_error"], color=colour, label=method)
-    ax.set(xscale="log", xlabel="dimensions", title="The toy example at Σ = 0.5·I: accuracy, in percent")
+    ax.set(xscale="log", xlabel="dimensions", title="Toy example, Σ = 0.5·I: percent correct")
     ax.set_xticks(TOY_DIMENSIONS, map(str, TOY_DIMENSIONS))
     ax.minorticks_off()
     ax.spines[["top", "right"]].set_visible(False)
