@@ -78,8 +78,10 @@ def mmd2(weights: np.ndarray, source: np.ndarray, target: np.ndarray, sigma: flo
     return sum(signed[b] @ rbf_kernel(points[b], points, gamma=0.5 / sigma**2) @ signed for b in blocks)
 
 
-def measure(case: str, n: int, m: int) -> dict[str, Any]:
-    (fit, seconds), peak = isolated(ours, case, n, m)
+def measure(case: str, n: int, m: int, runs: int = 1) -> dict[str, Any]:
+    """The run of median time, each in a new process."""
+    timings = sorted((isolated(ours, case, n, m) for _ in range(runs)), key=lambda run: run[0][1])
+    (fit, seconds), peak = timings[runs // 2]
     print(f"{case}, n = {n:,}: {seconds:.2f} s, {peak:.2f} GB", file=sys.stderr)
     return {"case": case, "n": n, "m": m, "fit": fit, "converged": fit.converged_, "s": seconds, "GB": peak}
 
@@ -105,8 +107,8 @@ def main() -> None:
     options = parser.parse_args()
     n = options.n
     groups = {
-        "Shifted": [measure(case, n, n) for case in SHIFTED],
-        "Dense solutions": [measure(case, n, n) for case in DENSE],
+        "Shifted": [measure(case, n, n, runs=3) for case in SHIFTED],
+        "Dense solutions": [measure(case, n, n, runs=3) for case in DENSE],
         "Large": [measure(case, 10 * n, 100 * n) for case in ("2-d, mild", "4-d, strong")],
         "Large and dense": [measure(case, 5 * n, 5 * n) for case in (DENSE[0], *DENSE[2:])],
     }
