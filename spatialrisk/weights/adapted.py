@@ -109,7 +109,10 @@ class ShiftAdapted(MetaEstimatorMixin, BaseEstimator):
         return model
 
     def _shrunk(self, weighter: Weighter, X: ArrayLike, y: ArrayLike, X_target: ArrayLike) -> Weighter:
-        weighter.shrink = True
+        if isinstance(weighter, KMMW):
+            weighter.shrink = True
+        else:
+            weighter._shrinks = True
         with without_shrinkage_warnings():  # only the last fit counts
             weighter.fit(X, y, X_target=X_target)
             if (

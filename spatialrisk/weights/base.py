@@ -55,7 +55,7 @@ class Weighter(BaseEstimator):
     through one principal component analysis.
     """
 
-    shrink = False  # an argument of KMM-W; `ShiftAdapted` sets it on its copy of any other weighter
+    _shrinks = False  # KMM-W sets it from its argument, and `ShiftAdapted` on its copy of any other weighter
 
     def __init__(
         self, *, pca: float | None = None, normalize: bool = True, random_state: int | None = 0
@@ -93,7 +93,7 @@ class Weighter(BaseEstimator):
             warnings.warn(f"{name} did not converge: its weights are approximate.", ConvergenceWarning, 2)
         self._take(weights, source, target)
         self.strength_ = 1.0
-        if self.shrink:
+        if self._shrinks:
             self.strength_ = supported_strength(len(source), self.ess_, self.mmd_before_, self.mmd_after_)
             self._take(1 - self.strength_ + self.strength_ * self.weights_, source, target)
         self._discrepancy = None  # it holds both data sets

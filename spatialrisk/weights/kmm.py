@@ -78,7 +78,7 @@ class KMM(Weighter):
         reference = self.solver == "cvxpy"
         self.bandwidth_ = self.bandwidth or default_bandwidth(X, X_target, rng)
         self._discrepancy = Discrepancy(X, X_target, self.bandwidth_, rng, reference or len(X) <= SMALL)
-        ridge = max(self.ridge, RIDGE) if self.shrink else self.ridge
+        ridge = max(self.ridge, RIDGE) if self._shrinks else self.ridge
         solution = solve(self._discrepancy, self.bound, self.slack, ridge, reference, rng)
         self.duality_gap_, self.converged_ = solution.gap, solution.converged
         self.n_iter_, self.solver_ = solution.iterations, solution.strategy

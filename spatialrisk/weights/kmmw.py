@@ -138,6 +138,7 @@ class KMMW(Weighter):
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None, *, X_target: ArrayLike) -> KMMW:
         """Find the projection of `X` that matters to `y`, and weigh the rows toward `X_target` in it."""
+        self._shrinks = self.shrink
         super().fit(X, y, X_target=X_target)
         if self._axes is not None:
             self.components_: np.ndarray = self.components_ @ self._axes
@@ -154,7 +155,7 @@ class KMMW(Weighter):
         slack = min(self.bound, np.sqrt(len(X)) - 1) / np.sqrt(len(X))
         matcher = KMM(bound=self.bound, slack=slack, ridge=self.ridge)
         matcher.converged_ = True
-        matcher.shrink = self.shrink
+        matcher._shrinks = self.shrink
         weights = matcher._ratio(X @ W, None, X_target @ W, rng)
         self._discrepancy, self.converged_ = matcher._discrepancy, self.converged_ and matcher.converged_
         return weights
