@@ -28,12 +28,23 @@ from spatialrisk.weights.sufficient import (
 
 _SEARCH_ROWS, _LEAST_ROWS = 8000, 5
 _CROSS_FOLDS = 3
+_AMPLE_ROWS = 50  # for each free number of a projection
 
 
 def _in_span(X: np.ndarray) -> np.ndarray:
     """The rows at the same distances from each other, in no more columns than there are rows."""
     left, sizes, _ = np.linalg.svd(X - X.mean(axis=0), full_matrices=False)
     return left * sizes
+
+
+def _supported(costs: np.ndarray, rivals: list[np.ndarray], free_numbers: int) -> bool:
+    """Whether to keep a projection, from each row's held-out cost with it and with all the features.
+
+    With ample rows a tie is enough, since it is then well estimated, and its weights are the less noisy.
+    """
+    if free_numbers and len(costs) >= _AMPLE_ROWS * free_numbers:
+        return not any(clearly_lower(rival, costs) for rival in rivals)
+    return all(clearly_lower(costs, rival) for rival in rivals)
 
 
 class KMMW(Weighter):
@@ -49,7 +60,7 @@ class KMMW(Weighter):
             numbers are classes.
         bound: The largest raw weight (B). The slack is the paper's B/√n, kept below 1.
         ridge: Added to the kernel's diagonal, to spread the weight over more rows.
-        shrink: Keep all the features unless a projection predicts held-out rows clearly better (or
+        shrink: Keep all the features unless held-out rows support a projection (or
             `n_components` is given), use a ridge of at least 1, and move the weights toward equal as far
             as the samples are too few for them. A warning says what was done. False is the paper's method.
         pca: Weigh on this many principal components of both domains, or this share of the variance.
@@ -121,8 +132,9 @@ class KMMW(Weighter):
         self.cv_costs_ = {dimension: float(cost.mean()) for dimension, cost in costs.items()}
         if self.shrink and costs:
             # Where the features share a unit, as principal components do, standardising them does harm.
-            rivals = (unprojected_costs(view, factor) for view in (inside, _in_span(X[rows])))
-            if not all(clearly_lower(costs[self.n_components_], rival) for rival in rivals):
+            rivals = [unprojected_costs(view, factor) for view in (inside, _in_span(X[rows]))]
+            free = self.n_components_ * (len(axes) - self.n_components_)
+            if not _supported(costs[self.n_components_], rivals, free_numbers=free):
                 return self._all_features(X)
         found = find_projection(inside, factor, self.n_components_)
         self.projection_dropped_ = False

@@ -78,6 +78,15 @@ def test_too_few_rows_for_a_projection_keep_every_feature_that_varies(rng):
     assert sr.KMMW(3).fit(X, y, X_target=X + 0.3).transform(X).shape == (120, 3)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_ample_rows_keep_a_projection_that_only_ties_with_all_the_features(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(1000, 2))
+    fit = sr.KMMW().fit(X, X[:, 0] + rng.normal(size=1000), X_target=X + 0.3)
+    assert fit.n_components_ == 1
+    assert fit.feature_importances_[0] > 0.95
+
+
 def test_the_papers_method_never_shrinks(rng):
     X, y = few_rows_of_many_classes(rng)
     with warnings.catch_warnings(action="error", category=ShrinkageWarning):
