@@ -15,7 +15,7 @@ from spatialrisk.numerics.neighbours import nearest
 from spatialrisk.validation.heldout import HeldOut
 from spatialrisk.validation.plan import RANDOM
 from spatialrisk.validation.splitter import row_codes
-from spatialrisk.weights.base import effective_size, measured
+from spatialrisk.weights.base import default_discrepancy, effective_size, measured
 
 # Of an interval, for each unit of skewness. Johnson's (1978) factor is about 0.65, but a sample understates
 # its own skewness, and most of all that of squared errors.
@@ -156,7 +156,7 @@ class DesignMean:
             )
         found = self.design.ratio(values[rows], level=self.level)
         weights = shares * len(shares)
-        before, after = measured(survey.X, survey.X_target, weights, survey.seed)
+        before, after = measured(default_discrepancy(survey.X, survey.X_target, survey.seed), weights)
         return Estimate(
             method="design",
             mean=found.estimate,

@@ -29,16 +29,14 @@ def default_bandwidth(X: np.ndarray, X_target: np.ndarray, rng: np.random.Genera
     return distance / float(np.sqrt(np.log(len(X))))
 
 
-def measured(
-    X: np.ndarray,
-    X_target: np.ndarray,
-    weights: np.ndarray,
-    seed: int | None,
-    built: Discrepancy | None = None,
-) -> tuple[float, float]:
+def default_discrepancy(X: np.ndarray, X_target: np.ndarray, seed: int | None) -> Discrepancy:
+    rng = np.random.default_rng(seed)
+    return Discrepancy(X, X_target, default_bandwidth(X, X_target, rng), rng)
+
+
+def measured(measure: Discrepancy, weights: np.ndarray) -> tuple[float, float]:
     """The MMD with equal weights, and with `weights`."""
-    rng, shares = np.random.default_rng(seed), weights / len(X)
-    measure = built or Discrepancy(X, X_target, default_bandwidth(X, X_target, rng), rng)
+    shares = weights / len(weights)
     return float(np.sqrt(measure.before())), float(np.sqrt(measure.mmd2(shares, measure.product(shares))))
 
 
@@ -91,22 +89,21 @@ class Weighter(BaseEstimator):
             )
         if not self.converged_:
             warnings.warn(f"{name} did not converge: its weights are approximate.", ConvergenceWarning, 2)
-        self._take(weights, source, target)
+        measure = self._discrepancy or default_discrepancy(source, target, self.random_state)
+        self._discrepancy = None  # it holds both data sets
+        self._take(weights, measure)
         self.strength_ = 1.0
         if self._shrinks:
             self.strength_ = supported_strength(len(source), self.ess_, self.mmd_before_, self.mmd_after_)
-            self._take(1 - self.strength_ + self.strength_ * self.weights_, source, target)
-        self._discrepancy = None  # it holds both data sets
+            self._take(1 - self.strength_ + self.strength_ * self.weights_, measure)
         return self
 
-    def _take(self, weights: np.ndarray, source: np.ndarray, target: np.ndarray) -> None:
+    def _take(self, weights: np.ndarray, measure: Discrepancy) -> None:
         """Set `weights_`, and the figures that describe them."""
         relative = weights / weights.max()  # a raw ratio can be too small to square
         self.weights_ = relative / relative.mean() if self.normalize else weights
         self.ess_, self.max_weight_ = effective_size(relative), float(self.weights_.max())
-        self.mmd_before_, self.mmd_after_ = measured(
-            source, target, self.weights_, self.random_state, self._discrepancy
-        )
+        self.mmd_before_, self.mmd_after_ = measured(measure, self.weights_)
 
 
 class Unweighted(Weighter):
