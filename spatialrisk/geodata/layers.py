@@ -25,9 +25,7 @@ from spatialrisk.geodata.shapes import plain_shapes, single_points
 
 __all__ = [
     "as_layer",
-    "as_polygons",
     "coordinates",
-    "dissolved",
     "is_layer",
     "located",
     "read_points",
@@ -143,23 +141,6 @@ def read_points(
     return layer.set_crs(as_crs(crs)) if layer.crs is None and crs is not None else layer
 
 
-def as_polygons(source: Any, what: str) -> gpd.GeoDataFrame:
-    """A layer of valid polygons, from a file, a layer, a shapely polygon or four bounds."""
-    if isinstance(source, tuple | list) and len(source) == 4 and all(np.isreal(source)):
-        source = shapely.box(*source)
-    bare = isinstance(source, shapely.Geometry)
-    layer = as_layer(gpd.GeoSeries([source]) if bare else source, what)
-    if not layer.geom_type.isin(["Polygon", "MultiPolygon"]).all():
-        raise InputError(f"Every feature of {what} must be a polygon; give a polygon layer.")
-    if not layer.is_valid.all():
-        reason = layer.geometry[~layer.is_valid].is_valid_reason().iloc[0]
-        raise InputError(
-            f"There is an invalid polygon in {what} ({reason}); repair it with Fix Geometries or make_valid."
-        )
-    layer.attrs["bare"] = bare
-    return layer
-
-
 def coordinates(layer: gpd.GeoDataFrame) -> np.ndarray:
     """A point for each row: for a polygon, one inside it. NaN where there is no geometry."""
     shapes = layer.geometry
@@ -175,8 +156,3 @@ def located(layer: gpd.GeoDataFrame, what: str) -> np.ndarray:
         fix = "name the columns with coords=" if missing.all() else "remove those rows or locate them"
         raise InputError(f"{missing.sum():,} of {what} have missing or infinite coordinates; {fix}.")
     return xy
-
-
-def dissolved(polygons: gpd.GeoDataFrame) -> shapely.Geometry:
-    """One shape for them all, with any that cross themselves repaired."""
-    return shapely.union_all(polygons.make_valid().values)

@@ -17,7 +17,8 @@ from pyproj import CRS
 from spatialrisk.errors import InputError
 from spatialrisk.geodata.crs import as_crs, fallback_crs, reprojected
 from spatialrisk.geodata.destinations import files_named
-from spatialrisk.geodata.layers import as_layer, as_polygons, dissolved, is_layer, single_points
+from spatialrisk.geodata.layers import as_layer, is_layer, single_points
+from spatialrisk.geodata.polygons import as_polygons, dissolved
 from spatialrisk.geodata.stack import Stack
 from spatialrisk.study.roles import Roles
 from spatialrisk.study.sheet import open_samples

@@ -15,7 +15,8 @@ from pyproj import CRS
 from spatialrisk.errors import InputError
 from spatialrisk.estimators.verdict import CAUTION
 from spatialrisk.geodata.crs import as_crs, fallback_crs, reprojected, seem_swapped
-from spatialrisk.geodata.layers import as_polygons, dissolved, is_layer
+from spatialrisk.geodata.layers import is_layer
+from spatialrisk.geodata.polygons import as_polygons, dissolved
 from spatialrisk.geodata.stack import Stack
 from spatialrisk.geodata.targets import LayerTarget, RasterTarget
 from spatialrisk.models.encoding import level_positions

@@ -16,7 +16,8 @@ import shapely
 from spatialrisk.arguments import AreaLike, CRSLike, NodataLike, PairsLike, RasterLike, as_seed
 from spatialrisk.errors import InputError
 from spatialrisk.geodata.crs import as_crs, fallback_crs, reprojected
-from spatialrisk.geodata.layers import as_polygons, dissolved, is_layer
+from spatialrisk.geodata.layers import is_layer
+from spatialrisk.geodata.polygons import as_polygons, dissolved
 from spatialrisk.geodata.stack import Stack
 from spatialrisk.progress import Progress, silent
 from spatialrisk.registry import ALLOCATIONS, choice

@@ -20,15 +20,9 @@ from spatialrisk.errors import InputError
 from spatialrisk.geodata.areas import within
 from spatialrisk.geodata.crs import Plane, fallback_crs, reprojected
 from spatialrisk.geodata.destinations import Destination, files_named
-from spatialrisk.geodata.layers import (
-    as_layer,
-    as_polygons,
-    dissolved,
-    located,
-    require_columns,
-    single_points,
-)
+from spatialrisk.geodata.layers import as_layer, located, require_columns, single_points
 from spatialrisk.geodata.output import save_table
+from spatialrisk.geodata.polygons import as_polygons, dissolved
 from spatialrisk.numerics.matrices import as_matrix
 from spatialrisk.patterns.curve import Curve, check_points, lcf_curve
 from spatialrisk.patterns.window import Window

@@ -11,7 +11,8 @@ from spatialrisk.arguments import AreaLike, CRSLike, PathLike
 from spatialrisk.errors import InputError
 from spatialrisk.geodata.areas import within
 from spatialrisk.geodata.crs import Plane, fallback_crs, reprojected
-from spatialrisk.geodata.layers import as_polygons, coordinates, dissolved
+from spatialrisk.geodata.layers import coordinates
+from spatialrisk.geodata.polygons import as_polygons, dissolved
 from spatialrisk.sampling.placement import choose_cells
 from spatialrisk.workflows.assessment import Assessment, load
 

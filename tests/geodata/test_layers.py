@@ -19,8 +19,9 @@ from pyproj import CRS
 import spatialrisk as sr
 from spatialrisk.geodata.crs import reprojected, seem_swapped
 from spatialrisk.geodata.destinations import Destination
-from spatialrisk.geodata.layers import as_layer, as_polygons, is_layer, single_points
+from spatialrisk.geodata.layers import as_layer, is_layer, single_points
 from spatialrisk.geodata.output import save_layer
+from spatialrisk.geodata.polygons import as_polygons
 
 pytestmark = pytest.mark.filterwarnings("error")
 XY = [[15.5, 45.25], [16.0, 46.0], [17.0, 44.5]]
