@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import csv
 import gzip
 import os
@@ -165,15 +166,15 @@ def _choose(path: Path, layer: str | None, shown: Path) -> tuple[Path, str | Non
     return file, None if _suffix(file) in _TABLES else name
 
 
-def _read(file: Path, layer: str | None, lookup: bool) -> pd.DataFrame:
+def _read(file: Path, layer: str | None, lookup: bool, encoding: str | None) -> pd.DataFrame:
     suffix = _suffix(file)
     if suffix in _TEXT:
-        return read_csv(file, lookup=lookup)
+        return read_csv(file, lookup=lookup, encoding=encoding)
     if suffix == ".xls" and "XLS" not in pyogrio.list_drivers():
         raise InputError(f"Cannot read {file.name}, which is in Excel's old format; save it as xlsx or CSV.")
     if suffix in _SHEETS:
         return read_sheet(file, layer, lookup=lookup)
-    return read_parquet(file) if suffix in _PARQUET else read_vector(file, layer)
+    return read_parquet(file) if suffix in _PARQUET else read_vector(file, layer, encoding)
 
 
 def _with_sidecars(file: Path) -> tuple[str, ...]:
@@ -182,16 +183,24 @@ def _with_sidecars(file: Path) -> tuple[str, ...]:
     return tuple(dict.fromkeys(str(each.resolve()) for each in (file, *beside) if each.exists()))
 
 
-def read_file(source: str | os.PathLike[str], *, lookup: bool = False) -> pd.DataFrame:
+def read_file(
+    source: str | os.PathLike[str], *, lookup: bool = False, encoding: str | None = None
+) -> pd.DataFrame:
     """The table at `source`, with `attrs["files"]`. A `lookup` table, such as a legend, may lack a header."""
     path, layer = _split(source)
+    try:
+        encoding = encoding and codecs.lookup(encoding).name
+    except LookupError:
+        raise InputError(
+            f"encoding= is {encoding!r}, which is unknown; give one such as cp1250 or gbk."
+        ) from None
     if not os.path.exists(path):  # noqa: PTH110
         raise InputError(f"The file {path} does not exist; check the path.")
     try:
         # The libraries warn of what does not matter here, such as a missing style or a measure on a point.
         with warnings.catch_warnings(action="ignore"), _unpacked(path) as unpacked:
             file, layer = _choose(unpacked, layer, path)
-            table = _read(file, layer, lookup)
+            table = _read(file, layer, lookup, encoding)
     except InputError:
         raise
     except (*_UNREADABLE, csv.Error, zlib.error) as error:

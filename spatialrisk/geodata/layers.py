@@ -52,9 +52,9 @@ def require_columns(
             raise InputError(f"No column {name!r} ({option}=) in {what}; {hint}")
 
 
-def _as_table(source: Any, what: str) -> pd.DataFrame:
+def _as_table(source: Any, what: str, encoding: str | None) -> pd.DataFrame:
     if isinstance(source, str | os.PathLike):
-        table = read_file(source)
+        table = read_file(source, encoding=encoding)
     elif isinstance(source, gpd.GeoSeries):
         table = gpd.GeoDataFrame(geometry=source)
     elif isinstance(source, pd.DataFrame):
@@ -87,7 +87,13 @@ def _crs_beside(path: PathLike) -> CRS | None:
 
 
 def as_layer(
-    source: Any, what: str, coords: Sequence[str] | None = None, *, reserved: Collection[str] = ()
+    source: Any,
+    what: str,
+    coords: Sequence[str] | None = None,
+    *,
+    reserved: Collection[str] = (),
+    encoding: str | None = None,
+    most_rows: int | None = None,
 ) -> gpd.GeoDataFrame:
     """`source` with a fresh index and a `geometry` column, which is empty if it has no coordinates.
 
@@ -95,7 +101,11 @@ def as_layer(
     `notes` on what was decided and the `files` that were read. Points made from two columns add the names of
     those `coords`, and whether they are `degrees`.
     """
-    table = _as_table(source, what)
+    table = _as_table(source, what, encoding)
+    if most_rows is not None and len(table) > most_rows:
+        raise InputError(
+            f"There are {len(table):,} rows in {what}, over the limit of {most_rows:,}; thin them."
+        )
     attrs = {key: value for key, value in table.attrs.items() if key != "as_given"}  # of an earlier job
     notes = list(attrs.get("notes", ()))
     own = _own_shapes(table)
@@ -119,7 +129,11 @@ def as_layer(
 
 
 def read_points(
-    path: PathLike, *, coords: Sequence[str] | None = None, crs: CRSLike | None = None
+    path: PathLike,
+    *,
+    coords: Sequence[str] | None = None,
+    crs: CRSLike | None = None,
+    encoding: str | None = None,
 ) -> gpd.GeoDataFrame:
     """Read points or polygons from GeoPackage, Shapefile, GeoJSON, (Geo)Parquet, CSV, xlsx and the like.
 
@@ -129,13 +143,14 @@ def read_points(
         path: The file, folder or zip. "file.gpkg|layername=plots" picks a layer or sheet.
         coords: A plain table's east and north columns, unless they have usual names such as x and y.
         crs: The CRS, if the file has none.
+        encoding: The encoding of a table or Shapefile that does not state its own, such as "cp1250".
 
     Example:
         >>> pd.DataFrame({"E": [500_100], "N": [5_000_200]}).to_csv("plots.csv", index=False)
         >>> read_points("plots.csv", coords=("E", "N"), crs=32632).geometry[0]
         <POINT (500100 5000200)>
     """
-    layer = as_layer(path, str(path), coords)
+    layer = as_layer(path, str(path), coords, encoding=encoding)
     for note in layer.attrs["notes"]:
         warnings.warn(note, stacklevel=2)
     return layer.set_crs(as_crs(crs)) if layer.crs is None and crs is not None else layer

@@ -48,9 +48,9 @@ def _check_widths(rows: list[list[str]], header: int, name: str) -> None:
         )
 
 
-def read_csv(path: Path, *, lookup: bool = False) -> pd.DataFrame:
+def read_csv(path: Path, *, lookup: bool = False, encoding: str | None = None) -> pd.DataFrame:
     """The table, with `attrs["notes"]`. A `lookup` table, such as a legend, may lack a header."""
-    text = from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    text = from_path(path, cp_isolation=["utf_8", "utf_16", encoding or "cp1252"], threshold=1.0).best()
     if text is None:
         raise InputError(f"Cannot read {path.name}: it is not text. Save it as CSV UTF-8.")
     content = str(text).replace("\ufeff", "")  # files that were joined each bring their mark

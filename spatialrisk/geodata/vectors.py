@@ -34,9 +34,11 @@ def _with_integers(table: pd.DataFrame, exact: pyarrow.Table) -> pd.DataFrame:
     return table
 
 
-def read_vector(path: Path, layer: str | None) -> pd.DataFrame:
-    info = pyogrio.read_info(path, layer=layer)
-    table = pyogrio.read_dataframe(path, layer=layer, fid_as_index=True)
+def read_vector(path: Path, layer: str | None, encoding: str | None = None) -> pd.DataFrame:
+    if path.suffix.lower() not in (".shp", ".dbf") or path.with_suffix(".cpg").exists():
+        encoding = None
+    info = pyogrio.read_info(path, layer=layer, encoding=encoding)
+    table = pyogrio.read_dataframe(path, layer=layer, fid_as_index=True, encoding=encoding)
     fields = dict(zip(info["fields"], info["dtypes"], strict=True))
     if "geometry" in fields and isinstance(table, gpd.GeoDataFrame):  # the shapes took this field's place
         table = table.rename_geometry("spatialrisk_shapes")

@@ -14,6 +14,7 @@ from pandas.api.types import infer_dtype, is_bool_dtype, is_numeric_dtype
 from spatialrisk.errors import InputError
 from spatialrisk.geodata.cells import as_dates, as_numbers_if_all, is_date
 
+MOST_SAMPLES = 2_000_000
 MOST_COLUMNS = 5000  # numeric features plus category levels
 MOST_VALUES = 400_000_000  # samples × those columns
 FEW_LEVELS = 20  # distinct whole numbers that could be classes as well as amounts

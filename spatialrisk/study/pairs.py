@@ -35,9 +35,9 @@ def _from_text(text: str, option: str) -> list[tuple[str, str]]:
     return [(key.strip(), value.strip()) for key, value in pairs]
 
 
-def _as_table(source: Any) -> pd.DataFrame:
+def _as_table(source: Any, encoding: str | None) -> pd.DataFrame:
     if not isinstance(source, pd.DataFrame):
-        table = read_file(source, lookup=True)
+        table = read_file(source, lookup=True, encoding=encoding)
     elif source.index.name not in (None, *source) or not pd.api.types.is_numeric_dtype(source.index):
         table = source.reset_index()  # as groupby leaves it
     else:
@@ -46,7 +46,9 @@ def _as_table(source: Any) -> pd.DataFrame:
     return pd.DataFrame(table.drop(columns=shapes)).rename(columns=str).reset_index(drop=True)
 
 
-def read_pairs(source: Any, option: str, *, keys: Collection[Any] = ()) -> dict[str, Any]:
+def read_pairs(
+    source: Any, option: str, *, keys: Collection[Any] = (), encoding: str | None = None
+) -> dict[str, Any]:
     """A mapping, from itself, from a table's headers, or from "1=forest,2=water".
 
     `option` is "legend", "stratum_areas" (given back in hectares), "colours", "importance" or "accuracy".
@@ -58,7 +60,7 @@ def read_pairs(source: Any, option: str, *, keys: Collection[Any] = ()) -> dict[
     elif isinstance(source, str) and "=" in source and not is_layer(source):
         pairs = _from_text(source, option)
     elif isinstance(source, str | os.PathLike | pd.DataFrame):
-        pairs = table_pairs(_as_table(source), option, {level_name(key) for key in keys})
+        pairs = table_pairs(_as_table(source, encoding), option, {level_name(key) for key in keys})
     else:
         raise InputError(
             f"Cannot use a {type(source).__name__} as {option}=; give a mapping or a two-column table."

@@ -18,10 +18,11 @@ from spatialrisk.geodata.layers import coordinates
 from spatialrisk.geodata.output import with_columns
 from spatialrisk.geodata.stack import Stack
 from spatialrisk.numerics.neighbours import nearest
+from spatialrisk.study.columns import MOST_SAMPLES
 from spatialrisk.study.inputs import Inputs
 from spatialrisk.study.roles import MAPPED, STRATUM, Roles
 
-LEAST_SAMPLES, MOST_SAMPLES = 10, 2_000_000
+LEAST_SAMPLES = 10
 OFF_RASTER, OFF_AREA, ON_TRAINING = "outside the rasters", "outside the area", "on a training location"
 ON_NODATA, NO_WEIGHT = "on nodata or infinite cells", "with no design weights"
 _SAME_PLACE = 0.1  # metres, or units

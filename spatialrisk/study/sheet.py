@@ -13,6 +13,7 @@ import pandas as pd
 from spatialrisk.errors import InputError
 from spatialrisk.geodata.layers import as_layer
 from spatialrisk.models.encoding import level_name
+from spatialrisk.study.columns import MOST_SAMPLES
 
 ID, STRATUM, WEIGHT, TAG, TARGET_ROW = "id", "stratum", "design_weight", "design", "target_row"
 DEGREES = ("longitude", "latitude")
@@ -66,7 +67,7 @@ def is_sheet(table: pd.DataFrame) -> bool:
 
 def open_samples(source: Any, what: str, coords: Any, *, reserved: Collection[str]) -> gpd.GeoDataFrame:
     """Any samples. A sheet gets back what other programs take from it: its CRS, and its headers' case."""
-    layer = as_layer(source, what, coords, reserved=reserved)
+    layer = as_layer(source, what, coords, reserved=reserved, most_rows=MOST_SAMPLES)
     lowered = {
         name: name.lower() for name in layer if name.lower() in set(_OWN) - {*layer} and name not in reserved
     }
