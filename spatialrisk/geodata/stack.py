@@ -95,6 +95,22 @@ class Stack:
             files=_distinct(file for source in sources for file in source.files),
         )
 
+    @classmethod
+    def open_map(cls, rasters: Any, categorical: Iterable[str] = ()) -> Stack:
+        """One raster of one band, or its tiles. No cell of it is resampled."""
+        stack = cls.open(rasters, categorical)
+        first, *others = stack.sources
+        if len(stack.bands) > 1 and all(other.location == first.location for other in others):
+            raise InputError(
+                f"The raster {first.location} has {len(stack.bands)} bands; give a raster of one band."
+            )
+        if others:
+            raise InputError(
+                f"The rasters {first.location} and {others[0].location} are not tiles of one map; give one "
+                "map at a time."
+            )
+        return stack
+
     @property
     def grid(self) -> Grid:
         return self.sources[0].grid
