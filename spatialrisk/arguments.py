@@ -42,7 +42,7 @@ def as_seed(random_state: int | None) -> int:
     if random_state is None:
         return int(np.random.default_rng().integers(2**31))
     if not isinstance(random_state, int | np.integer) or not 0 <= random_state < 2**32:
-        raise InputError(f"random_state= must be a whole number from 0 to 2³² − 1, not {random_state!r}.")
+        raise InputError(f"random_state= must be a whole number from 0 to 4294967295, not {random_state!r}.")
     return int(random_state)
 
 

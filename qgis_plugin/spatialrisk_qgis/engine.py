@@ -99,7 +99,13 @@ def run(
                 if feedback.isCanceled() and process.poll() is None:
                     _stop(process, stop)
         if feedback.isCanceled():
-            raise QgsProcessingException("Cancelled; nothing was written.")
+            was_finished = stop is not None and process.returncode == 0
+            outcome = (
+                "the job had already finished, and its output stays"
+                if was_finished
+                else "nothing was written"
+            )
+            raise QgsProcessingException(f"Cancelled; {outcome}.")
         if process.returncode:
             raise QgsProcessingException(
                 "\n".join(messages[-15:]) or f"{command[0]} ended with status {process.returncode}."

@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import _thread
 import atexit
 import gc
 import io
 import json
 import os
-import signal
 import sys
-import threading
-import time
 from pathlib import Path
 from typing import Any
 
 from spatialrisk import InputError
+from spatialrisk.cancelling import cancellable
 from spatialrisk.cli import display
 from spatialrisk.cli.parser import parse
 from spatialrisk.cli.spelling import in_flags
@@ -50,26 +47,19 @@ def _show(text: str) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def _watch(request: Path) -> None:
-    """Interrupt the command once that file exists. A program on Windows has no other way to ask."""
-    while not request.exists():
-        time.sleep(0.1)
-    _thread.interrupt_main(signal.SIGTERM)
-
-
 def main(arguments: list[str] | None = None) -> int:
     """Run a command: 0 for success, 2 for a user's error, 130 if interrupted."""
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it too cleans up
     # The libraries make a million lasting objects, which the collector would search often, and again at exit.
     thresholds = gc.get_threshold()
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
-    if request := os.environ.get("SPATIALRISK_STOP_FILE"):
-        threading.Thread(target=_watch, args=(Path(request),), daemon=True).start()
+    stop_file = os.environ.get("SPATIALRISK_STOP_FILE")
     try:
-        _show(_run(*parse(arguments)))
+        with cancellable(Path(stop_file) if stop_file else None):
+            text = _run(*parse(arguments))
+        _show(text)
     except InputError as error:
         display.say("Error", in_flags(str(error)))
         return 2
@@ -77,6 +67,5 @@ def main(arguments: list[str] | None = None) -> int:
         display.say("Interrupted", "nothing was written.")
         return 130
     finally:
-        signal.signal(signal.SIGTERM, before)
         gc.set_threshold(*thresholds)
     return 0

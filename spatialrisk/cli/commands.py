@@ -16,7 +16,7 @@ from spatialrisk.cli.spelling import in_flags
 from spatialrisk.geodata.chunks import cluster
 from spatialrisk.geodata.destinations import Destination, files_named
 from spatialrisk.geodata.output import LAYER_SUFFIXES, RASTER_SUFFIXES, save_layer, save_table
-from spatialrisk.report.folder import FILES, check_folder
+from spatialrisk.report.folder import RESULTS, stored_files
 from spatialrisk.report.record import plain
 from spatialrisk.report.words import input_lines
 from spatialrisk.wording import readable
@@ -34,7 +34,8 @@ class Run:
 
     def to(self, path: Path | str) -> Destination:
         """A results folder among the options counts as its files, so that other output can go beside them."""
-        stored = [Path(self.options["assessment"], name) for name in FILES if "assessment" in self.options]
+        results = self.options.get("assessment")
+        stored = stored_files(Path(results).expanduser()) if results else []
         return Destination.at(path, self.overwrite, files_named(*self.options.values(), stored))
 
     def check_out(self, suffixes: tuple[str, ...] = ()) -> None:
@@ -51,7 +52,7 @@ def demo(run: Run) -> Outcome:
     from spatialrisk.workflows.demo import demo
 
     if run.out:
-        check_folder(run.to(run.out))
+        run.to(run.out).check_folder(RESULTS)
     result = demo(run.options["random_state"], run.progress)
     run.finish(result.assessment, progress=run.progress)
     return repr(result), result.to_dict()
@@ -65,7 +66,7 @@ def _with_results_folder(verb: Callable[..., Any], run: Run) -> Outcome:
             raise InputError("--maps chooses what to write, so it needs --out and cannot go with --no-maps.")
         maps = names
     if run.out:
-        check_folder(run.to(run.out))
+        run.to(run.out).check_folder(RESULTS)
     with cluster(run.options.pop("scheduler", None)):
         return run.finish(
             verb(**run.options, progress=run.progress), maps=maps, title=title, progress=run.progress
@@ -97,7 +98,7 @@ def select(run: Run) -> Outcome:
         save_table(table.reset_index(), run.to(run.out))
     lines = [f"Models by estimated {table.attrs['metric']} over the target, best first:"]
     lines += [
-        table.drop(columns=["error", "reasons"]).to_string(float_format=readable, na_rep="–"),
+        table.drop(columns=["error", "reasons"]).to_string(float_format=readable, na_rep="-"),
         f"Verdict on the best one's estimate: {table['verdict'].iloc[0]}. {table['reasons'].iloc[0]}",
         *input_lines(table.attrs),
     ]
@@ -192,6 +193,6 @@ def sample(run: Run) -> Outcome:
 
 def verify(run: Run) -> Outcome:
     if run.out:
-        check_folder(Destination.at(run.out, run.overwrite, files_named(run.options["checked"])))
+        Destination.at(run.out, run.overwrite, files_named(run.options["checked"])).check_folder(RESULTS)
     title = run.options.pop("title", None)
     return run.finish(sr.verify(**run.options), title=title, progress=run.progress)

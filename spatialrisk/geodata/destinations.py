@@ -6,22 +6,20 @@ import os
 import secrets
 import shutil
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-import rasterio
 from pyogrio.errors import DataLayerError, DataSourceError
 from rasterio._err import CPLE_BaseError
 from rasterio.errors import RasterioError
 
+from spatialrisk.cancelling import last_chance
 from spatialrisk.errors import InputError
-from spatialrisk.geodata.geopackage import foreign_tables, is_geopackage
+from spatialrisk.geodata.manifest import SIDECARS, Manifest, digest, files_in, read_manifest
 
-MAP_TAG = "spatialrisk_map"  # in a GeoTIFF of ours, it holds the name of the map
 _CLUTTER = ("thumbs.db", "desktop.ini", "icon\r", "__macosx")  # beside hidden files, such as .DS_Store
-_SIDECARS = (".aux.xml", ".ovr", "-wal", "-shm")  # they would describe the file that was replaced
 _WRITE_ERRORS = (OSError, sqlite3.Error, DataSourceError, DataLayerError, RasterioError, CPLE_BaseError)
 
 
@@ -38,21 +36,13 @@ def files_named(*arguments: object) -> tuple[Path, ...]:
     return tuple(found)
 
 
-def _is_ours(path: Path) -> bool:
-    """Whether a file with one of our names holds only what we wrote."""
-    if path.suffix == ".gpkg":
-        return is_geopackage(path) and not foreign_tables(path)
-    if path.suffix == ".tif":
-        try:
-            with rasterio.open(path) as file:
-                return file.tags().get(MAP_TAG) == path.stem or file.descriptions == (path.stem,)
-        except RasterioError:
-            return False
-    return True
+@dataclass(frozen=True)
+class FolderKind:
+    """A kind of output that is a folder, with a JSON file that describes it."""
 
-
-def _with_sidecars(names: Iterable[str]) -> list[str]:
-    return [name + ending for name in names for ending in ("", *_SIDECARS)]
+    title: str
+    description: str
+    read_manifest: Callable[[Path], Manifest] = read_manifest  # from the path of that file
 
 
 @contextmanager
@@ -113,17 +103,26 @@ class Destination:
                 f"{self.path} already exists; pass overwrite=True to {what}, or choose another path=."
             )
 
-    def _own(self, names: Iterable[str]) -> list[str]:
-        return [name for name in names if (self.path / name).is_file() and _is_ours(self.path / name)]
-
-    def check_folder(self, names: Iterable[str]) -> None:
-        """The same for a folder. If it is taken, it must be by an earlier output with some of `names`."""
-        self.check()
-        if self.is_taken() and not self._own(names):
+    def check_folder(self, kind: FolderKind) -> list[str]:
+        """The same for a folder. Returns the files of any earlier output there, which may be replaced."""
+        replace(self, overwrite=True).check()
+        if not self.is_taken():
+            return []
+        try:
+            earlier = kind.read_manifest(self.path / kind.description)
+        except (OSError, ValueError) as error:
             raise InputError(
-                f"{self.path} holds other files and no earlier output, so even overwrite=True will not write "
-                "there; choose another path=."
-            )
+                f"{self.path} exists and is not a {kind.title}, so even overwrite=True will not write there; "
+                "choose another path=."
+            ) from error
+        self.check()
+        for name, written in earlier.items():
+            if digest(self.path / name) != written:
+                raise InputError(
+                    f"{self.path / name} holds data that spatialrisk did not write, since it was changed "
+                    "after the run; move or delete it, or choose another path=."
+                )
+        return [*earlier, kind.description]
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
@@ -158,27 +157,33 @@ class Destination:
         """
         with self.scratch() as new:
             yield new
+            self.check()  # another run may have written there meanwhile
+            last_chance()
             new.replace(self.path.resolve())
-            for ending in _SIDECARS:
+            for ending in SIDECARS:
                 Path(f"{self.path}{ending}").unlink(missing_ok=True)
             if (names := Path(f"{new}.aux.xml")).exists():
                 names.replace(f"{self.path}.aux.xml")
 
     @contextmanager
-    def folder(self, names: Iterable[str]) -> Iterator[Path]:
-        """What is written in this folder replaces our files of these `names`. Other files never move."""
+    def folder(self, kind: FolderKind) -> Iterator[Path]:
+        """What is written in this folder replaces an earlier output of its kind. Other files never move."""
+        self.check_folder(kind)
         with self.scratch() as new:
             new.mkdir()
             yield new
+            earlier = self.check_folder(kind)  # another run may have written there meanwhile
+            last_chance()
             if self.path.exists():
-                self._merge(new, old=_with_sidecars(self._own(names)))
+                self._merge(new, earlier)
             else:
                 new.rename(self.path.resolve())
 
-    def _merge(self, new: Path, old: list[str]) -> None:
-        written = [file.relative_to(new).as_posix() for file in new.rglob("*") if file.is_file()]
+    def _merge(self, new: Path, earlier: list[str]) -> None:
+        written = files_in(new)
+        old = {*earlier, *(name + ending for name in (*earlier, *written) for ending in SIDECARS)}
         for name in written:
-            if (self.path / name).exists() and name not in old:
+            if os.path.lexists(self.path / name) and name not in old:
                 raise InputError(
                     f"{self.path / name} holds data that spatialrisk did not write; move it, or choose "
                     "another path=."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -12,9 +13,9 @@ _STYLES = "layer_styles"  # QGIS's
 
 def is_geopackage(path: Path) -> bool:
     try:
-        return path.is_file() and tables(path) is not None
+        return path.suffix.lower() == ".gpkg" and path.is_file() and tables(path) is not None
     except sqlite3.DatabaseError as error:
-        if error.sqlite_errorname in ("SQLITE_NOTADB", "SQLITE_ERROR"):
+        if error.sqlite_errorname in ("SQLITE_NOTADB", "SQLITE_ERROR", "SQLITE_CORRUPT"):
             return False
         raise
 
@@ -29,6 +30,19 @@ def tables(path: Path) -> dict[str, bool]:
 
 def foreign_tables(path: Path) -> list[str]:
     return [name for name, ours in tables(path).items() if not ours and name != _STYLES]
+
+
+def digest(path: Path) -> str:
+    """Of the names and rows of all its tables, but for the styles that QGIS keeps there."""
+    found = hashlib.sha256()
+    with closing(sqlite3.connect(path)) as database:
+        for name in sorted(set(tables(path)) - {_STYLES}):
+            quoted = name.replace('"', '""')
+            rows = database.execute(f'select * from "{quoted}"')
+            found.update(ascii([name, *(column[0] for column in rows.description)]).encode())
+            for row in rows:
+                found.update(ascii(row).encode())
+    return found.hexdigest()
 
 
 def copy_database(origin: Path, goal: Path) -> None:

@@ -16,7 +16,6 @@ from affine import Affine
 from rasterio.windows import Window, intersect
 
 from spatialrisk.geodata.chunks import GDAL_CACHE_BYTES, map_chunks
-from spatialrisk.geodata.destinations import MAP_TAG
 from spatialrisk.geodata.gdal import open_quietly
 from spatialrisk.geodata.grid import Grid
 from spatialrisk.geodata.palettes import Swatch, write_class_names
@@ -89,7 +88,7 @@ def _open_draft(path: Path, name: str, band: BandFormat, grid: Grid, chunk: tupl
     # Without `photometric`, three or four bands of bytes would be taken for red, green, blue and alpha.
     draft = open_quietly(path, "w", dtype=band.dtype, nodata=band.nodata, photometric="minisblack", **layout)
     draft.descriptions = band.bands or (name,)
-    draft.update_tags(**band.tags, **{MAP_TAG: name})
+    draft.update_tags(**band.tags)
     if band.swatches and band.dtype in _PALETTED:
         draft.write_colormap(1, {code: swatch.rgba for code, swatch in band.swatches.items()})
     return draft

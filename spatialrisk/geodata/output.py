@@ -9,6 +9,7 @@ from pathlib import Path
 import geopandas as gpd
 import pandas as pd
 
+from spatialrisk.cancelling import last_chance
 from spatialrisk.errors import InputError
 from spatialrisk.geodata import geopackage
 from spatialrisk.geodata.cells import MISSING
@@ -98,7 +99,7 @@ def write_layer(layer: gpd.GeoDataFrame, path: Path) -> None:
 
 def _holds_more(path: Path) -> bool:
     """Whether `path` is a GeoPackage with more than the one layer that an output of its name replaces."""
-    if path.suffix.lower() != ".gpkg" or not geopackage.is_geopackage(path):
+    if not geopackage.is_geopackage(path):
         return False
     tables = geopackage.tables(path)
     foreign = [name.lower() for name in geopackage.foreign_tables(path)]
@@ -116,6 +117,7 @@ def save_layer(layer: gpd.GeoDataFrame, destination: Destination) -> None:
         if _holds_more(destination.path):
             geopackage.copy_database(destination.path, copy)
             write_layer(layer, copy)
+            last_chance()
             geopackage.copy_database(copy, destination.path)
             return
     with destination.file() as path:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from typing import TypeAlias
 
 import geopandas as gpd
@@ -16,6 +17,7 @@ from spatialrisk.errors import InputError
 from spatialrisk.geodata.areas import spread_over, square_metres, within
 from spatialrisk.geodata.census import Bands, sample_zone, take_census
 from spatialrisk.geodata.crs import Plane
+from spatialrisk.geodata.extract import values_at
 from spatialrisk.geodata.layers import coordinates
 from spatialrisk.geodata.stack import Stack
 from spatialrisk.geodata.tally import Summer, Tally, tally_raster
@@ -23,6 +25,13 @@ from spatialrisk.numerics.matrices import subsample
 from spatialrisk.progress import Progress
 
 CELLS = 20_000
+
+
+def _stamp(file: Path) -> tuple[int, int] | None:
+    if not file.exists():
+        return None
+    status = file.stat()
+    return status.st_size, status.st_mtime_ns
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +52,18 @@ class _Sampled:
 class RasterTarget(_Sampled):
     stack: Stack
     listed: np.ndarray  # the distinct values of the band that holds predictions
+    stamps: dict[Path, tuple[int, int] | None]  # of its files, when the cells were read
+
+    def check_unchanged(self) -> None:
+        """Rasters are read again for every map, which must be of the values that were assessed."""
+        touched = [file for file, stamp in self.stamps.items() if _stamp(file) != stamp]
+        if not touched or self.xy is None:
+            return
+        values = values_at(self.stack, self.xy)[0]
+        if not np.allclose(values, self.cells[self.stack.names], rtol=1e-6, atol=0, equal_nan=True):
+            raise InputError(
+                f"{touched[0]} has changed since it was read; put it back, or run the job again."
+            )
 
     def distinct(self, column: str) -> pd.Series:
         """The predictions anywhere in the target: the sampled cells may miss a rare class."""
@@ -121,6 +142,7 @@ def raster_target(
         class_areas=census.class_areas,
         stack=stack.select(needed or stack.names),
         listed=census.distinct,
+        stamps={file: _stamp(file) for file in stack.files},
     )
 
 

@@ -14,8 +14,9 @@ import shapely
 from rasterio.windows import Window
 
 from spatialrisk.errors import InputError
-from spatialrisk.geodata.destinations import Destination
+from spatialrisk.geodata.destinations import Destination, FolderKind
 from spatialrisk.geodata.layers import coordinates
+from spatialrisk.geodata.manifest import write_description
 from spatialrisk.geodata.maps import BandFormat, write_cogs
 from spatialrisk.geodata.output import LAYER_SUFFIXES, RASTER_SUFFIXES, save_layer, with_columns, write_layer
 from spatialrisk.geodata.palettes import Swatch
@@ -26,6 +27,7 @@ from spatialrisk.numerics.parallel import spans
 from spatialrisk.progress import Progress
 
 POINT_MAPS = "target.gpkg"
+_MAP_FOLDER = FolderKind("folder of earlier maps", "maps.json")
 _MOST_PADDED = 500_000_000  # cells
 _BATCH_ROWS, _BATCH_VALUES = 32_768, 2_000_000
 
@@ -139,6 +141,7 @@ def write_maps(target: Target, mapper: Mapper, folder: Path, progress: Progress)
     if isinstance(target, LayerTarget):
         write_layer(map_layer(target, mapper), folder / POINT_MAPS)
         return
+    target.check_unchanged()
     write_cogs(
         folder,
         target.stack,
@@ -166,6 +169,6 @@ def save_maps(target: Target, mapper: Mapper, destination: Destination, progress
             f"A raster target gives {len(files)} maps; give path= a folder, not {destination.path.name}."
         )
     else:
-        destination.check_folder(files)
-        with destination.folder(files) as folder:
+        with destination.folder(_MAP_FOLDER) as folder:
             write_maps(target, mapper, folder, progress)
+            write_description(folder / _MAP_FOLDER.description, {})

@@ -18,7 +18,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from spatialrisk.errors import InputError
 from spatialrisk.geodata.layers import coordinates
 from spatialrisk.geodata.maps import Thumbnail, thumbnail
-from spatialrisk.registry import MAPS, PER_CLASS, mapped_metric
+from spatialrisk.registry import PER_CLASS, mapped_metric
 from spatialrisk.report.charts import BLUE, ORANGE, error_label, error_ticks, literal, map_axes, short
 from spatialrisk.report.record import Record
 from spatialrisk.study.colours import with_defaults
@@ -51,10 +51,11 @@ def drawable(record: Record) -> list[str]:
     return [column for column in columns if column in record.cells and record.cells[column].notna().any()]
 
 
-def stored_thumbnail(folder: Path, record: Record, column: str) -> Thumbnail | None:
+def stored_thumbnail(find: Callable[[str], Path | None], record: Record, column: str) -> Thumbnail | None:
+    """`find` gives the path of a file of the record's run, if it wrote one of that name."""
     name, label = _parts(record, column)
-    path = folder / f"{name}.tif"
-    if name not in MAPS or (name in PER_CLASS and label is None) or not path.exists():
+    path = find(f"{name}.tif")
+    if path is None or (name in PER_CLASS and label is None):
         return None
     band = 1 if label is None else 1 + _class_names(record).index(label)
     return thumbnail(path, coordinates(record.cells), band)

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import json
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -11,58 +10,76 @@ import geopandas as gpd
 import pandas as pd
 
 from spatialrisk.errors import InputError
-from spatialrisk.geodata.destinations import Destination
+from spatialrisk.geodata.destinations import FolderKind
+from spatialrisk.geodata.manifest import Manifest, digest, read_description, read_manifest
 from spatialrisk.geodata.output import without_job_attrs, write_layer
-from spatialrisk.geodata.writer import POINT_MAPS
-from spatialrisk.registry import MAPS
 from spatialrisk.report import sheets
+from spatialrisk.report.old_formats import implied_manifest
 from spatialrisk.report.record import Record, plain
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _LAYERS = ("samples", "zones", "left_out", "checked")
 _TUPLES = ("interval", "bias_interval", "r2_interval", "reasons", "notes")
-FILES = (
-    "result.json",
-    "report.html",
-    *sheets.FILES,
-    *(f"{name}.tif" for name in MAPS),
-    POINT_MAPS,
-    *(f"{name}.gpkg" for name in _LAYERS),
-    *(f"tables/{field.name}.parquet" for field in fields(Record)),
-)
+_NUMBER = int | float
+_TYPES: dict[str, Any] = {  # of the entries of result.json
+    **dict.fromkeys(("task", "metric", "method", "verdict", "spatialrisk_version"), str),
+    **dict.fromkeys(("n_samples", "n_dropped", "seed"), int),
+    **dict.fromkeys(("interval", "reasons", "notes"), list),
+    **dict.fromkeys(("dropped", "diagnostics", "options", "tables"), dict),
+    **dict.fromkeys(("estimate", "level"), _NUMBER),
+    **dict.fromkeys(("naive", "estimate_inside", "bias", "r2", "lcf_auc"), _NUMBER | None),
+    **dict.fromkeys(("bias_interval", "r2_interval"), list | None),
+}
 
 
 def _description(path: Path) -> dict[str, Any]:
-    stored = json.loads((path / "result.json").read_text(encoding="utf-8"))
-    if not (isinstance(stored, dict) and {"format_version", "estimate", "tables"} <= set(stored)):
-        raise ValueError("result.json is not from spatialrisk")
+    """The content of the result.json at `path`, or a `ValueError` that says what is wrong with it."""
+    stored = read_description(path)
+    version = stored.get("format_version")
+    if not isinstance(version, int):
+        raise ValueError(f"{path.name} is damaged, or not from spatialrisk")
+    if version > FORMAT_VERSION:
+        raise ValueError(f"its format version is {version}, from a newer spatialrisk: upgrade")
+    for key, kind in _TYPES.items():
+        if not isinstance(stored.get(key), kind):
+            raise ValueError(f"{key!r} in {path.name} is damaged")
     return stored
 
 
-def own_files(path: Path) -> list[str]:
-    """Those that an earlier result at `path` wrote. Users may have given theirs the names of newer ones."""
+def _manifest(path: Path) -> Manifest:
+    stored = _description(path)
+    return read_manifest(path) if stored["format_version"] >= 3 else implied_manifest(path.parent, stored)
+
+
+RESULTS = FolderKind("results folder", "result.json", _manifest)
+
+
+def stored_files(folder: Path) -> list[Path]:
+    """The files of the results there. There are none if it holds no results."""
     try:
-        stored = _description(path)
+        return [folder / name for name in (RESULTS.description, *_manifest(folder / RESULTS.description))]
     except (OSError, ValueError):
-        return list(FILES)
-    unwritten = set(sheets.FILES) - set(stored.get("sheets", ()))
-    if "checked" not in stored["tables"]:
-        unwritten.add("checked.gpkg")
-    return [file for file in FILES if file not in unwritten]
+        return []
 
 
-def check_folder(destination: Destination) -> None:
-    """Refuse a destination that is unwritable, or taken by anything but results to overwrite."""
-    replace(destination, overwrite=True).check()
-    if destination.is_taken():
-        try:
-            _description(destination.path)
-        except (OSError, ValueError) as error:
+@dataclass(frozen=True)
+class StoredRun:
+    """The files of one run, as they were when its folder was opened."""
+
+    folder: Path
+    manifest: Manifest
+
+    def file(self, name: str) -> Path | None:
+        """None if the run left no such file. It is an error if the file is no longer the run's own."""
+        if name not in self.manifest:
+            return None
+        path = self.folder / name
+        if not (path.is_file() and digest(path) == self.manifest[name]):
             raise InputError(
-                f"{destination.path} exists and is not a results folder, so even overwrite=True will not "
-                "replace it; choose another path=."
-            ) from error
-    destination.check()
+                f"{path} has been changed, replaced or removed, so it no longer belongs to this result. Load "
+                "the folder again if it holds a newer run, or else put the file back or assess again."
+            )
+        return path
 
 
 def _storable(table: pd.DataFrame) -> pd.DataFrame:
@@ -73,47 +90,56 @@ def _storable(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(**{name: table[name].map(str, na_action="ignore") for name in mixed})
 
 
-def write_record(record: Record, path: Path) -> None:
-    """Each table goes into Parquet, which keeps its types; the layers also into GeoPackage, for GIS."""
-    (path / "tables").mkdir(parents=True)
+def write_tables(record: Record, folder: Path) -> dict[str, Any]:
+    """Write the record's tables, and return the description that belongs in result.json.
+
+    Each table goes into Parquet, which keeps its types; the layers also into GeoPackage, for GIS.
+    """
+    (folder / "tables").mkdir(parents=True)
     tables = {
         name: _storable(value) for name, value in vars(record).items() if isinstance(value, pd.DataFrame)
     }
     for name, table in tables.items():
-        without_job_attrs(table).to_parquet(path / "tables" / f"{name}.parquet")
+        without_job_attrs(table).to_parquet(folder / "tables" / f"{name}.parquet")
     for name in set(_LAYERS) & set(tables):
-        write_layer(tables[name], path / f"{name}.gpkg")
-    stored = {
+        write_layer(tables[name], folder / f"{name}.gpkg")
+    return {
         "format_version": FORMAT_VERSION,
         "spatialrisk_version": record.spatialrisk_version,
         **record.to_dict(),
-    }
-    stored |= {
         "options": plain(record.options),
         "seed": record.seed,
-        "sheets": sheets.write_sheets(record, path),
+        "sheets": sheets.write_sheets(record, folder),
+        "tables": {
+            name: "layer" if isinstance(table, gpd.GeoDataFrame) else "table"
+            for name, table in tables.items()
+        },
     }
-    stored["tables"] = {
-        name: "layer" if isinstance(table, gpd.GeoDataFrame) else "table" for name, table in tables.items()
-    }
-    (path / "result.json").write_text(json.dumps(stored, indent=2, ensure_ascii=False), encoding="utf-8")
 
 
-def read_fields(path: Path) -> dict[str, Any]:
-    """The fields of the `Record` stored at `path`."""
+def _read_table(run: StoredRun, name: str, kind: str) -> pd.DataFrame:
+    file = run.file(f"tables/{name}.parquet")
+    if file is None:
+        raise ValueError(f"tables/{name}.parquet is missing")
+    return gpd.read_parquet(file) if kind == "layer" else pd.read_parquet(file)
+
+
+def read_folder(folder: Path) -> tuple[dict[str, Any], StoredRun]:
+    """The fields of the `Record` that is stored there, and its files."""
     try:
-        stored = _description(path)
-        if stored["format_version"] > FORMAT_VERSION:
-            raise ValueError(
-                f"its format version is {stored['format_version']}, from a newer spatialrisk: upgrade"
-            )
-        found = {field.name: stored.get(field.name) for field in fields(Record)}
-        for name, kind in stored["tables"].items():
-            found[name] = (gpd.read_parquet if kind == "layer" else pd.read_parquet)(
-                path / "tables" / f"{name}.parquet"
-            )
-    except (OSError, ValueError) as error:
+        stored = _description(folder / RESULTS.description)
+        run = StoredRun(folder, _manifest(folder / RESULTS.description))
+        found = {
+            field.name: stored.get(field.name) if field.name in _TYPES else None for field in fields(Record)
+        }
+        found |= {name: tuple(stored[name]) for name in _TUPLES if stored.get(name) is not None}
+        found |= {
+            name: _read_table(run, name, kind) for name, kind in stored["tables"].items() if name in found
+        }
+    except InputError:
+        raise
+    except (OSError, TypeError, ValueError) as error:
         raise InputError(
-            f"Cannot open {path} as a results folder ({error}); give the folder that assess wrote."
+            f"Cannot open {folder} as a results folder ({error}); give the folder that assess wrote."
         ) from error
-    return found | {name: tuple(stored[name]) for name in _TUPLES if stored.get(name) is not None}
+    return found, run

@@ -134,7 +134,7 @@ def _search(record: Record) -> dict[str, Any] | None:
 
 def _pictures(record: Record, folder: Path, features: list[str]) -> dict[str, Any]:
     placed = record.cells.geometry.notna().all() and record.samples.geometry.notna().all()
-    rasters = partial(atlas.stored_thumbnail, folder)
+    rasters = partial(atlas.stored_thumbnail, {file.name: file for file in folder.iterdir()}.get)
     drawable = atlas.drawable(record) if placed else []
     if not shows_applicability(record):
         drawable = [name for name in drawable if name not in ("dissimilarity", "applicability")]

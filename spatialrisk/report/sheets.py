@@ -12,19 +12,6 @@ from spatialrisk.report.record import Record, plain
 
 WORKBOOK = "tables.xlsx"
 _TOTALS = "totals.csv"
-_NAMES = (
-    "summary",
-    "areas",
-    "methods",
-    "classes",
-    "confusion",
-    "counts",
-    "zones",
-    "inputs",
-    "candidates",
-    "importance",
-)
-FILES = (WORKBOOK, _TOTALS, *(f"tables/{name}.csv" for name in _NAMES))
 _MOST_ROWS = 1_048_575  # of a sheet, below its header
 _WIDTHS = (10, 60)
 

@@ -63,7 +63,7 @@ def number(value: float) -> str:
 
 def figure(value: float, metric: str) -> str:
     if not np.isfinite(value):
-        return "–"
+        return "-"
     return f"{value:.1%}" if metric in RATES else number(value)
 
 
@@ -177,7 +177,7 @@ def _bias_and_r2(record: Record) -> Iterator[str]:
             line += ", so its sign is not known" if low < 0 < high else ""
         yield f"{line}."
     if record.r2 is not None:
-        line = f"R² is {record.r2:.2f}"
+        line = f"R-squared is {record.r2:.2f}"
         if record.r2_interval:
             low, high = record.r2_interval
             line += f" ({low:.2f} to {high:.2f})"

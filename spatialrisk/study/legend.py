@@ -18,7 +18,7 @@ Legend = Mapping[str, Any]  # by the `level_name` of each value
 
 
 def listing(names: Collection[str]) -> str:
-    return ", ".join(list(names)[:5]) + (", …" if len(names) > 5 else "")
+    return ", ".join(list(names)[:5]) + (", ..." if len(names) > 5 else "")
 
 
 def translated(values: pd.Series, legend: Legend, classes: Sequence[str] = ()) -> pd.Series:

@@ -13,9 +13,10 @@ import xarray as xr
 from spatialrisk.arguments import AreaLike, CRSLike, PathLike, RasterLike, TargetLike, as_names
 from spatialrisk.errors import InputError
 from spatialrisk.geodata.destinations import Destination
+from spatialrisk.geodata.manifest import write_description
 from spatialrisk.progress import Progress, silent
 from spatialrisk.report import charts, notebook
-from spatialrisk.report.folder import check_folder, own_files, read_fields, write_record
+from spatialrisk.report.folder import RESULTS, read_folder, write_tables
 from spatialrisk.report.record import Record
 from spatialrisk.report.words import summary
 from spatialrisk.workflows.cell_maps import LiveMaps, StoredMaps
@@ -142,15 +143,15 @@ class Assessment(Record):
         names = as_names(maps) if isinstance(maps, Iterable) else None
         record = self if title is None else replace(self, options=self.options | {"title": str(title)})
         destination = Destination.at(path, overwrite, self._files)
-        check_folder(destination)
-        with destination.folder(own_files(destination.path)) as folder:
-            write_record(record, folder)
+        with destination.folder(RESULTS) as folder:
+            description = write_tables(record, folder)
             if names:
                 self._own_maps().write(folder, names, progress)
             elif names is None and maps and self._maps:
                 self._maps.write(folder, None, progress)
             progress("Writing the report", 0)
             write_page(record, folder)
+            write_description(folder / RESULTS.description, description)
         return destination.path
 
 
@@ -167,7 +168,13 @@ def load(path: PathLike) -> Assessment:
         >>> sr.load(found.save("results", maps=False)).n_samples
         100
     """
-    origin = Path(path).expanduser().resolve()
-    fields = read_fields(origin)
-    class_names = list(fields["diagnostics"]["class_codes"] or ())
-    return Assessment(**fields, _maps=StoredMaps(origin, class_names))
+    fields, run = read_folder(Path(path).expanduser().resolve())
+    try:
+        class_names = list(fields["diagnostics"]["class_codes"] or ())
+        found = Assessment(**fields, _maps=StoredMaps(run, class_names))
+        summary(found)  # which reads nearly every entry
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise InputError(
+            f"The result.json in {run.folder} is damaged ({error!r}); copy the folder again, or assess again."
+        ) from error
+    return found

@@ -21,10 +21,11 @@ from spatialrisk.geodata.crs import moved
 from spatialrisk.geodata.lazy import lazy_maps, preview
 from spatialrisk.geodata.maps import Thumbnail
 from spatialrisk.geodata.output import write_layer
-from spatialrisk.geodata.targets import LayerTarget
+from spatialrisk.geodata.targets import LayerTarget, RasterTarget
 from spatialrisk.geodata.writer import POINT_MAPS, Mapper, map_layer, write_maps
 from spatialrisk.progress import Progress
 from spatialrisk.registry import MAPS, MOST_CLASS_BANDS, PER_CLASS, choice
+from spatialrisk.report.folder import StoredRun
 from spatialrisk.report.record import Record
 from spatialrisk.study.new_target import NewRaster, fill_notes, read_new_target
 from spatialrisk.study.study import Study
@@ -102,6 +103,7 @@ class LiveMaps:
         names = [name for name, output in outputs.items() if column in output.columns(name)]
         if not names:
             return None
+        target.check_unchanged()
         return preview(target.stack, target.area, self._mapper(names), column=column, xy=target.xy)
 
     def _notes(self, new: NewRaster | LayerTarget, crs: CRS | None) -> list[str]:
@@ -120,6 +122,8 @@ class LiveMaps:
         """`options` are those of `read_new_target`."""
         cells: Any = self.study.target
         is_new = target is not None or options["map_raster"] is not None
+        if target is None and isinstance(cells, RasterTarget):
+            cells.check_unchanged()
         if is_new or options["area"] is not None:
             cells = read_new_target(self.study, target, **options)
         crs = None if isinstance(cells, LayerTarget) else cells.stack.grid.crs
@@ -139,36 +143,38 @@ class LiveMaps:
 
 @dataclass(frozen=True)
 class StoredMaps:
-    origin: Path
+    run: StoredRun
     class_names: list[str]
 
     def _columns(self, name: str) -> list[str]:
         return class_columns(name, self.class_names) if name in PER_CLASS else [name]
 
-    def _write_points(self, folder: Path, names: Sequence[str]) -> None:
-        layer = gpd.read_file(self.origin / POINT_MAPS)
+    def _write_points(self, points: Path, folder: Path, names: Sequence[str]) -> None:
+        layer = gpd.read_file(points)
         stored = [name for name in MAPS if set(self._columns(name)) & set(layer)]
         unwanted = set(stored) - set(_chosen(names, stored))
         columns = [column for name in unwanted for column in self._columns(name)]
         write_layer(layer.drop(columns=columns, errors="ignore"), folder / POINT_MAPS)
 
     def write(self, folder: Path, names: Sequence[str] | None, progress: Progress) -> None:
-        stored = [name for name in MAPS if (self.origin / f"{name}.tif").exists()]
-        if names is not None and (self.origin / POINT_MAPS).exists():
-            self._write_points(folder, names)
+        points = self.run.file(POINT_MAPS)
+        if points and names is not None:
+            self._write_points(points, folder, names)
             return
-        rasters = [f"{name}.tif" for name in (stored if names is None else _chosen(names, stored))]
-        for file in (*rasters, *(f"{raster}.aux.xml" for raster in rasters), POINT_MAPS):
-            if (self.origin / file).exists():
-                shutil.copyfile(self.origin / file, folder / file)
+        stored = [name for name in MAPS if f"{name}.tif" in self.run.manifest]
+        chosen = stored if names is None else _chosen(names, stored)
+        for file in filter(None, [points, *(self.run.file(f"{name}.tif") for name in chosen)]):
+            shutil.copyfile(file, folder / file.name)
+            if (class_names := Path(f"{file}.aux.xml")).exists():
+                shutil.copyfile(class_names, folder / class_names.name)
 
     def thumbnail(self, record: Record, column: str) -> Thumbnail | None:
         from spatialrisk.report.atlas import stored_thumbnail  # Matplotlib is slow to load
 
-        return stored_thumbnail(self.origin, record, column)
+        return stored_thumbnail(self.run.file, record, column)
 
     def predict(self, target: Any, **options: Any) -> NoReturn:
         raise InputError(
             f"A results folder keeps no model, so a loaded result cannot predict. Read the maps that were "
-            f"saved in {self.origin}, or run assess again."
+            f"saved in {self.run.folder}, or run assess again."
         )

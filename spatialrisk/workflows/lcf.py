@@ -99,7 +99,7 @@ class GroupLCF(Summarised):
         return {"groups": plain(self.table)}
 
     def __repr__(self) -> str:
-        return self.table.to_string(float_format="{:.3f}".format, na_rep="–")
+        return self.table.to_string(float_format="{:.3f}".format, na_rep="-")
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw each group's curve, on `ax` or on new axes."""

@@ -153,6 +153,7 @@ def _of_live(record: Record, maps: LiveMaps) -> RasterLookup | LayerLookup:
     target = maps.study.target
     plane = maps.study.schema.plane
     if not isinstance(target, LayerTarget):
+        target.check_unchanged()
         return RasterLookup(stack=target.stack, area=target.area, measure=maps.errors, plane=plane)
     has_rows = record.diagnostics["has_rows"]
     return LayerLookup(
@@ -168,15 +169,17 @@ def _of_live(record: Record, maps: LiveMaps) -> RasterLookup | LayerLookup:
 
 def _of_stored(record: Record, maps: StoredMaps) -> RasterLookup | LayerLookup | None:
     names = ("prediction", "expected_error")
-    if all((maps.origin / f"{name}.tif").exists() for name in names):
+    files = {name: maps.run.file(f"{name}.tif") for name in names}
+    if all(files.values()):
         stack = Stack((), ())
-        for name in names:
-            stack = stack.with_classes(name, Stack.open(maps.origin / f"{name}.tif"))
+        for name, file in files.items():
+            stack = stack.with_classes(name, Stack.open(file))
         measure = partial(_from_columns, record=record, coded=True)
         return RasterLookup(stack=stack, area=None, measure=measure, plane=plane_of(record))
-    if not (maps.origin / POINT_MAPS).exists():
+    points = maps.run.file(POINT_MAPS)
+    if points is None:
         return None
-    layer = gpd.read_file(maps.origin / POINT_MAPS)
+    layer = gpd.read_file(points)
     if not set(names) <= set(layer):
         return None
     layer = layer.dropna(subset="expected_error")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,8 +18,9 @@ from spatialrisk.arguments import AreaLike, CRSLike, LayerLike, PathLike, as_nam
 from spatialrisk.errors import InputError
 from spatialrisk.geodata.areas import within
 from spatialrisk.geodata.crs import Plane
-from spatialrisk.geodata.destinations import Destination, files_named
+from spatialrisk.geodata.destinations import Destination, FolderKind, files_named
 from spatialrisk.geodata.layers import coordinates, require_columns
+from spatialrisk.geodata.manifest import write_description
 from spatialrisk.geodata.output import with_columns, write_layer
 from spatialrisk.numerics.matrices import as_matrix, principal_axes
 from spatialrisk.patterns.curve import CLUSTERED
@@ -35,7 +35,7 @@ from spatialrisk.workflows.lcf import Scorer, WindowLike, on_ground
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-FILES = ("source.gpkg", "target.gpkg", "split.json")
+_FOLDER = FolderKind("folder of an earlier split", "split.json")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -83,12 +83,10 @@ class DomainSplit(Summarised):
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write source.gpkg, target.gpkg and split.json in the folder `path`. `overwrite` replaces them."""
-        destination = Destination.at(path, overwrite, self._files)
-        destination.check_folder(FILES)
-        with destination.folder(FILES) as folder:
-            write_layer(self.source, folder / FILES[0])
-            write_layer(self.target, folder / FILES[1])
-            (folder / FILES[2]).write_text(json.dumps(self.to_dict(), indent=2), encoding="utf-8")
+        with Destination.at(path, overwrite, self._files).folder(_FOLDER) as folder:
+            write_layer(self.source, folder / "source.gpkg")
+            write_layer(self.target, folder / "target.gpkg")
+            write_description(folder / _FOLDER.description, self.to_dict())
 
 
 def _describe_side(name: str, side: gpd.GeoDataFrame, auc: float | None) -> str:

@@ -111,3 +111,56 @@ def test_a_column_that_is_moved_aside_replaces_no_other(scene):
         "fold_input": 2,
         "fold": 3,
     }
+
+
+@pytest.mark.parametrize("name", ["low.tif", "probability.tif", "zones.gpkg", "tables/lcf_mine.parquet"])
+def test_a_file_that_the_manifest_does_not_list_stays_though_we_made_it(name, saved, assessed, tmp_path):
+    folder = assessed.save(tmp_path / "results", maps=["prediction"])
+    shutil.copy(saved / ("samples.gpkg" if name.endswith("gpkg") else "low.tif"), folder / name)
+    assessed.save(folder, overwrite=True, maps=False)
+    assert (folder / name).exists()
+    assert not (folder / "prediction.tif").exists()
+
+
+def test_work_done_in_our_files_stops_the_save_but_looking_at_them_does_not(saved, assessed, tmp_path):
+    folder = shutil.copytree(saved, tmp_path / "results")
+    with closing(sqlite3.connect(folder / "samples.gpkg")) as gis:
+        gis.executescript("pragma journal_mode=wal; vacuum")
+    assessed.save(folder, overwrite=True, maps=False)
+    with closing(sqlite3.connect(folder / "samples.gpkg")) as gis:
+        gis.execute("alter table samples add column remark text")
+    with pytest.raises(sr.InputError, match=r"samples\.gpkg holds data"):
+        assessed.save(folder, overwrite=True, maps=False)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_old_folder_loses_only_what_its_description_implies(version, root, saved, assessed, tmp_path):
+    folder = shutil.copytree(root / f"tests/report/format_{version}", tmp_path / "results")
+    shutil.copy(saved / "low.tif", folder / "low.tif")  # a map of classes has none
+    (folder / "tables/candidates.csv").write_text("mine")
+    assessed.save(folder, overwrite=True, maps=False)
+    fresh = assessed.save(tmp_path / "fresh", maps=False)
+    assert set(contents(folder)) - set(contents(fresh)) == {Path("low.tif"), Path("tables/candidates.csv")}
+
+
+def test_a_folder_of_maps_is_replaced_only_by_its_own_list(scene, saved, tmp_path):
+    found = sr.applicability(scene.plots, scene.predictors)
+    for overwrite in (False, True):
+        found.save(tmp_path / "maps", overwrite=overwrite)
+    with pytest.raises(sr.InputError, match="not a folder of earlier maps"):
+        found.save(shutil.copytree(saved, tmp_path / "results"), overwrite=True)
+
+
+def test_what_another_run_wrote_meanwhile_is_kept(assessed, scene, tmp_path):
+    def other_run(step, done):
+        if not (tmp_path / "results").exists():
+            assessed.save(tmp_path / "results", maps=False, title="first")
+
+    with pytest.raises(sr.InputError, match="already exists"):
+        assessed.save(tmp_path / "results", maps=False, progress=other_run)
+    assert sr.load(tmp_path / "results").options["title"] == "first"
+
+    adapted = sr.adapt(scene.plots, scene.predictors, label="biomass", model="linear")
+    with pytest.raises(sr.InputError, match="already exists"):
+        adapted.save(tmp_path / "a.tif", progress=lambda step, done: (tmp_path / "a.tif").write_text("first"))
+    assert (tmp_path / "a.tif").read_text() == "first"

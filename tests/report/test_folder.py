@@ -9,7 +9,6 @@ import pandas as pd
 import pytest
 
 import spatialrisk as sr
-from spatialrisk.report.folder import FORMAT_VERSION
 
 
 def contents(folder):
@@ -31,7 +30,7 @@ def test_load_gives_back_everything_and_saves_again(saved, assessed, tmp_path):
     np.testing.assert_allclose(gpd.read_file(saved / "samples.gpkg")["weight"], assessed.weights)
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.parametrize("version", [1, 2])
 def test_every_format_opens_whole(version, tmp_path):
     folder = Path(__file__).parent / f"format_{version}"
     stored, loaded = json.loads((folder / "result.json").read_text(encoding="utf-8")), sr.load(folder)
@@ -75,3 +74,56 @@ def test_a_result_saved_again_keeps_the_version_that_made_it(assessed, tmp_path)
     again = sr.load(folder).save(folder, overwrite=True)
     assert json.loads((again / "result.json").read_text(encoding="utf-8"))["spatialrisk_version"] == "0.0.7"
     assert "spatialrisk 0.0.7" in (again / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_a_loaded_result_notices_that_its_maps_are_another_runs(version, saved, scene, tmp_path):
+    origin = saved if version == 3 else Path(__file__).parent / f"format_{version}"
+    folder = shutil.copytree(origin, tmp_path / "results")
+    loaded = sr.load(folder)
+    other = sr.assess(scene.plots, label="biomass", map_raster=scene.map, compare=False)
+    other.save(folder, overwrite=True, maps=["prediction", "expected_error"])
+    uses = (
+        lambda: loaded.save(tmp_path / "copy"),
+        lambda: loaded.plot("prediction"),
+        lambda: sr.verify(loaded, scene.plots, label="biomass"),
+    )
+    for use in uses:
+        with pytest.raises(sr.InputError, match="no longer belongs to this result"):
+            use()
+    assert sr.load(loaded.save(tmp_path / "copy", maps=False)).estimate == loaded.estimate
+
+
+def test_a_map_or_table_from_another_run_is_not_taken_for_the_folders_own(saved, tmp_path):
+    folder = shutil.copytree(saved, tmp_path / "results")
+    shutil.copy(folder / "low.tif", folder / "prediction.tif")
+    with pytest.raises(sr.InputError, match=r"prediction\.tif has been changed"):
+        sr.load(folder).plot("prediction")
+    shutil.copy(Path(__file__).parent / "format_2/tables/cells.parquet", folder / "tables")
+    with pytest.raises(sr.InputError, match=r"cells\.parquet has been changed"):
+        sr.load(folder)
+
+
+def test_a_live_result_notices_that_its_rasters_were_replaced(scene, write_raster, tmp_path):
+    path = write_raster(tmp_path / "map.tif", {"biomass": scene.mapped})
+    found = sr.assess(scene.plots, label="biomass", map_raster=path, compare=False)
+    write_raster(path, {"biomass": scene.mapped}, compress="deflate")
+    np.testing.assert_allclose(found.predict()["prediction"], scene.mapped, atol=1e-5)
+    write_raster(path, {"biomass": scene.mapped + 1})
+    for use in (found.predict, lambda: found.save(tmp_path / "results")):
+        with pytest.raises(sr.InputError, match=r"map\.tif has changed since"):
+            use()
+
+
+def test_damage_to_any_entry_of_the_description_is_refused_or_harmless(saved, tmp_path):
+    folder = shutil.copytree(saved, tmp_path / "results")
+    stored = json.loads((folder / "result.json").read_text(encoding="utf-8"))
+    texts = [json.dumps(stored | {key: wrong}) for key in stored for wrong in (None, "2", {})]
+    n_refused = 0
+    for text in [*texts, "", "[]", "[" * 100_000]:
+        (folder / "result.json").write_text(text)
+        try:
+            assert "Verdict" in repr(sr.load(folder))
+        except sr.InputError:
+            n_refused += 1
+    assert n_refused > len(texts) / 2
