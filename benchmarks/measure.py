@@ -129,7 +129,7 @@ def _measure(case: Case, whole: bool) -> dict[str, Any]:
     return found | {
         "verdict": verdict.word,
         "other_doubts": [doubt.verdict for doubt in verdict.doubts if doubt.reason not in of_width],
-        "figures": rows(Whole(mapped, means(Cells.of_target(held, len(y)), mapped))),
+        "figures": rows(Whole(mapped, means(means.expect(Cells.of_target(held)), mapped))),
         "without totals": rows(None),  # whose intervals rest on `fitted.DOUBT` alone
         "deciles": _deciles(metric, surfaces.cells["expected_loss"].to_numpy(), true_losses),
     }

@@ -58,8 +58,10 @@ def _terms(case: Case) -> tuple[pd.DataFrame, pd.DataFrame]:
     errors = []
     for kind, at in _parts(study.cells.xy):
         drawn = at[:_ZONE_CELLS] if kind != "whole" else at
-        cells = Cells.of(surfaces.at, study.cells[drawn], held.at_cells[drawn], n_cells=len(at))
-        value, terms = model.measure(cells, quantities_of(held).of_cells(held.at_cells[at], len(at)))
+        cells = Cells.of(surfaces.at, study.cells[drawn], held.at_cells[drawn])
+        value, terms = model.measure(
+            model.expect(cells), quantities_of(held).of_cells(held.at_cells[at], len(at))
+        )
         facts = {"area": truth.area, "kind": kind, "binary": metric.binary}
         figures = {"value": value / unit, "truth": values[at].mean(axis=0) / unit, "weight": 1 / len(value)}
         means.append(pd.DataFrame(asdict(terms)).div(unit**2).assign(**facts, **figures))
@@ -68,7 +70,7 @@ def _terms(case: Case) -> tuple[pd.DataFrame, pd.DataFrame]:
             whole=estimate.mean,
             low=estimate.interval[0],
             high=estimate.interval[1],
-            witnesses=witnesses(study, cells),
+            witnesses=witnesses(cells.nearest_units(study)),
             part=len(at) / len(y),
             n_cells=len(drawn),
             binary=metric.binary,

@@ -29,7 +29,7 @@ class MetricRow:
     task: str
     loss: str  # a function in `estimators.losses`
     transform: str = "identity"  # from the mean loss to the figure: a key of `estimators.metrics.TRANSFORMS`
-    units: str | None = None  # in terms of the label's
+    unit: str | None = None  # with {} for the label's
     score: str | None = None  # a function in `estimators.scores`, where the figure is no mean of the loss
 
 
@@ -55,9 +55,9 @@ METHODS = {
     "lhss": MethodRow("LHSS", "weights.lhss.LHSS"),
 }
 METRICS = {
-    "rmse": MetricRow("RMSE", REGRESSION, "squared_error", transform="root", units="units"),
-    "mse": MetricRow("MSE", REGRESSION, "squared_error", units="squared units"),
-    "mae": MetricRow("MAE", REGRESSION, "absolute_error", units="units"),
+    "rmse": MetricRow("RMSE", REGRESSION, "squared_error", transform="root", unit="{}"),
+    "mse": MetricRow("MSE", REGRESSION, "squared_error", unit="squared {}"),
+    "mae": MetricRow("MAE", REGRESSION, "absolute_error", unit="{}"),
     "error_rate": MetricRow("error rate", CLASSIFICATION, "zero_one"),
     "accuracy": MetricRow("accuracy", CLASSIFICATION, "zero_one", transform="complement"),
     "log_loss": MetricRow("log loss", CLASSIFICATION, "log_loss"),
@@ -98,6 +98,8 @@ MAPS = (
 )
 PER_CLASS = ("probability", "plausible")  # the maps with a band for each class
 MOST_CLASS_BANDS = 30  # with more classes, those are written only when they are asked for
+WHOLE = "all"  # the zone that is the whole target
+COLUMNS, RASTERS = SAMPLE_VALUES = ("columns", "rasters")
 ALLOCATIONS = ("neyman", "proportional", "equal")
 SPLITTERS = ("knndm", "blocks", "random")
 

@@ -1,6 +1,8 @@
-"""Numbers as they are read aloud."""
+"""Numbers and lists as they are read aloud."""
 
 from __future__ import annotations
+
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -15,3 +17,10 @@ def readable(value: float, digits: int = 4) -> str:
 
 def _decimals(value: float) -> int:
     return len(np.format_float_positional(value, trim="-").partition(".")[2])
+
+
+def listed(names: Iterable[object], most: int = 8) -> str:
+    """The first few, and how many more there are."""
+    every = list(map(str, names))
+    more = f", and {len(every) - most:,} more" if len(every) > most else ""
+    return ", ".join(every[:most]) + more

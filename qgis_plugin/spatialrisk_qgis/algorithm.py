@@ -126,7 +126,7 @@ class CommandAlgorithm(core.QgsProcessingAlgorithm):
     def initAlgorithm(self, configuration: Any = None) -> None:
         options = self.interface["options"]
         for option in options:
-            self.addParameter(make_parameter(option, key(options[0])))
+            self.addParameter(make_parameter(option, key({"flag": option["parent"] or options[0]["flag"]})))
         for name, (file, _) in _FILES.get(self.command, {}).items():
             self.addOutput(_OUTPUT_TYPES[Path(file).suffix](name, _title(name)))
         for name in _NUMBERS.get(self.command, {}):

@@ -5,7 +5,17 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any
 
-from spatialrisk.registry import ALLOCATIONS, CORRECTIONS, MAPS, METHODS, METRICS, MODELS, SPLITTERS, TASKS
+from spatialrisk.registry import (
+    ALLOCATIONS,
+    CORRECTIONS,
+    MAPS,
+    METHODS,
+    METRICS,
+    MODELS,
+    SAMPLE_VALUES,
+    SPLITTERS,
+    TASKS,
+)
 
 
 @dataclass(frozen=True)
@@ -19,6 +29,7 @@ class Option:
     required: bool = False
     alias: str | None = None
     advanced: bool = False
+    parent: str | None = None  # the layer that a column is in, if not the first
 
     @property
     def name(self) -> str:
@@ -54,11 +65,25 @@ _TARGET = (
 _PLACE = _advanced(
     Option("coords", "pair", "Coordinate columns of a plain table: east, then north"),
     Option("crs", "crs", "CRS of any input that has none"),
+    Option(
+        "encoding", "text", "Encoding of a table or Shapefile that does not state its own, such as cp1250"
+    ),
 )
 _SEED = Option(
     "seed", "integer", "Seed: the same one gives the same numbers", "random_state", default=0, advanced=True
 )
 _COLUMNS = _advanced(
+    Option(
+        "sample-predictors",
+        "rasters",
+        "Rasters to read at the samples, where the target is another date or a scenario",
+    ),
+    Option(
+        "sample-values",
+        "choice",
+        "Values to use, where the samples' columns differ from the rasters",
+        choices=SAMPLE_VALUES,
+    ),
     Option("features", "names", "Features to use (default: all bands, or all shared columns)"),
     Option("categorical", "names", "Features whose numbers are class codes"),
     Option("nodata", "values", "Values that mean missing: -9999 in every band and column, or NAME=0 in one"),
@@ -90,7 +115,11 @@ _RESULTS = Option(
 )
 _LEGEND = Option("legend", "text", "The map's classes: 1=forest,2=water, or a two-column table")
 _TITLE = Option("title", "text", "Title of the report")
-_ZONES = Option("zones", "polygons", "Zones that each get an estimate and totals")
+_TOTALS = (
+    Option("zones", "polygons", "Zones that each get an estimate and totals"),
+    Option("zone-name", "field", "Column of the zones' names", parent="zones"),
+    Option("unit", "text", "Unit of the label, such as t/ha; an amount has totals only if it is per area"),
+)
 _TARGET_TIME = Option("target-time", "text", "Date or year of a target that has no time column")
 _OF_MAPS = (
     Option("limits", "values", "Least and greatest possible value of the label, or none for either"),
@@ -127,7 +156,7 @@ COMMANDS = {
             Option("map", "raster", "Finished map, in place of a model", "map_raster", alias="map-raster"),
             _LEGEND,
             Option("strata", "text", "Strata of a probability sample: a column, a raster, or map"),
-            _ZONES,
+            *_TOTALS,
             _TASK,
             _METHOD,
             *_advanced(
@@ -226,7 +255,7 @@ COMMANDS = {
             Option("select-features", "switch", "Also choose among the features"),
             Option("max-fits", "integer", "Most fits in all (default: 400, and more to choose features)"),
             _TASK,
-            _ZONES,
+            *_TOTALS,
             *_advanced(_CASE_WEIGHTS, _GROUP, _TIME, _TARGET_TIME, *_OF_MAPS),
             replace(_METRIC, choices=tuple(name for name, row in METRICS.items() if not row.score)),
             _LEVEL,
@@ -315,7 +344,7 @@ COMMANDS = {
             _RESULTS,
             Option("n", "integer", "Number of places", default=30),
             replace(_AREA, help="Area that can be reached"),
-            _PLACE[1],
+            *_PLACE[1:],
             *_out("layer-file", "Suggested places"),
         ),
     ),
@@ -344,7 +373,7 @@ COMMANDS = {
                 ),
                 Option("nodata", "values", "Values of the map that mean missing"),
             ),
-            _PLACE[1],
+            *_PLACE[1:],
             _SEED,
             *_out("layer-file", "Points to label: a layer, or a CSV sheet"),
         ),

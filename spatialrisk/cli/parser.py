@@ -17,6 +17,7 @@ _KINDS: dict[str, dict[str, Any]] = {
     "number": {"type": float, "metavar": "X"},
     "pair": {"nargs": 2, "metavar": ("EAST", "NORTH")},
     "rasters": {**_MANY, "metavar": "RASTER"},
+    "raster": {**_MANY, "metavar": "RASTER"},  # its tiles
     "names": {**_MANY, "metavar": "NAME"},
     "values": {**_MANY, "metavar": "VALUE"},
     "choices": _MANY,

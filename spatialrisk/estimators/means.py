@@ -38,21 +38,23 @@ class Quantities:
     n_classes: int | None
     credible: tuple[float, float] = (-np.inf, np.inf)  # one cell beyond these could outweigh all the others
 
-    def sums(self, predicted: Predictions, weights: np.ndarray) -> np.ndarray:
+    def sums(self, predicted: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Weighted sums that add up over chunks: of each quantity, of its square, and of what strays."""
         if self.n_classes is not None:
-            shares = np.bincount(predicted.values, weights, self.n_classes)
+            shares = np.bincount(predicted, weights, self.n_classes)
             return np.array([shares, shares, 0 * shares])
-        values = predicted.values.clip(*self.credible)
-        return np.array([[weights @ values], [weights @ values**2], [weights @ (predicted.values - values)]])
+        values = predicted.clip(*self.credible)
+        return np.array([[weights @ values], [weights @ values**2], [weights @ (predicted - values)]])
 
     def of_cells(self, predicted: Predictions, n_cells: int) -> Mapped:
         """From a random sample of `n_cells`, or from them all."""
         n_read = len(predicted.values)
-        return as_mapped(self.sums(predicted, np.full(n_read, 1 / n_read)), n_read=n_read, n_cells=n_cells)
+        return as_mapped(
+            self.sums(predicted.values, np.full(n_read, 1 / n_read)), n_read=n_read, n_cells=n_cells
+        )
 
 
-def as_mapped(means: np.ndarray, *, n_read: int, n_cells: int) -> Mapped:
+def as_mapped(means: np.ndarray, *, n_read: int, n_cells: float) -> Mapped:
     """From `Quantities.sums`, over weights that add up to 1."""
     mean, mean_square, strays = means
     variance = (mean_square - mean**2).clip(0) * max(1 / n_read - 1 / n_cells, 0)

@@ -3,22 +3,48 @@
 from __future__ import annotations
 
 import numpy as np
+import pandas as pd
 import shapely
+from pyproj import CRS
 
 from spatialrisk.geodata.crs import Plane
-from spatialrisk.geodata.grid import full_turn
+from spatialrisk.geodata.grid import full_turn, longitude_shifts
 from spatialrisk.geodata.ground import ground_per_unit, nearly_even
 from spatialrisk.patterns.window import uniform_points
 
 HECTARE = 1e4  # square metres
-_SCALE_POINTS = 5000
+_SOUTH_EAST = np.array([1, -0.618])  # a direction that no border is likely to follow
 
 
 def within(shape: shapely.Geometry, xy: np.ndarray, plane: Plane) -> np.ndarray:
     """Whether each point is in `shape` or on its edge."""
     shapely.prepare(shape)
-    turns = (0,) if plane.local is None else (0, -full_turn(plane.crs), full_turn(plane.crs))
-    return np.any([shapely.intersects_xy(shape, xy[:, 0] + turn, xy[:, 1]) for turn in turns], axis=0)
+    shifts = longitude_shifts(plane.crs)
+    return np.any([shapely.intersects_xy(shape, xy[:, 0] + shift, xy[:, 1]) for shift in shifts], axis=0)
+
+
+def _pairs(shapes: np.ndarray, xy: np.ndarray, crs: CRS | None) -> pd.DataFrame:
+    """Each point with each shape that it is in."""
+    found = [
+        shapely.STRtree(shapely.points(xy + np.array([shift, 0]))).query(shapes, predicate="intersects")
+        for shift in longitude_shifts(crs)
+    ]
+    return pd.DataFrame(np.hstack(found).T, columns=["shape", "point"]).drop_duplicates()
+
+
+def members(shapes: np.ndarray, xy: np.ndarray, crs: CRS | None) -> list[np.ndarray]:
+    """The points in each shape. One on the border between two goes to only one, as it goes to one cell."""
+    nudge = 1e-12 * np.abs(xy[np.isfinite(xy)]).max(initial=0) * _SOUTH_EAST
+    inside = _pairs(shapes, xy + nudge, crs)
+    rest = np.setdiff1d(np.arange(len(xy)), inside["point"])
+    on_rim = _pairs(shapes, xy[rest], crs).drop_duplicates("point")
+    pairs = pd.concat([inside, on_rim.assign(point=rest[on_rim["point"]])]).sort_values(["shape", "point"])
+    return np.split(pairs["point"].to_numpy(), np.searchsorted(pairs["shape"], np.arange(1, len(shapes))))
+
+
+def overlap_much(shapes: np.ndarray) -> bool:
+    """Whether any of `shapes` overlap, by more than the slivers that digitising leaves."""
+    return bool(shapely.area(shapes).sum() > 1.001 * shapely.union_all(shapes).area)
 
 
 def _spread_on_sphere(
@@ -51,11 +77,11 @@ def spread_over(shape: shapely.Geometry, count: int, plane: Plane, rng: np.rando
     return kept[:count]
 
 
-def square_metres(shape: shapely.Geometry, plane: Plane) -> float | None:
-    """The true area of `shape`, if it has a CRS."""
+def square_metres(shape: shapely.Geometry, plane: Plane, n_points: int = 5000) -> float | None:
+    """The true area of `shape`, if it has a CRS. A projection's scale is measured at so many points."""
     if plane.crs is None:
         return None
     if plane.local is not None:  # which keeps areas
         return float(plane.flat_shape(shape).area)
-    xy = uniform_points(shapely.make_valid(shape), _SCALE_POINTS, np.random.default_rng(0))
+    xy = uniform_points(shapely.make_valid(shape), n_points, np.random.default_rng(0))
     return float(shape.area * np.nanmean(ground_per_unit(plane.crs, xy)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -16,18 +17,22 @@ from rasterio.windows import Window
 from spatialrisk.errors import InputError
 from spatialrisk.geodata.chunks import map_chunks
 from spatialrisk.geodata.grid import Grid
-from spatialrisk.geodata.ground import CellAreas, cell_areas, nearly_even
+from spatialrisk.geodata.ground import cell_areas, nearly_even
 from spatialrisk.geodata.stack import Stack
 
 _FOOTPRINT_SIDE = 200
 _LISTED = 2000  # distinct values: more than a map may have classes
 
 
+class NoCells(InputError):
+    """The area holds no valid cell."""
+
+
 @dataclass(frozen=True)
 class Census:
     values: pd.DataFrame  # the sampled cells' bands
     xy: np.ndarray
-    cells: int
+    cells: int  # where the area covers only a part of one, that part counts
     area: float
     nodata_share: float
     empty_share: float  # the part of that which has no data in any band
@@ -47,6 +52,7 @@ class Bands:
 
 class _Count(NamedTuple):
     sample: np.ndarray  # each drawn cell's key, row, column and bands
+    largest: float  # of the sizes that the keys were divided by
     totals: np.ndarray  # valid cells, their area, the area wanted, and how much of that is empty
     coarse: np.ndarray
     classes: pd.Series
@@ -63,18 +69,16 @@ def cell_keys(index: np.ndarray, seed: int) -> np.ndarray:
     return (state >> np.uint64(11)) / 2**53
 
 
-def _lowest(table: np.ndarray, size: int) -> np.ndarray:
+def lowest(table: np.ndarray, size: int) -> np.ndarray:
+    """The `size` rows with the lowest keys, which are in the first column."""
     return table if len(table) <= size else table[np.argpartition(table[:, 0], size)[:size]]
 
 
-def _certain_area(grid: Grid, area: shapely.Geometry | None) -> float | None:
-    """The area of the largest cell wanted, which is sure to be eligible. None if all are of one size."""
+def _is_even(grid: Grid, area: shapely.Geometry | None) -> bool:
+    """Whether the cells that are wanted are all of about one size."""
     whole = [Window(0, 0, grid.width, grid.height)]
-    if grid.geographic:
-        return float(cell_areas(grid).survey(whole[0]).max())
-    wanted = whole if area is None else grid.cropped(whole, area) or whole
-    areas = cell_areas(grid).survey(wanted[0])
-    return None if nearly_even(areas) else float(areas.max())
+    wanted = grid.cropped(whole, area) or whole
+    return not grid.geographic and nearly_even(cell_areas(grid).survey(wanted[0]))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,46 +89,30 @@ class _Counter:
     seed: int
     bands: Bands
     step: int
-    areas: CellAreas
-    certain_area: float | None
-
-    @classmethod
-    def of(
-        cls, stack: Stack, area: shapely.Geometry | None, *, size: int, seed: int, bands: Bands, step: int
-    ) -> _Counter:
-        return cls(
-            stack=stack,
-            area=area,
-            size=size,
-            seed=seed,
-            bands=bands,
-            step=step,
-            areas=cell_areas(stack.grid),
-            certain_area=_certain_area(stack.grid, area),
-        )
+    is_even: bool
 
     def __call__(self, window: Window) -> _Count | None:
         grid, names = self.stack.grid, self.stack.names
-        part = grid.part(window)
-        wanted = part.covered(self.area)
+        shares = grid.part(window).coverage(self.area)
+        wanted = shares > 0
         if not wanted.any():
             return None
         values = self.stack.read(window)
-        areas = self.areas.within(window)
+        areas = cell_areas(grid).within(window) * shares
         missing = np.isnan(values)[[name != self.bands.optional for name in names]]
         valid = wanted & ~missing.any(axis=0)
         empty = wanted & missing.all(axis=0) & bool(len(missing))
         rows, columns = np.nonzero(valid)
         down, across = rows + window.row_off, columns + window.col_off
         valid_areas = areas[valid]
-        keys = cell_keys(down * grid.width + across, self.seed)
-        if self.certain_area:  # a cell's chance is in proportion to its area: keys above 1 are never drawn
-            keys *= self.certain_area / np.maximum(valid_areas, 1e-280)
-        drawn = _lowest(np.column_stack([keys, np.arange(len(keys))])[keys <= 1], self.size)[:, 1].astype(int)
+        # A cell's chance is in proportion to its ground.
+        sizes = shares[valid] if self.is_even else np.maximum(valid_areas, 1e-280)
+        keys = cell_keys(down * grid.width + across, self.seed) / sizes
+        drawn = lowest(np.column_stack([keys, np.arange(len(keys))]), self.size)[:, 1].astype(int)
         sample = np.column_stack(
             [keys[drawn], down[drawn], across[drawn], values[:, rows[drawn], columns[drawn]].T]
         )
-        totals = np.array([len(rows), valid_areas.sum(), areas[wanted].sum(), areas[empty].sum()])
+        totals = np.array([shares[valid].sum(), valid_areas.sum(), areas[wanted].sum(), areas[empty].sum()])
         coarse = np.flatnonzero(np.bincount(down // self.step * _FOOTPRINT_SIDE + across // self.step))
         classes, distinct = pd.Series(dtype=float), np.empty(0)
         if self.bands.tallied:
@@ -132,7 +120,7 @@ class _Counter:
             classes = pd.Series(valid_areas).groupby(tallied, dropna=False).sum()
         if self.bands.listed:
             distinct = pd.unique(values[names.index(self.bands.listed)][valid])[:_LISTED]
-        return _Count(sample, totals, coarse, classes, distinct)
+        return _Count(sample, sizes.max(initial=0), totals, coarse, classes, distinct)
 
 
 def take_census(
@@ -144,34 +132,41 @@ def take_census(
     bands: Bands,
 ) -> Census:
     """Count the cells of `stack` in `area` that have data, and draw up to `size`."""
-    grid, windows = stack.grid, stack.windows()
+    grid = stack.grid
+    windows = grid.cropped(stack.windows(), area)
     step = -(-max(grid.height, grid.width) // _FOOTPRINT_SIDE)
     sample, totals = np.empty((0, 3 + len(stack.bands))), np.zeros(4)
     coarse, classes = np.zeros((_FOOTPRINT_SIDE, _FOOTPRINT_SIDE), np.uint8), pd.Series(dtype=float)
-    counter = _Counter.of(stack, area, size=size, seed=seed, bands=bands, step=step)
+    counter = _Counter(
+        stack=stack, area=area, size=size, seed=seed, bands=bands, step=step, is_even=_is_even(grid, area)
+    )
+    largest = 0.0
     distinct = np.empty(0)
     for done, found in enumerate(map_chunks(counter, windows), 1):
         progress(done / len(windows))
         if found:
-            sample = _lowest(np.vstack([sample, found.sample]), size)
+            sample = lowest(np.vstack([sample, found.sample]), size)
+            largest = max(largest, found.largest)
             totals += found.totals
             coarse.flat[found.coarse] = 1
             classes = pd.concat([classes, found.classes]).groupby(level=0, dropna=False).sum()
             distinct = pd.unique(np.append(distinct, found.distinct))[:_LISTED]
     if not totals[2]:
-        raise InputError("The area does not overlap the rasters; check area= and its CRS.")
+        raise NoCells("The area does not overlap the rasters; check area= and its CRS.")
     if not len(sample):
-        raise InputError(
+        raise NoCells(
             "No cell of the target has data in every band; check that the rasters overlap, and their "
             "nodata values and valid ranges."
         )
+    # Where the cells are few, the largest are all drawn, and a smaller one still only by its share of that.
+    sample = sample[sample[:, 0] * largest <= 1]
     sample = sample[np.argsort(sample[:, 0])]
     patches = shapes(coarse, coarse > 0, transform=grid.transform @ Affine.scale(step))
     footprint = shapely.union_all([shapely.geometry.shape(patch) for patch, _ in patches]) & grid.outline()
     return Census(
         values=pd.DataFrame(sample[:, 3:], columns=stack.names),
-        xy=grid.centres(sample[:, 1], sample[:, 2]),
-        cells=int(totals[0]),
+        xy=grid.places(sample[:, 1], sample[:, 2], area),
+        cells=math.ceil(round(totals[0], 3)) or 1,
         area=float(totals[1]),
         nodata_share=max(0.0, round(float(1 - totals[1] / totals[2]), 12)),
         empty_share=round(float(totals[3] / totals[2]), 12),
@@ -179,14 +174,3 @@ def take_census(
         class_areas=classes,
         distinct=distinct,
     )
-
-
-def sample_zone(
-    stack: Stack, zone: shapely.Geometry, size: int, seed: int
-) -> tuple[pd.DataFrame, np.ndarray, int]:
-    """Up to `size` of the valid cells in `zone`, their centres, and how many it has in all."""
-    grid, sample, cells = stack.grid, np.empty((0, 3 + len(stack.bands))), 0
-    counter = _Counter.of(stack, zone, size=size, seed=seed, bands=Bands(), step=max(grid.height, grid.width))
-    for found in filter(None, map_chunks(counter, grid.cropped(stack.windows(), zone))):
-        sample, cells = _lowest(np.vstack([sample, found.sample]), size), cells + int(found.totals[0])
-    return pd.DataFrame(sample[:, 3:], columns=stack.names), grid.centres(sample[:, 1], sample[:, 2]), cells

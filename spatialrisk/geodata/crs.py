@@ -91,14 +91,22 @@ def seem_swapped(layer: gpd.GeoDataFrame, outline: shapely.Geometry | Sequence[f
     return meets(gpd.GeoSeries.from_xy(y, x, crs=own_crs)) and not meets(layer.geometry)
 
 
+def with_crs(
+    layer: gpd.GeoDataFrame, fallback: CRS | None, common: CRS | None, what: str
+) -> gpd.GeoDataFrame:
+    """`layer`, taken to be in `fallback` if it has no CRS of its own. A bare shape is in the `common` one."""
+    if layer.crs is None:
+        layer = layer.set_crs(common if layer.attrs.get("bare") else fallback or common)
+    if layer.crs is not None and layer.crs.is_geographic and layer.geometry.notna().any():
+        _check_degrees(layer, what)
+    return layer
+
+
 def reprojected(
     layer: gpd.GeoDataFrame, fallback: CRS | None, crs: CRS | None, what: str
 ) -> gpd.GeoDataFrame:
     """`layer` in `crs`, taking it to be in `fallback` if it has no CRS of its own."""
-    if layer.crs is None:
-        layer = layer.set_crs(crs if layer.attrs.get("bare") else fallback or crs)
-    if layer.crs is not None and layer.crs.is_geographic and layer.geometry.notna().any():
-        _check_degrees(layer, what)
+    layer = with_crs(layer, fallback, crs, what)
     if crs is None or layer.crs == crs:
         return layer
     as_given = (layer.crs.to_string(), _witnesses(layer).wkt)

@@ -1,16 +1,20 @@
-"""A raster's cells: where they are, and which lie in a polygon."""
+"""A raster's cells: where they are, and how much of each a polygon covers."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import shapely
 from affine import Affine
 from pyproj import CRS
-from rasterio.features import geometry_mask
 from rasterio.windows import Window, intersect
-from shapely.affinity import translate
+from shapely.affinity import affine_transform
+
+_NOISE = 1e-6  # of a cell: what rounding leaves where a polygon's edge follows a cell's
+_CORNERS = ((-0.5, -0.5), (-0.5, 0.5), (0.5, 0.5), (0.5, -0.5))
 
 
 def full_turn(crs: CRS | None) -> float:
@@ -18,6 +22,42 @@ def full_turn(crs: CRS | None) -> float:
     if crs is None or not crs.is_geographic:
         return 360.0
     return round(2 * np.pi / crs.axis_info[0].unit_conversion_factor, 9)
+
+
+def shifted(shapes: Any, east: float) -> Any:
+    return shapely.transform(shapes, lambda xy: xy + np.array([east, 0])) if east else shapes
+
+
+def polygonal(shapes: np.ndarray) -> np.ndarray:
+    """Without the lines and points that are left where two polygons only touch."""
+    mixed = ~np.isin(
+        shapely.get_type_id(shapes), [shapely.GeometryType.POLYGON, shapely.GeometryType.MULTIPOLYGON]
+    )
+    found = shapes.copy()
+    found[mixed] = shapely.buffer(shapes[mixed], 0)
+    return found
+
+
+def longitude_shifts(crs: CRS | None) -> tuple[float, ...]:
+    """What may be added to an east coordinate without moving the place."""
+    return (0, -full_turn(crs), full_turn(crs)) if crs is not None and crs.is_geographic else (0,)
+
+
+def clipped(shapes: np.ndarray, frame: shapely.Geometry, crs: CRS | None) -> np.ndarray:
+    """The part of each shape in `frame`, even if one counts longitude from 0 and the other from −180."""
+    found = np.full(len(shapes), shapely.Polygon())
+    west, south, east, north = shapely.bounds(shapes).T
+    left, bottom, right, top = frame.bounds
+    for shift in longitude_shifts(crs):
+        near = (west + shift < right) & (east + shift > left) & (south < top) & (north > bottom)
+        parts = polygonal(shapely.intersection(shifted(shapes[near], shift), frame))
+        found[near] = shapely.union(found[near], parts) if shift else parts
+    return found
+
+
+def overlap(shape: shapely.Geometry, frame: shapely.Geometry | None, crs: CRS | None) -> shapely.Geometry:
+    """The same for one shape. No frame means everywhere."""
+    return shape if frame is None else clipped(np.array([shape]), frame, crs)[0]
 
 
 @dataclass(frozen=True)
@@ -82,21 +122,64 @@ class Grid:
     def holds(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         return (rows >= 0) & (rows < self.height) & (columns >= 0) & (columns < self.width)
 
-    def _copies(self, shape: shapely.Geometry) -> list[shapely.Geometry]:
-        """`shape`, at each turn of longitude at which it may touch the grid."""
-        copies = [translate(shape, turns * self.turn) for turns in (-1, 0, 1)] if self.geographic else [shape]
-        return [copy for copy in copies if copy.area and copy.envelope.intersects(self.outline())]
+    def covered_cells(self, shapes: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+        """Each shape that covers any cell: its position, those cells' flat indices, and its share of each."""
+        from exactextract import exact_extract  # slow to load, and most jobs have no polygons
+        from exactextract.raster import NumPyRasterSource
 
-    def covered(self, shape: shapely.Geometry | None) -> np.ndarray:
-        """Whether each cell's centre lies in `shape`. No shape means everywhere."""
-        near = [] if shape is None else self._copies(shape)
-        if not near:
-            return np.full((self.height, self.width), shape is None)
-        return geometry_mask(near, (self.height, self.width), self.transform, invert=True)
+        # It takes the lower left corner as the origin, and a cell's side as the unit.
+        to_cells = Affine(1, 0, 0, 0, -1, self.height) @ ~self.transform
+        raster = NumPyRasterSource(np.zeros((self.height, self.width), np.uint8))
+        parts = clipped(shapes, self.outline(), self.crs)
+        for position in np.flatnonzero(shapely.area(parts) > 0):
+            part = affine_transform(parts[position], to_cells.to_shapely())
+            if part.area > self.height * self.width - _NOISE:
+                yield int(position), np.arange(self.height * self.width), np.ones(self.height * self.width)
+                continue
+            feature = {"type": "Feature", "geometry": part.__geo_interface__, "properties": {}}
+            found = exact_extract(raster, [feature], ["cell_id", "coverage"])[0]["properties"]
+            real = found["coverage"] > _NOISE * min(part.area, 1)
+            if real.any():
+                shares = found["coverage"][real]
+                yield int(position), found["cell_id"][real], np.where(shares > 1 - _NOISE, 1, shares)
 
-    def cropped(self, windows: list[Window], shape: shapely.Geometry) -> list[Window]:
-        """The parts of `windows` within the bounds of `shape`."""
-        corners = shapely.get_coordinates(shapely.envelope(self._copies(shape)))
+    def coverage(self, shape: shapely.Geometry | None) -> np.ndarray:
+        """The share of each cell that `shape` covers. No shape means everywhere."""
+        if shape is None:
+            return np.ones((self.height, self.width))
+        found = np.zeros((self.height, self.width))
+        for _, cells, shares in self.covered_cells(np.array([shape])):
+            found.flat[cells] = shares
+        return found
+
+    def _boxes(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        corners = [self.centres(rows + down, columns + across) for down, across in _CORNERS]
+        return shapely.polygons(np.stack(corners, axis=1))
+
+    def touches(self, xy: np.ndarray, shape: shapely.Geometry) -> np.ndarray:
+        """Whether `shape` covers any of the cell that each point is in."""
+        part = overlap(shape, self.outline(), self.crs)
+        boxes = self._boxes(*self.locate(xy))
+        shapely.prepare(part)
+        return shapely.intersects(part, boxes) & ~shapely.touches(part, boxes)
+
+    def places(self, rows: np.ndarray, columns: np.ndarray, shape: shapely.Geometry | None) -> np.ndarray:
+        """A point in each cell that is in `shape` too: the centre, where that is."""
+        xy = self.centres(rows, columns)
+        if shape is None or not len(xy):
+            return xy
+        part = overlap(shape, self.outline(), self.crs)
+        outside = np.flatnonzero(~shapely.contains_xy(part, *xy.T))
+        pieces = shapely.intersection(self._boxes(rows[outside], columns[outside]), part)
+        points, found = shapely.get_coordinates(shapely.point_on_surface(pieces), return_index=True)
+        xy[outside[found]] = points
+        return xy
+
+    def cropped(self, windows: list[Window], shape: shapely.Geometry | None) -> list[Window]:
+        """The parts of `windows` within the bounds of `shape`. No shape means everywhere."""
+        if shape is None:
+            return windows
+        corners = shapely.get_coordinates(overlap(shape, self.outline(), self.crs).envelope)
         if not len(corners):
             return []
         columns, rows = np.floor(~self.transform @ tuple(corners.T)).astype(int)

@@ -24,26 +24,23 @@ class StratifiedMap:
     edges: np.ndarray  # a stratum holds the values from the edge before it to just below its own
 
     def _cells(self, window: Window) -> tuple[np.ndarray, ...]:
-        """The valid cells' rows and columns in the whole map, their values, strata and areas."""
-        wanted = self.stack.grid.part(window).covered(self.area)
-        values = self.stack.read(window)[0] if wanted.any() else np.empty(wanted.shape)
-        rows, columns = np.nonzero(wanted & ~np.isnan(values))
-        values = values[rows, columns]
-        areas = cell_areas(self.stack.grid).within(window)[rows, columns]
-        strata = np.searchsorted(self.edges, values, side="right")
-        return rows + window.row_off, columns + window.col_off, values, strata, areas
+        """The valid cells' rows and columns in `window`, their values, their strata and their ground."""
+        shares = self.stack.grid.part(window).coverage(self.area)
+        values = self.stack.read(window)[0] if shares.any() else np.empty(shares.shape)
+        at = np.nonzero((shares > 0) & ~np.isnan(values))
+        strata = np.searchsorted(self.edges, values[at], side="right")
+        ground = cell_areas(self.stack.grid).within(window)[at] * shares[at]
+        return *at, values[at], strata, ground
 
     def _windows(self) -> list[Window]:
-        windows = self.stack.windows()
-        return windows if self.area is None else self.stack.grid.cropped(windows, self.area)
+        return self.stack.grid.cropped(self.stack.windows(), self.area)
 
     def _count(self, window: Window) -> np.ndarray:
-        *_, strata, areas = self._cells(window)
-        size = len(self.edges) + 1
-        return np.array([np.bincount(strata, minlength=size), np.bincount(strata, areas, size)])
+        *_, strata, ground = self._cells(window)
+        return np.array([np.bincount(strata, weights, len(self.edges) + 1) for weights in (None, ground)])
 
     def count(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each stratum's cells, and their area."""
+        """Each stratum's cells that the area touches, and its ground."""
         cells, areas = np.sum(list(map_chunks(self._count, self._windows())), axis=0)
         return cells.astype(int), areas
 
@@ -55,9 +52,9 @@ class StratifiedMap:
 
         def draw(window: Window) -> np.ndarray:
             rows, columns, values, strata, areas = self._cells(window)
-            keys = cell_keys(rows * grid.width + columns, seed)
+            keys = cell_keys((rows + window.row_off) * grid.width + columns + window.col_off, seed)
             kept = keys < ceilings[strata]
-            xy = grid.centres(rows[kept], columns[kept])
+            xy = grid.part(window).places(rows[kept], columns[kept], self.area)
             return np.column_stack([strata[kept], keys[kept], xy, values[kept], areas[kept]])
 
         found = pd.DataFrame(np.vstack(list(map_chunks(draw, self._windows()))), columns=_COLUMNS)

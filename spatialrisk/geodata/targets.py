@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -14,17 +14,19 @@ import pandas as pd
 import shapely
 
 from spatialrisk.errors import InputError
-from spatialrisk.geodata.areas import spread_over, square_metres, within
-from spatialrisk.geodata.census import Bands, sample_zone, take_census
+from spatialrisk.geodata.areas import members, spread_over, square_metres, within
+from spatialrisk.geodata.census import Bands, take_census
 from spatialrisk.geodata.crs import Plane
 from spatialrisk.geodata.extract import values_at
+from spatialrisk.geodata.grid import clipped, overlap
 from spatialrisk.geodata.layers import coordinates
 from spatialrisk.geodata.stack import Stack
-from spatialrisk.geodata.tally import Summer, Tally, tally_raster
+from spatialrisk.geodata.tally import Drawn, MapReader, Tally, draw_raster, tally_raster
 from spatialrisk.numerics.matrices import subsample
 from spatialrisk.progress import Progress
 
 CELLS = 20_000
+_LEAST_POINTS = 20  # in a zone of a target that is an area
 
 
 def _stamp(file: Path) -> tuple[int, int] | None:
@@ -69,16 +71,16 @@ class RasterTarget(_Sampled):
         """The predictions anywhere in the target: the sampled cells may miss a rare class."""
         return pd.Series(self.listed)
 
-    def draw(self, zone: shapely.Geometry, size: int, seed: int) -> tuple[pd.DataFrame, np.ndarray, int]:
-        """Up to `size` of the valid cells in `zone`, their coordinates, and how many it has in all."""
-        return sample_zone(self.stack, self._cut(zone), size, seed)
+    def _cut(self, zones: np.ndarray) -> np.ndarray:
+        return zones if self.area is None else clipped(zones, self.area, self.stack.grid.crs)
 
-    def _cut(self, zone: shapely.Geometry) -> shapely.Geometry:
-        return zone if self.area is None else zone & self.area
+    def draw(self, zones: np.ndarray, size: int, seed: int) -> Iterator[Drawn]:
+        """Up to `size` of the valid cells in each zone."""
+        return draw_raster(self.stack, self._cut(zones), size, seed)
 
-    def tally(self, zone: shapely.Geometry | None, summer: Summer) -> Tally:
-        """Area-weighted means over the valid cells in `zone`, or over them all."""
-        return tally_raster(self.stack, self.area if zone is None else self._cut(zone), summer)
+    def tally(self, zones: np.ndarray, reader: MapReader) -> list[Tally]:
+        """Over the valid cells of each zone, and last over them all."""
+        return tally_raster(self.stack, self.area, self._cut(zones), reader)
 
     def as_layer(self) -> tuple[gpd.GeoDataFrame, np.ndarray]:
         """The sampled cells, and which are valid."""
@@ -98,25 +100,42 @@ class LayerTarget(_Sampled):
     def distinct(self, column: str) -> pd.Series:
         return self.layer[column][self.valid].drop_duplicates()
 
-    def _rows_in(self, zone: shapely.Geometry | None) -> np.ndarray:
-        return np.flatnonzero(
-            self.valid if zone is None else self.valid & within(zone, self.layer_xy, self.plane)
-        )
+    def draw(self, zones: np.ndarray, size: int, seed: int) -> Iterator[Drawn]:
+        valid = np.flatnonzero(self.valid)
+        rng = np.random.default_rng(seed)
+        for zone, inside in zip(zones, members(zones, self.layer_xy[valid], self.plane.crs), strict=True):
+            rows = valid[subsample(inside, size, rng)]
+            table = self.layer[list(self.cells)].iloc[rows]
+            drawn = Drawn(table, self.layer_xy[rows], np.ones(len(rows)), len(inside), None)
+            yield self._with_ground(drawn, zone, rng) if self.square_metres else drawn
 
-    def tally(self, zone: shapely.Geometry | None, summer: Summer) -> Tally:
-        inside = self._rows_in(zone)
-        rows = subsample(inside, round(summer.chance * len(inside)), np.random.default_rng(summer.seed))
-        xy = None if self.xy is None else self.layer_xy[rows]
-        means = summer(self.layer.iloc[rows], xy, np.full(len(rows), 1 / len(rows)))
-        covered = self.square_metres
-        if covered and zone is not None:
-            covered = square_metres(zone & self.area, self.plane)
-        return Tally(np.asarray(means), n_read=len(rows), square_metres=covered)
+    def _with_ground(self, drawn: Drawn, zone: shapely.Geometry, rng: np.random.Generator) -> Drawn:
+        """Where the rows are points that stand for the area, a zone too small for them gets its own."""
+        shape = overlap(zone, self.area, self.plane.crs)
+        if not shape.area:
+            return drawn
+        ground = square_metres(shape, self.plane, n_points=max(len(drawn.xy), _LEAST_POINTS))
+        assert ground is not None and self.square_metres is not None
+        if len(drawn.xy) >= _LEAST_POINTS:
+            return drawn._replace(square_metres=ground)
+        xy = spread_over(shape, _LEAST_POINTS, self.plane, rng)
+        size = self.size * ground / self.square_metres
+        return Drawn(pd.DataFrame(index=range(len(xy))), xy, np.ones(len(xy)), size, ground)
 
-    def draw(self, zone: shapely.Geometry, size: int, seed: int) -> tuple[pd.DataFrame, np.ndarray, int]:
-        inside = self._rows_in(zone)
-        rows = subsample(inside, size, np.random.default_rng(seed))
-        return self.layer.iloc[rows], self.layer_xy[rows], len(inside)
+    def tally(self, zones: np.ndarray, reader: MapReader) -> list[Tally]:
+        valid = np.flatnonzero(self.valid)
+        read = subsample(valid, round(reader.chance * len(valid)), np.random.default_rng(reader.seed))
+        predicted = reader.read(self.layer.iloc[read], None if self.xy is None else self.layer_xy[read])
+        in_zones = members(zones, self.layer_xy[read], self.plane.crs) if len(zones) else []
+        return [
+            Tally(
+                reader.sums(predicted[rows], np.ones(len(rows))),
+                weight=len(rows),
+                n_read=len(rows),
+                n_cells=round(len(rows) * len(valid) / len(read)),
+            )
+            for rows in (*in_zones, np.arange(len(read)))
+        ]
 
     def as_layer(self) -> tuple[gpd.GeoDataFrame, np.ndarray]:
         return self.layer, self.valid
@@ -137,7 +156,9 @@ def raster_target(
         nodata_share=census.nodata_share,
         empty_share=census.empty_share,
         area=area,
-        window=census.footprint if area is None else (census.footprint & area) or census.footprint,
+        window=census.footprint
+        if area is None
+        else overlap(area, census.footprint, stack.grid.crs) or census.footprint,
         square_metres=census.area if stack.grid.crs else None,
         class_areas=census.class_areas,
         stack=stack.select(needed or stack.names),

@@ -93,7 +93,7 @@ def paint(
         name: np.full((output.format.count, *shape), output.format.nodata, output.format.dtype)
         for name, output in mapper.outputs.items()
     }
-    wanted = grid.covered(area)
+    wanted = grid.coverage(area) > 0
     if not wanted.any():
         return painted
     values = stack.read(window)

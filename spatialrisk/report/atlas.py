@@ -18,9 +18,11 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from spatialrisk.errors import InputError
 from spatialrisk.geodata.layers import coordinates
 from spatialrisk.geodata.maps import Thumbnail, thumbnail
+from spatialrisk.geodata.polygons import shapes_in
 from spatialrisk.registry import PER_CLASS, mapped_metric
 from spatialrisk.report.charts import BLUE, ORANGE, error_label, error_ticks, literal, map_axes, short
 from spatialrisk.report.record import Record
+from spatialrisk.report.words import titled, unit_of
 from spatialrisk.study.colours import with_defaults
 from spatialrisk.surfaces.class_sets import class_columns
 
@@ -116,13 +118,13 @@ def _scale_of(record: Record, column: str) -> tuple[dict[str, Any], dict[str, An
             "label": f"plausible classes, at {record.level * 100:g}%",
             "ticks": MaxNLocator(integer=True),
         }
-    label = record.options["label"]
+    label = titled(record.options["label"], unit_of(record))
     metric = mapped_metric(record.metric)
     palette, title = {
         "prediction": ("viridis", literal(label)),
         "low": ("viridis", literal(f"{label}: low end of the {record.level * 100:g}% interval")),
         "high": ("viridis", literal(f"{label}: high end of the {record.level * 100:g}% interval")),
-        "expected_error": ("magma" if metric == "accuracy" else "magma_r", error_label(metric, label)),
+        "expected_error": ("magma" if metric == "accuracy" else "magma_r", error_label(metric, record)),
         "dissimilarity": ("cividis", "dissimilarity index (no unit)"),
     }[name]
     together = ["low", "high"] if name in ("low", "high") else [name]  # one scale, so that they compare
@@ -138,7 +140,8 @@ def _scale_of(record: Record, column: str) -> tuple[dict[str, Any], dict[str, An
 def _draw_zones(ax: Any, record: Record) -> None:
     assert record.zones is not None
     limits = ax.axis()
-    rings = shapely.get_parts(record.zones.boundary.values)
+    shapes = shapes_in(record.zones, record.cells.crs, record.cells.total_bounds, "the zones")
+    rings = shapely.get_parts(shapely.boundary(shapes))
     ax.add_collection(LineCollection(list(map(shapely.get_coordinates, rings)), color=BLUE, linewidth=0.6))
     ax.axis(limits)
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from spatialrisk.registry import METRICS
 from spatialrisk.report.record import Record
-from spatialrisk.report.words import RATES, compared, method_title, metric_name
+from spatialrisk.report.words import RATES, compared, method_title, metric_name, titled, unit_of
 
 BLUE, ORANGE, GREEN, GREY = "#0072B2", "#D55E00", "#009E73", "#777777"
 LABEL_WIDTH = 24  # letters, under a small panel
@@ -32,9 +32,10 @@ def short(text: str, most: int) -> str:
     return literal(text if len(text) <= most else f"{text[: most // 2]}…{text[-(most // 2) :]}")
 
 
-def error_label(metric: str, label: str) -> str:
-    units = METRICS[metric].units if metric in METRICS else None
-    return literal(metric_name(metric) + (f" ({units} of {label})" if units else ""))
+def error_label(metric: str, record: Record) -> str:
+    pattern = METRICS[metric].unit if metric in METRICS else None
+    unit = unit_of(record) or f"units of {record.options['label']}"
+    return literal(titled(metric_name(metric), pattern.format(unit) if pattern else ""))
 
 
 def error_ticks(metric: str) -> Any:
@@ -58,9 +59,7 @@ def intervals(ax: Any, table: pd.DataFrame, labels: list[str], chosen: Any) -> A
 def methods(ax: Any, record: Record) -> Any:
     table = compared(record)
     intervals(ax, table, [method_title(name, record) for name in table.index], record.method)
-    ax.set_xlabel(
-        f"{error_label(record.metric, record.options['label'])}, with {record.level * 100:g}% intervals"
-    )
+    ax.set_xlabel(f"{error_label(record.metric, record)}, with {record.level * 100:g}% intervals")
     ax.xaxis.set_major_formatter(error_ticks(record.metric))
     return ax
 
@@ -74,7 +73,7 @@ def candidates(ax: Any, record: Record) -> Any:
     intervals(ax, table, list(table.index), search["winner"])
     ax.axvline(level, color=ORANGE, linewidth=0.8)
     ax.set_xlabel(
-        f"{error_label(record.metric, record.options['label'])}\n"
+        f"{error_label(record.metric, record)}\n"
         f"with {record.level * 100:g}% intervals of the difference from the winner"
     )
     ax.xaxis.set_major_formatter(error_ticks(record.metric))

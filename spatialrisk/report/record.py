@@ -16,7 +16,6 @@ _JSON_KEYS = (
     "estimate_inside bias bias_interval r2 r2_interval lcf_auc diagnostics confusion classes"
 )
 _ZONE_KEYS = ["zone", "estimate", "low", "high", "outside_share", "n_cells", "n_samples"]
-WHOLE = "all"  # the zone that is the whole target
 
 
 def plain(value: Any) -> Any:

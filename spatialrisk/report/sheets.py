@@ -27,11 +27,22 @@ def _summary(record: Record) -> pd.DataFrame:
         if value is not None:
             rows.append((name, value, *(ends or (None, None))))
     table = pd.DataFrame(rows, columns=["figure", "estimate", "low", "high"])
+    if unit := words.unit_of(record):
+        units = {words.metric_name(record.metric): words.unit_of(record, record.metric), "bias": unit}
+        table["unit"] = table["figure"].map(units)
     return table.assign(level=record.level, n_samples=record.n_samples, verdict_on_estimate=record.verdict)
 
 
 def _labelled(table: pd.DataFrame | None, corner: str) -> pd.DataFrame | None:
     return None if table is None else table.rename_axis(corner).reset_index(allow_duplicates=True)
+
+
+def _totals(record: Record) -> pd.DataFrame | None:
+    totals = record.totals
+    if totals is None or not words.unit_of(record):
+        return totals
+    totals = totals.assign(unit=words.unit_of(record))
+    return totals.assign(total_unit=words.total_unit(record)) if "total" in totals else totals
 
 
 def _areas(record: Record) -> pd.DataFrame | None:
@@ -66,7 +77,7 @@ def sheets(record: Record) -> dict[str, pd.DataFrame]:
     found = {
         "summary": _summary(record),
         "areas": _areas(record),
-        "totals": record.totals,
+        "totals": _totals(record),
         "classes": _labelled(_accuracies(record), "class"),
         "confusion": _labelled(record.confusion, "mapped as"),
         "counts": _labelled(words.count_table(record), "mapped as"),

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from spatialrisk.estimators.means import Means
-from spatialrisk.registry import MOST_CLASS_BANDS
-from spatialrisk.report.record import WHOLE
+from spatialrisk.registry import MOST_CLASS_BANDS, REGRESSION, WHOLE
+from spatialrisk.units import per_area
 
 DESIGN, MODEL, JOINED = "design", "model", "joined"
 _TOTALS = {"total": "mean", "total_low": "low", "total_high": "high"}
@@ -27,29 +29,41 @@ def total_rows(
     basis: str,
     n_samples: int,
     note: str,
-) -> pd.DataFrame:
-    value, low, high = means or (np.nan,) * 3
-    return pd.DataFrame(
-        {
-            "zone": zone,
-            "class": pd.Series([None] if classes is None else classes, dtype=object),
-            "mapped": np.nan if mapped is None else mapped,
-            "mean": value,
-            "low": low,
-            "high": high,
-            "area_ha": np.nan if hectares is None else hectares,
-            "basis": basis,
-            "n_samples": n_samples,
-            "note": note,
-        }
-    )
+) -> list[dict[str, Any]]:
+    """One for an amount, or one for each class."""
+    names: list[Any] = classes or [None]
+    unknown = np.full(len(names), np.nan)
+    figures = zip(names, unknown if mapped is None else mapped, *(means or (unknown,) * 3), strict=True)
+    shared = {
+        "area_ha": np.nan if hectares is None else hectares,
+        "basis": basis,
+        "n_samples": n_samples,
+        "note": note,
+    }
+    return [
+        {"zone": zone, "class": name, "mapped": on_map, "mean": mean, "low": low, "high": high} | shared
+        for name, on_map, mean, low, high in figures
+    ]
 
 
-def with_totals(table: pd.DataFrame) -> pd.DataFrame:
-    """Each mean times its area. Where no area is known, those columns go."""
-    if "area_ha" not in table or table["area_ha"].isna().all():
-        return table[[name for name in _ORDER if name not in ("area_ha", *_TOTALS)]]
-    return table.assign(**{total: table[mean] * table["area_ha"] for total, mean in _TOTALS.items()})[_ORDER]
+def hectare_factor(task: str, unit: str | None) -> float | None:
+    """The total of one hectare with a mean of 1. An amount that is not per area has none."""
+    if task != REGRESSION:
+        return 1.0
+    density = per_area(unit)
+    return density.per_hectare if density else None
+
+
+def table_of_totals(rows: list[dict[str, Any]], factor: float | None) -> pd.DataFrame:
+    """`rows`, with their totals where there are any. `factor` is that of `hectare_factor`."""
+    table = pd.DataFrame(rows).astype({"class": object})
+    if table["area_ha"].isna().all():
+        table = table.drop(columns="area_ha")
+    elif factor:
+        table = table.assign(
+            **{total: table[mean] * table["area_ha"] * factor for total, mean in _TOTALS.items()}
+        )
+    return table[[name for name in _ORDER if name in table]]
 
 
 def by_zone(table: pd.DataFrame) -> pd.DataFrame:

@@ -13,6 +13,7 @@ from spatialrisk.models.task import Classification, Regression
 from spatialrisk.registry import METHODS, METRICS, MODELS, REGRESSION
 from spatialrisk.report.record import Record
 from spatialrisk.report.totals import DESIGN, JOINED, MODEL
+from spatialrisk.units import per_area
 from spatialrisk.wording import readable
 
 RATES = [name for name, row in METRICS.items() if row.loss == "zero_one" and not row.score]  # in percent
@@ -67,12 +68,42 @@ def figure(value: float, metric: str) -> str:
     return f"{value:.1%}" if metric in RATES else number(value)
 
 
+def unit_of(record: Record, metric: str | None = None) -> str:
+    """The label's unit, or that of a `metric` of it. It is empty if the user stated none."""
+    unit = record.options.get("unit")
+    pattern = "{}" if metric is None else METRICS[metric].unit if metric in METRICS else None
+    return pattern.format(unit) if unit and pattern else ""
+
+
+def with_unit(text: str, record: Record, metric: str | None = None) -> str:
+    return f"{text} {unit_of(record, metric)}".rstrip()
+
+
+def titled(title: str, unit: str) -> str:
+    """The heading of a column or an axis."""
+    return f"{title} ({unit})" if unit else title
+
+
+def metric_title(record: Record) -> str:
+    return titled(metric_name(record.metric), unit_of(record, record.metric))
+
+
+def total_unit(record: Record) -> str:
+    density = per_area(record.options.get("unit"))
+    return density.total if density else ""
+
+
+def error_figure(value: float, record: Record) -> str:
+    """A value of the record's metric, with its unit."""
+    return with_unit(figure(value, record.metric), record, record.metric)
+
+
 def answer(record: Record) -> str:
-    low, high = (figure(end, record.metric) for end in record.interval)
+    low, high = record.interval
     return (
         f"The map's {metric_name(record.metric)} over the target is about "
-        f"{figure(record.estimate, record.metric)} "
-        f"({record.level * 100:g}% interval: {low} to {high})."
+        f"{error_figure(record.estimate, record)} ({record.level * 100:g}% interval: "
+        f"{figure(low, record.metric)} to {error_figure(high, record)})."
     )
 
 
@@ -82,9 +113,7 @@ def unweighted(record: Record) -> str:
         grouped = record.diagnostics["n_units"] < record.n_samples
         whole = ", with polygons, groups and shared places kept whole," if grouped else ""
         source = f"Random cross-validation{whole}"
-    return (
-        f"{source} would report {figure(record.naive, record.metric)} for the {metric_name(record.metric)}."
-    )
+    return f"{source} would report {error_figure(record.naive, record)} for the {metric_name(record.metric)}."
 
 
 def overall_accuracy(record: Record) -> tuple[float, float, float] | None:
@@ -105,7 +134,7 @@ def headline(record: Record) -> str:
 
 def verdict_meaning(record: Record) -> str:
     """So that "reliable" is never taken for praise of the map."""
-    shown = f"The figure of {figure(record.estimate, record.metric)}"
+    shown = f"The figure of {error_figure(record.estimate, record)}"
     meaning = {
         "reliable": f"{shown} can be trusted.",
         "caution": f"{shown} needs the cautions below.",
@@ -170,7 +199,7 @@ def track_record(record: Record) -> str:
 
 def _bias_and_r2(record: Record) -> Iterator[str]:
     if record.bias is not None:
-        line = f"The bias (predicted minus observed) is {number(record.bias)}"
+        line = f"The bias (predicted minus observed) is {with_unit(number(record.bias), record)}"
         if record.bias_interval:
             low, high = record.bias_interval
             line += f" ({number(low)} to {number(high)})"
@@ -193,7 +222,7 @@ def _each_cell(record: Record) -> Iterator[str]:
     level = f"{record.level * 100:g}%"
     caveat = "That level is not guaranteed, and is for the target as a whole"
     if (width := facts.get("median_width")) is not None:
-        yield f"A cell's {level} interval is typically {number(width)} wide. {caveat}."
+        yield f"A cell's {level} interval is typically {with_unit(number(width), record)} wide. {caveat}."
     if (size := facts.get("mean_plausible")) is not None:
         yield (
             f"A cell's {level} set of plausible classes holds {size:.1f} of them on average. {caveat}: a "
@@ -230,7 +259,7 @@ def details(record: Record) -> list[str]:
         lines.append(
             f"Inside the area of applicability ({1 - facts['outside_share']:.0%} of the target; threshold "
             f"from "
-            f"{facts['threshold_folds']} folds) it is {figure(record.estimate_inside, record.metric)}."
+            f"{facts['threshold_folds']} folds) it is {error_figure(record.estimate_inside, record)}."
         )
     lines += _bias_and_r2(record)
     lines += _each_cell(record)
@@ -248,7 +277,7 @@ def method_table(record: Record) -> pd.DataFrame:
         name: [figure(value, record.metric) for value in table[name]] for name in ("estimate", "low", "high")
     }
     return pd.DataFrame(shown | {"effective n": [f"{size:,.0f}" for size in table["ess"]]}, titles).rename(
-        columns={"estimate": metric_name(record.metric)}
+        columns={"estimate": metric_title(record)}
     )
 
 
@@ -274,20 +303,26 @@ def ranged(value: float, low: float, high: float, *, metric: str = "") -> str:
     return figure(value, metric) + ends
 
 
+def totals_title(record: Record) -> str:
+    if record.task != REGRESSION:
+        return "Shares and areas"
+    return "Means and totals" if record.totals is not None and "total" in record.totals else "Means"
+
+
 def totals_caption(record: Record) -> str:
     """What the totals rest on, and what they assume."""
     totals = record.totals
     assert totals is not None
-    subject = "Means and totals" if record.task == REGRESSION else "Shares and areas"
     basis = _BASES[totals["basis"].iloc[0]]
     if totals["basis"].iloc[0] == DESIGN and totals["mapped"].notna().iloc[0]:
         basis += ", with the map as an aid"
-    text = f"{subject}, with {record.level * 100:g}% intervals. They are {basis}."
-    if record.task == REGRESSION and "total" in totals:
-        text += (
-            " A total is the mean times the hectares, so it assumes that the label is an amount per hectare, "
-            "such as t/ha. For any other unit, read the mean."
-        )
+    text = f"{totals_title(record)}, with {record.level * 100:g}% intervals. They are {basis}."
+    if record.task != REGRESSION or "area_ha" not in totals:
+        return text
+    if "total" in totals and not unit_of(record):  # as stored before format 3
+        return f"{text} A total is the mean times the hectares, so it holds only for an amount per hectare."
+    if not unit_of(record):
+        return f"{text} For totals of an amount per area, state its unit, such as t/ha."
     return text
 
 
@@ -297,17 +332,22 @@ def totals_table(record: Record) -> pd.DataFrame:
     totals = record.totals.dropna(subset="mean")
     is_classes = record.task != REGRESSION
     kind = "accuracy" if is_classes else ""
-    mean, total = ("adjusted share", "adjusted area (ha)") if is_classes else ("mean", "total")
+    mean, total = (
+        ("adjusted share", "adjusted area (ha)")
+        if is_classes
+        else (titled("mean", unit_of(record)), titled("total", total_unit(record)))
+    )
     shown = {
         "mapped share" if is_classes else "mapped mean": [figure(value, kind) for value in totals["mapped"]],
         mean: [ranged(*row, metric=kind) for row in totals[["mean", "low", "high"]].to_numpy()],
     }
-    if "total" in totals:
-        if is_classes:  # to a hundred square metres
-            totals = totals.round(dict.fromkeys(("total", "total_low", "total_high"), 2))
+    if "area_ha" in totals:
         ground = totals["area_ha"] * (totals["mapped"] if is_classes else 1)
         shown["mapped area (ha)" if is_classes else "area (ha)"] = [figure(area, "") for area in ground]
-        shown[total] = [ranged(*row) for row in totals[["total", "total_low", "total_high"]].to_numpy()]
+    if "total" in totals:
+        ends = totals[["total", "total_low", "total_high"]]
+        ends = ends.round(2) if is_classes else ends  # to a hundred square metres
+        shown[total] = [ranged(*row) for row in ends.to_numpy()]
     if totals["basis"].nunique() > 1:
         shown["basis"] = list(totals["basis"])
     names = totals["zone"]
@@ -319,7 +359,7 @@ def totals_table(record: Record) -> pd.DataFrame:
 def zone_table(record: Record) -> pd.DataFrame:
     zones = pd.DataFrame(record.to_dict()["zones"]).set_index("zone")
     ends = zones.reindex(columns=["estimate", "low", "high"]).astype(float).to_numpy()
-    shown = {metric_name(record.metric): [ranged(*row, metric=record.metric) for row in ends]}
+    shown = {metric_title(record): [ranged(*row, metric=record.metric) for row in ends]}
     if shows_applicability(record):
         outside = zones["outside_share"].astype(float)
         shown["outside the area of applicability"] = [figure(share, "accuracy") for share in outside]
@@ -357,7 +397,7 @@ def worst_zones(record: Record) -> str:
     figures = zone_table(record).iloc[:, 0]
     worst = ranked.dropna(subset="estimate")["zone"][:5]
     return "\n".join(
-        [f"Worst zones, by {metric_name(record.metric)}:", *(f"  {zone}: {figures[zone]}" for zone in worst)]
+        [f"Worst zones, by {metric_title(record)}:", *(f"  {zone}: {figures[zone]}" for zone in worst)]
     )
 
 

@@ -56,8 +56,10 @@ class Checked:
     files: tuple[Path, ...]
 
 
-def _open(source: Any, label: str, cells: gpd.GeoDataFrame, coords: Any, crs: Any) -> gpd.GeoDataFrame:
-    layer = single_points(sheet.open_samples(source, _WHAT, coords, reserved=[label]))
+def _open(
+    source: Any, label: str, cells: gpd.GeoDataFrame, coords: Any, crs: Any, encoding: str | None
+) -> gpd.GeoDataFrame:
+    layer = single_points(sheet.open_samples(source, _WHAT, coords, reserved=[label], encoding=encoding))
     require_columns(layer, [label], _WHAT, "label")
     if sheet.weight_column(layer) is None:
         raise InputError(
@@ -102,9 +104,16 @@ def _doubts(labels: pd.Series, y: np.ndarray, predicted: np.ndarray, classes: li
 
 
 def read_checked(
-    source: Any, checked_map: CheckedMap, *, label: str, coords: Any, crs: Any, nodata: Any
+    source: Any,
+    checked_map: CheckedMap,
+    *,
+    label: str,
+    coords: Any,
+    crs: Any,
+    nodata: Any,
+    encoding: str | None,
 ) -> Checked:
-    layer = _open(source, label, checked_map.cells, coords, crs)
+    layer = _open(source, label, checked_map.cells, coords, crs, encoding)
     stated = design_of_sheet(layer)
     frame = stated.sheet and stated.sheet.frame
     task = CLASSIFICATION if checked_map.classes else REGRESSION

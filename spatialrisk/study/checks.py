@@ -18,7 +18,7 @@ from spatialrisk.geodata.targets import Target
 from spatialrisk.models.encoding import level_name
 from spatialrisk.models.task import Classification, Task
 from spatialrisk.study import suspects
-from spatialrisk.study.columns import near_miss
+from spatialrisk.study.columns import is_text, near_miss
 from spatialrisk.study.given import Decoder
 from spatialrisk.study.inputs import Inputs
 from spatialrisk.study.roles import MAPPED, Roles
@@ -80,7 +80,13 @@ def check_levels(samples: pd.DataFrame, cells: pd.DataFrame, categorical: Sequen
 
 
 def _fills(
-    samples: pd.DataFrame, cells: pd.DataFrame, *, label: str | None, given: str | None, amounts: list[str]
+    samples: pd.DataFrame,
+    cells: pd.DataFrame,
+    *,
+    label: str | None,
+    given: str | None,
+    amounts: list[str],
+    is_classes: bool,
 ) -> Iterator[Doubt]:
     if label:
         title = f"the label {label!r}"
@@ -92,6 +98,7 @@ def _fills(
             cells.get(given),
             verdict=UNRELIABLE,
             zero_is_data=bool((samples[label] == 0).any()),
+            labels=None if is_text(samples[label]) or is_classes else samples[label].to_numpy(float),
         )
     for name in amounts:
         yield from suspects.doubts_of_fill(
@@ -113,7 +120,16 @@ def doubts_of_data(
     given = decoder.column if decoder else None
     stored = [name for name in schema.features if name not in (*schema.axes, given)]
     amounts = [name for name in stored if name not in schema.categorical]
-    doubts = list(_fills(samples, cells, label=label, given=given, amounts=amounts))
+    doubts = list(
+        _fills(
+            samples,
+            cells,
+            label=label,
+            given=given,
+            amounts=amounts,
+            is_classes=isinstance(task, Classification),
+        )
+    )
     if len(doubts) > _MOST_NAMED:
         doubts[_MOST_NAMED:] = [
             Doubt(CAUTION, f"{len(doubts) - _MOST_NAMED} more fill values are not listed.")
@@ -122,6 +138,8 @@ def doubts_of_data(
     if decoder and isinstance(decoder.task, Classification):
         doubts += suspects.doubts_of_codes(y, decoder(samples).values, decoder.task.names)
     elif decoder:
+        if not any(doubt.verdict == UNRELIABLE for doubt in doubts):  # a fill value would shift the means too
+            suspects.check_scale(y, decoder(samples).values)
         doubts += suspects.doubts_of_scale(y, decoder(samples).values)
     if label and isinstance(task, Classification):
         doubts += suspects.doubts_of_class_names(task.names)

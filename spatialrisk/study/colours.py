@@ -40,11 +40,11 @@ def with_defaults(names: Sequence[str], chosen: Mapping[str, str]) -> dict[str, 
     return {name: chosen.get(name) or next(spare) for name in names}
 
 
-def _stated(source: Any, names: list[str]) -> dict[str, str]:
+def _stated(source: Any, names: list[str], encoding: str | None) -> dict[str, str]:
     """A standard legend may list classes that are not here."""
     from matplotlib.colors import is_color_like, to_hex  # slow to load
 
-    pairs = read_pairs(source, "colours", keys=names)
+    pairs = read_pairs(source, "colours", keys=names, encoding=encoding)
     if pair := near_miss([name for name in pairs if name not in names], names):
         raise InputError(f"colours= has {pair[0]!r} and the labels {pair[1]!r}; spell them alike.")
     if not set(pairs) & set(names):
@@ -77,11 +77,13 @@ def map_colours(
     return {str(name): table[int(value)] for name, value in zip(names, coloured, strict=True)}
 
 
-def class_colours(stated: Any, task: Task, *, of_map: Mapping[str, str]) -> dict[str, str] | None:
+def class_colours(
+    stated: Any, task: Task, *, of_map: Mapping[str, str], encoding: str | None
+) -> dict[str, str] | None:
     """Those that were `stated`, then those of the user's own map, then ours."""
     if not isinstance(task, Classification):
         if stated is not None:
             raise InputError("colours= is for classes; leave it out, or set task= to classification.")
         return None
-    chosen = {} if stated is None else _stated(stated, task.names)
+    chosen = {} if stated is None else _stated(stated, task.names, encoding)
     return with_defaults(task.names, {**of_map, **chosen})

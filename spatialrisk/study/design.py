@@ -27,7 +27,7 @@ _SAME_GROUND = 0.02  # by which two counts of one area may differ
 _OFF_TARGET = (OFF_AREA, OFF_RASTER, ON_NODATA)
 
 
-def _stated_areas(stated: StatedDesign, layer: pd.DataFrame) -> pd.Series:
+def _stated_areas(stated: StatedDesign, layer: pd.DataFrame, encoding: str | None) -> pd.Series:
     if stated.area_column:
         by_stratum = layer.groupby(stated.column, observed=True)[stated.area_column]
         if (by_stratum.nunique() > 1).any():
@@ -37,7 +37,9 @@ def _stated_areas(stated: StatedDesign, layer: pd.DataFrame) -> pd.Series:
         areas = as_numbers(by_stratum.first(), "stratum_areas=") * hectares_in(stated.area_column)
     else:
         areas = pd.Series(
-            read_pairs(stated.areas, "stratum_areas", keys=layer[stated.column].dropna().unique()),
+            read_pairs(
+                stated.areas, "stratum_areas", keys=layer[stated.column].dropna().unique(), encoding=encoding
+            ),
             name="area",
         )
     areas = as_numbers(areas, "stratum_areas=")
@@ -188,7 +190,13 @@ def read_weighted(
 
 
 def read_design(
-    stated: StatedDesign, layer: pd.DataFrame, *, ledger: Ledger, units: np.ndarray, target: Target
+    stated: StatedDesign,
+    layer: pd.DataFrame,
+    *,
+    ledger: Ledger,
+    units: np.ndarray,
+    target: Target,
+    encoding: str | None,
 ) -> Design:
     """The design of the rows of `layer` that are in use."""
     hectares = target.square_metres and target.square_metres / HECTARE
@@ -198,7 +206,7 @@ def read_design(
     if stated.band:
         design = _stratified(layer[stated.band][ledger.used], _counted_areas(target), units, hectares)
     else:
-        areas = _stated_areas(stated, layer)
+        areas = _stated_areas(stated, layer, encoding)
         design = _stratified(layer[stated.column][ledger.used], areas, units, float(areas.sum()))
         design = replace(design, fits_target=not hectares or abs(areas.sum() / hectares - 1) < _SAME_GROUND)
     return replace(design, nonresponse=_nonresponse(stated, layer, ledger))

@@ -47,11 +47,14 @@ class Decoder:
         *,
         legend: Any,
         own_names: Mapping[int, str],
+        encoding: str | None = None,
     ) -> Decoder:
         """`own_names` are those that a map's file gives its classes."""
         column = str(at_samples.name)
         values = pd.concat([at_samples, in_target]).drop_duplicates()
-        pairs: legends.Legend = {} if legend is None else read_pairs(legend, "legend", keys=values)
+        pairs: legends.Legend = (
+            {} if legend is None else read_pairs(legend, "legend", keys=values, encoding=encoding)
+        )
         if not isinstance(task, Classification):
             if pairs:
                 _check_amounts(values, pairs)

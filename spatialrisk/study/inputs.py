@@ -15,13 +15,15 @@ import shapely
 from pyproj import CRS
 
 from spatialrisk.errors import InputError
-from spatialrisk.geodata.crs import as_crs, fallback_crs, reprojected
+from spatialrisk.geodata.crs import as_crs, fallback_crs, reprojected, with_crs
 from spatialrisk.geodata.destinations import files_named
 from spatialrisk.geodata.layers import as_layer, is_layer, single_points
-from spatialrisk.geodata.polygons import as_polygons, dissolved
+from spatialrisk.geodata.polygons import as_polygons, outline_of
 from spatialrisk.geodata.stack import Stack
+from spatialrisk.study.band_names import named_like
 from spatialrisk.study.roles import Roles
 from spatialrisk.study.sheet import open_samples
+from spatialrisk.study.zones import Zones, read_zones
 
 
 class StatedPlace(NamedTuple):
@@ -39,11 +41,12 @@ class Inputs:
     points: gpd.GeoDataFrame | None  # the target, if it is a layer
     own_points: gpd.GeoSeries | None  # its shapes, in its own CRS and under its own index
     predictors: Stack | None  # the target, if it is rasters
+    sample_predictors: Stack | None  # to read at the samples in their place
     map: Stack | None
     strata: Stack | None
     area: shapely.Geometry | None
     training: gpd.GeoDataFrame | None
-    zones: gpd.GeoDataFrame | None
+    zones: Zones | None
     notes: tuple[str, ...]  # on what the readers decided
     files: tuple[Path, ...]
 
@@ -60,10 +63,10 @@ class Inputs:
 
 
 def beside_samples(
-    source: Any, what: str, coords: Sequence[str] | None, reserved: Collection[str]
+    source: Any, what: str, coords: Sequence[str] | None, reserved: Collection[str], encoding: str | None
 ) -> gpd.GeoDataFrame:
     """A layer that may, unlike the samples, lack the named coordinate columns."""
-    layer = as_layer(source, what, ())
+    layer = as_layer(source, what, (), encoding=encoding)
     if layer.geometry.isna().all():
         own = coords if coords and set(coords) <= set(layer) else None
         layer = as_layer(layer.drop(columns="geometry"), what, own, reserved=reserved)
@@ -75,6 +78,32 @@ def own_shapes(layer: gpd.GeoDataFrame, source: Any, fallback: CRS | None) -> gp
     shapes = layer.geometry if layer.crs else layer.geometry.set_crs(fallback)
     same_rows = isinstance(source, pd.DataFrame | pd.Series) and len(source) == len(layer)
     return shapes.set_axis(source.index) if same_rows else shapes
+
+
+def _open_rasters(target: Any, map_raster: Any, roles: Roles) -> dict[str, Stack]:
+    """In the order in which they would give the target its grid."""
+    rasters = {
+        "map": (Stack.open_map, map_raster),
+        "predictors": (Stack.open, target),
+        "strata": (Stack.open_map, roles.design.raster),
+        "sample_predictors": (Stack.open, roles.sample_predictors),
+    }
+    stacks = {
+        name: read(raster, roles.categorical)
+        for name, (read, raster) in rasters.items()
+        if raster is not None
+    }
+    if {"predictors", "sample_predictors"} <= set(stacks):
+        stacks["sample_predictors"] = named_like(stacks["sample_predictors"], stacks["predictors"])
+    return stacks
+
+
+def _extent(points: gpd.GeoDataFrame | None, stacks: dict[str, Stack]) -> tuple[float, ...] | None:
+    """The bounds of a target that is points or rasters."""
+    if points is not None:
+        return tuple(points.total_bounds) if np.isfinite(points.total_bounds).all() else None
+    of_target = (stack for name, stack in stacks.items() if name != "sample_predictors")
+    return next((stack.grid.outline().bounds for stack in of_target), None)
 
 
 def open_inputs(
@@ -89,32 +118,24 @@ def open_inputs(
     training: Any = None,
     zones: Any = None,
 ) -> Inputs:
-    """The CRS is the first raster's, or else the samples'."""
+    """The CRS is the finished map's, the first raster's, or else the samples'."""
     if isinstance(target, list | tuple) and len(target) == 1:
         target = target[0]
     roles = roles or Roles()
+    encoding = roles.encoding
+    if roles.zone_name is not None and zones is None:
+        raise InputError("zone_name= names a column of the zones; pass them with zones=.")
     reserved = list(roles.columns().values())
-    layer = open_samples(samples, "the samples", coords, reserved=reserved)
+    layer = open_samples(samples, "the samples", coords, reserved=reserved, encoding=encoding)
     layers = {"the samples": single_points(layer)}
-    rasters = {"predictors": target, "map": map_raster, "strata": roles.design.raster}
-    if is_layer(target):
-        layers["the target"] = beside_samples(rasters.pop("predictors"), "the target", coords, reserved)
-    if area is not None:
-        layers["the area"] = as_polygons(area, "the area")
-    if training is not None:
-        layers["the training locations"] = beside_samples(
-            training, "the training locations", coords, reserved
-        )
-    if zones is not None:
-        layers["the zones"] = as_polygons(zones, "the zones")
-    stacks = {
-        name: Stack.open(raster, roles.categorical) for name, raster in rasters.items() if raster is not None
-    }
-    for name, option in (("map", "map_raster"), ("strata", "strata")):
-        if name in stacks and len(stacks[name].bands) > 1:
-            raise InputError(
-                f"The {name} raster has {len(stacks[name].bands)} bands; give {option}= a raster of one band."
-            )
+    tables = {"the target": target if is_layer(target) else None, "the training locations": training}
+    for name, source in tables.items():
+        if source is not None:
+            layers[name] = beside_samples(source, name, coords, reserved, encoding)
+    for name, source in {"the area": area, "the zones": zones}.items():
+        if source is not None:
+            layers[name] = as_polygons(source, name, encoding)
+    stacks = _open_rasters(None if "the target" in layers else target, map_raster, roles)
 
     grids = {name: grid for stack in stacks.values() for name, grid in stack.layers().items()}
     fallback = fallback_crs(grids | layers, crs)
@@ -131,7 +152,15 @@ def open_inputs(
     common = systems[0] or fallback or next(filter(None, systems), None)
     points = layers.get("the target")
     own_points = None if points is None else own_shapes(points, target, fallback)
+    outline = layers.pop("the area", None)
+    polygons = layers.pop("the zones", None)
     layers = {name: reprojected(layer, fallback, common, name) for name, layer in layers.items()}
+    extent = _extent(layers.get("the target"), stacks)
+    shape = None if outline is None else outline_of(outline, fallback, common, extent=extent)
+    named = None
+    if polygons is not None:
+        extent = extent or (shape and shape.bounds) or _extent(layers["the samples"], {})
+        named = read_zones(with_crs(polygons, fallback, common, "the zones"), roles.zone_name, common, extent)
     return Inputs(
         stated=StatedPlace(coords, as_crs(crs)),
         crs=common,
@@ -139,21 +168,22 @@ def open_inputs(
         points=layers.get("the target"),
         own_points=own_points,
         predictors=stacks.get("predictors"),
+        sample_predictors=stacks.get("sample_predictors"),
         map=stacks.get("map"),
         strata=stacks.get("strata"),
-        area=None if area is None else dissolved(layers["the area"]),
+        area=shape,
         training=layers.get("the training locations"),
-        zones=layers.get("the zones"),
+        zones=named,
         notes=tuple(dict.fromkeys(notes)),
         files=(*files, *files_named(roles.legend, roles.colours, roles.design.areas)),
     )
 
 
-def with_label(samples: Any, label: Any) -> tuple[Any, str]:
+def with_label(samples: Any, label: Any, encoding: str | None) -> tuple[Any, str]:
     """Labels that were given as an array become a column."""
     if isinstance(label, str):
         return samples, label
-    table = as_layer(samples, "the samples", ())
+    table = as_layer(samples, "the samples", (), encoding=encoding)
     if np.shape(label) != (len(table),):
         raise InputError(f"label= must name a column, or hold a value for each of the {len(table)} samples.")
     table = table if table.geometry.notna().any() else table.drop(columns="geometry")

@@ -15,19 +15,21 @@ from pyproj import CRS
 from spatialrisk.errors import InputError
 from spatialrisk.estimators.verdict import CAUTION
 from spatialrisk.geodata.crs import as_crs, fallback_crs, reprojected, seem_swapped
+from spatialrisk.geodata.grid import overlap
 from spatialrisk.geodata.layers import is_layer
-from spatialrisk.geodata.polygons import as_polygons, dissolved
+from spatialrisk.geodata.polygons import as_polygons, outline_of, warn_of_notes
 from spatialrisk.geodata.stack import Stack
 from spatialrisk.geodata.targets import LayerTarget, RasterTarget
 from spatialrisk.models.encoding import level_positions
 from spatialrisk.numerics.matrices import subsample
 from spatialrisk.study import checks, suspects
+from spatialrisk.study.band_names import check_class_names
 from spatialrisk.study.columns import is_text
 from spatialrisk.study.inputs import beside_samples, own_shapes
 from spatialrisk.study.roles import MAPPED
 from spatialrisk.study.samples import with_raster_values
 from spatialrisk.study.study import Study
-from spatialrisk.study.target import read_layer_target
+from spatialrisk.study.target import on_grid_of_map, read_layer_target
 
 _GLIMPSED_CHUNKS, _GLIMPSED_CELLS = 24, 5000
 
@@ -82,17 +84,6 @@ def _check_categories(study: Study, cells: pd.DataFrame) -> None:
             )
 
 
-def _check_class_names(old: Stack | None, new: Stack) -> None:
-    known = {band.name: band.classes for band in old.bands} if old else {}
-    for band in new.bands:
-        for code, name in band.classes.items():
-            if (before := known.get(band.name, {}).get(code, name)) != name:
-                raise InputError(
-                    f"In {new.origin(band)} the value {code} is {name!r}, but where it was assessed it is "
-                    f"{before!r}; give both rasters the same codes."
-                )
-
-
 def _fallback(study: Study, layers: dict[str, Any], crs: Any) -> CRS | None:
     """The CRS of those `layers` that have none."""
     in_degrees = all(getattr(layer, "attrs", {}).get("degrees") for layer in layers.values())
@@ -103,7 +94,7 @@ def _fallback(study: Study, layers: dict[str, Any], crs: Any) -> CRS | None:
 
 
 def _open(study: Study, rasters: Any, alias: str, crs: Any) -> Stack:
-    stack = Stack.open(rasters, study.schema.categorical)
+    stack = Stack.open_map(rasters) if alias == "map" else Stack.open(rasters, study.schema.categorical)
     return study.roles.nodata.in_stack(stack.with_crs(_fallback(study, stack.layers(), crs)), alias)
 
 
@@ -113,30 +104,28 @@ def _with_map(study: Study, stack: Stack | None, map_raster: Any, crs: Any) -> S
             raise InputError("No finished map was assessed, so there is none to replace; omit map_raster=.")
         return stack
     finished = study.map if map_raster is None else _open(study, map_raster, "map", crs)
-    if len(finished.bands) > 1:
-        raise InputError(f"The new map has {len(finished.bands)} bands; give a raster of one band.")
     empty = Stack((), ())
-    _check_class_names(empty.with_classes(MAPPED, study.map), empty.with_classes(MAPPED, finished))
-    return (stack or empty).with_classes(MAPPED, finished)
+    check_class_names(empty.with_classes(MAPPED, study.map), empty.with_classes(MAPPED, finished))
+    return on_grid_of_map(stack, finished)
 
 
-def _outline(study: Study, area: Any, goal: CRS | None, crs: Any) -> shapely.Geometry | None:
+def _outline(study: Study, area: Any, goal: CRS | None, crs: Any, extent: Any) -> shapely.Geometry | None:
     if area is None:
         return None
-    layer = as_polygons(area, "the area")
-    layer = reprojected(layer, _fallback(study, {"the area": layer}, crs), goal, "the area")
-    return dissolved(layer)
+    polygons = as_polygons(area, "the area", study.roles.encoding)
+    warn_of_notes(polygons)
+    return outline_of(polygons, _fallback(study, {"the area": polygons}, crs), goal, extent=extent)
 
 
 def _glimpse(stack: Stack, area: shapely.Geometry | None, seed: int) -> tuple[pd.DataFrame, np.ndarray]:
     """Valid cells from a few chunks, so that a raster of any size opens at once."""
     rng = np.random.default_rng(seed)
-    windows = stack.windows() if area is None else stack.grid.cropped(stack.windows(), area)
+    windows = stack.grid.cropped(stack.windows(), area)
     parts = []
     for number in rng.permutation(len(windows)):
         grid = stack.grid.part(windows[number])
         values = stack.read(windows[number])
-        valid = np.argwhere(grid.covered(area) & ~np.isnan(values).any(axis=0))
+        valid = np.argwhere((grid.coverage(area) > 0) & ~np.isnan(values).any(axis=0))
         if len(valid):
             rows, columns = subsample(valid, _GLIMPSED_CELLS, rng).T
             weights = np.full(len(rows), len(valid) / len(rows))
@@ -165,12 +154,12 @@ def _read_rasters(study: Study, target: Any, *, map_raster: Any, area: Any, crs:
     _require(study, predictors.names if predictors else [])
     if predictors:
         predictors = predictors.select(_needed(study) or predictors.names[:1])  # one band gives the grid
-        _check_class_names(study.target.stack if isinstance(study.target, RasterTarget) else None, predictors)
+        check_class_names(study.target.stack if isinstance(study.target, RasterTarget) else None, predictors)
     stack = _with_map(study, predictors, map_raster, crs)
     assert stack is not None
-    outline = _outline(study, area, stack.grid.crs, crs)
+    outline = _outline(study, area, stack.grid.crs, crs, stack.grid.outline().bounds)
     if target is None and map_raster is None and study.target.area is not None:  # a part of what was assessed
-        outline = shapely.intersection(outline, study.target.area)
+        outline = overlap(outline, study.target.area, stack.grid.crs)
     cells, xy = _glimpse(stack, outline, study.seed)
     return NewRaster(stack=stack, area=outline, cells=cells, xy=xy)
 
@@ -179,7 +168,9 @@ def _read_points(
     study: Study, target: Any, *, map_raster: Any, area: Any, coords: Sequence[str] | None, crs: Any
 ) -> LayerTarget:
     goal = study.schema.plane.crs
-    layer = beside_samples(target, "the new target", coords, list(study.roles.columns().values()))
+    layer = beside_samples(
+        target, "the new target", coords, list(study.roles.columns().values()), study.roles.encoding
+    )
     _require(study, list(layer))
     if isinstance(target, np.ndarray) and isinstance(study.target, LayerTarget):
         _check_width(layer, study.target.layer)
@@ -196,18 +187,25 @@ def _read_points(
             "The new target seems to have east and north swapped; name the east first in coords=."
         )
     stack = _with_map(study, None, map_raster, crs)
-    if stack:  # a new map may have a CRS of its own
-        on_map = reprojected(layer, goal, stack.grid.crs, "the new target")
-        layer = with_raster_values(on_map, stack).set_geometry(layer.geometry)
-    outline = _outline(study, area, goal, crs)
+    if stack:
+        layer = with_raster_values(layer, stack)
+    outline = _outline(study, area, goal, crs, layer.total_bounds if layer.geometry.notna().any() else None)
     found = read_layer_target(layer, study.roles, study.schema, area=outline, seed=study.seed)
     return replace(found, own_shapes=shapes)
 
 
 def read_new_target(
-    study: Study, target: Any, *, map_raster: Any, area: Any, coords: Sequence[str] | None, crs: Any
+    study: Study,
+    target: Any,
+    *,
+    map_raster: Any,
+    area: Any,
+    coords: Sequence[str] | None,
+    crs: Any,
+    encoding: str | None,
 ) -> NewRaster | LayerTarget:
-    """`coords` and `crs` default to those that the study was read with."""
+    """`coords`, `crs` and `encoding` default to those that the study was read with."""
+    study = replace(study, roles=replace(study.roles, encoding=encoding or study.roles.encoding))
     if isinstance(target, list | tuple) and len(target) == 1:
         target = target[0]
     crs = as_crs(crs) or study.stated.crs

@@ -64,9 +64,14 @@ class Offered:
             elif "coords" not in layer.attrs and layer[name].notna().any():
                 yield name, source, "coordinate", "it locates the rows"
 
-    def _stack_rows(self, stack: Stack, decision: Decision | None = None) -> Iterator[tuple[str, ...]]:
+    def _stack_rows(
+        self, stack: Stack, decision: Decision | None = None, *, at_samples: bool = False
+    ) -> Iterator[tuple[str, ...]]:
         for band in stack.bands:
-            yield band.name, stack.origin(band), *(decision or self._band(band))
+            role, reason = decision or self._band(band)
+            if at_samples and role != "unused":
+                reason = "it is read at the samples, in place of the target's"
+            yield band.name, stack.origin(band), role, reason
         for skipped in stack.skipped:
             yield skipped.name, skipped.origin, skipped.role, skipped.reason
 
@@ -77,10 +82,14 @@ class Offered:
             rows += self._layer_rows("target", inputs.points)
         if inputs.predictors:
             rows += self._stack_rows(inputs.predictors)
+        if inputs.sample_predictors:
+            rows += self._stack_rows(inputs.sample_predictors, at_samples=True)
         if inputs.map:
             also = f", and the feature {MAPPED}" if MAPPED in self.features.names else ""
             rows += self._stack_rows(inputs.map, ("prediction", f"it is the finished map{also}"))
         if inputs.strata:
             rows += self._stack_rows(inputs.strata, ("design", "it holds the strata"))
+        if inputs.zones and inputs.zones.column:
+            rows.append((inputs.zones.column, "zones", "zone", inputs.zones.reason))
         rows += [(name, "coordinates", "feature", self.features.reason) for name in self.features.axes]
         return pd.DataFrame(rows, columns=["name", "source", "role", "reason"])

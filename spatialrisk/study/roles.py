@@ -12,9 +12,11 @@ from spatialrisk.arguments import as_names
 from spatialrisk.errors import InputError
 from spatialrisk.geodata.destinations import files_named
 from spatialrisk.geodata.layers import is_layer
+from spatialrisk.registry import SAMPLE_VALUES, choice
 from spatialrisk.study.nodata import Nodata
 from spatialrisk.study.sheet import Sheet
 from spatialrisk.surfaces.limits import Limits
+from spatialrisk.units import check_unit
 
 MAPPED, STRATUM = "map_value", "map_stratum"  # the names that a finished map and a raster of strata get
 _RASTER_NAME = re.compile(
@@ -30,6 +32,7 @@ class StatedDesign:
     areas: Any = None
     weights: str | None = None
     simple_random: bool = False
+    has_map: bool = False  # a finished one, whose classes could be the strata
     sheet: Sheet | None = None  # if the samples carry their own design
 
     def __post_init__(self) -> None:
@@ -42,17 +45,13 @@ class StatedDesign:
         if self.areas is not None and (self.column is None or self.weights):
             raise InputError("stratum_areas= goes with a column in strata=, and without design_weights=.")
         if self.column and self.areas is None and not self.weights:
+            from_map = " For the classes of a map, pass map_raster=." if self.column == "map" else ""
             raise InputError(
                 f"The strata in {self.column!r} need their areas; pass stratum_areas= (in hectares) or "
-                "design_weights=, or give strata= a raster."
+                f"design_weights=, or give strata= a raster.{from_map}"
             )
 
-    def check_target(self, *, has_map: bool, has_area: bool) -> None:
-        if self.band == MAPPED and not has_map:
-            raise InputError(
-                "With strata= set to map, the strata come from the map; pass map_raster=, or name a column "
-                "or raster."
-            )
+    def check_target(self, *, has_area: bool) -> None:
         if self.areas is not None and has_area:
             raise InputError(
                 "stratum_areas= already fixes the target; leave out area=, or give strata= a raster."
@@ -73,7 +72,8 @@ class StatedDesign:
         """The band whose classes are the strata."""
         if self.raster is not None:
             return STRATUM
-        return MAPPED if self.strata == "map" else None
+        # A table may have a column of that name, which comes with its areas.
+        return MAPPED if self.strata == "map" and self.has_map and self.areas is None else None
 
     @property
     def column(self) -> str | None:
@@ -104,11 +104,21 @@ class Roles:
     folds: str | None = None
     design: StatedDesign = StatedDesign()
     nodata: Nodata = field(default_factory=Nodata)
+    encoding: str | None = None
+    unit: str | None = None
+    zone_name: str | None = None
+    sample_predictors: Any = None
+    sample_values: str | None = None
 
     def __post_init__(self) -> None:
         """A single name may stand for a list of one."""
         object.__setattr__(self, "features", None if self.features is None else as_names(self.features))
         object.__setattr__(self, "categorical", as_names(self.categorical))
+        check_unit(self.unit)
+        if self.sample_values is not None:
+            object.__setattr__(
+                self, "sample_values", choice(self.sample_values, SAMPLE_VALUES, "sample_values")
+            )
 
     def columns(self) -> dict[str, str]:
         """The samples' columns that have a job other than being a feature, by the option that names each."""

@@ -11,8 +11,7 @@ import pandas as pd
 import shapely
 
 from spatialrisk.errors import InputError
-from spatialrisk.geodata.cells import as_numbers_if_all
-from spatialrisk.geodata.crs import Plane
+from spatialrisk.geodata.crs import Plane, moved
 from spatialrisk.geodata.extract import as_pixels, values_at
 from spatialrisk.geodata.layers import coordinates
 from spatialrisk.geodata.output import with_columns
@@ -85,7 +84,7 @@ def with_raster_values(
         raise InputError(
             "The table has no coordinates to read the rasters at; name its columns with coords=."
         )
-    values, on_grid = values_at(stack, coordinates(layer))
+    values, on_grid = values_at(stack, moved(coordinates(layer), layer.crs, stack.grid.crs))
     if ledger:
         ledger.drop(~on_grid, OFF_RASTER)
         ledger.drop_gaps(values, ON_NODATA)
@@ -110,26 +109,13 @@ def on_training(xy: np.ndarray, training: gpd.GeoDataFrame, plane: Plane, stack:
     return found
 
 
-def bands_to_read(inputs: Inputs, roles: Roles, features: Sequence[str]) -> list[str]:
-    """The features to read from rasters at the samples: none if the samples hold them all, as numbers."""
-    if not inputs.predictors:
-        return []
-    own = inputs.samples
-    # Held-out predictions must not be replaced by a band of the same name.
-    bands = [name for name in features if name != MAPPED and name not in roles.columns().values()]
-    return [] if all(name in own and as_numbers_if_all(own[name]) is not None for name in bands) else bands
-
-
 def read_samples(
     inputs: Inputs, roles: Roles, *, stack: Stack | None, bands: Sequence[str], seed: int
 ) -> tuple[gpd.GeoDataFrame, Ledger, list[str]]:
     """Every sample with its rasters' values (a row per pixel, for polygons); which are usable; and notes."""
     layer = inputs.samples
     notes = []
-    if inputs.predictors and not bands:
-        notes.append(
-            "The samples hold every predictor by name, so their own values were used, not the rasters'."
-        )
+    stack = stack or inputs.sample_predictors
     if layer.index.has_duplicates:
         notes.append(f"The samples' MultiPoints were taken apart, which gave {len(layer):,} rows.")
     if lines := layer.geom_type.isin(["LineString", "MultiLineString", "GeometryCollection"]).sum():
@@ -149,7 +135,7 @@ def read_samples(
         if option != "label" or roles.labelled:
             ledger.drop(layer[name].isna(), f"with no {option.replace('_', ' ')}")
     if stack and bands:
-        layer = with_raster_values(layer, stack.select(bands), ledger)
+        layer = with_raster_values(layer, (inputs.sample_predictors or stack).select(bands), ledger)
     for name, raster in ((MAPPED, inputs.map), (STRATUM, inputs.strata)):
         if raster:  # on its own grid: the value at the very point
             layer = with_raster_values(layer, Stack((), ()).with_classes(name, raster), ledger)

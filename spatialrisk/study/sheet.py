@@ -65,9 +65,11 @@ def is_sheet(table: pd.DataFrame) -> bool:
     return weight_column(table) is not None and ({ID, STRATUM} <= set(table) or len(_tags(table)) > 0)
 
 
-def open_samples(source: Any, what: str, coords: Any, *, reserved: Collection[str]) -> gpd.GeoDataFrame:
+def open_samples(
+    source: Any, what: str, coords: Any, *, reserved: Collection[str], encoding: str | None
+) -> gpd.GeoDataFrame:
     """Any samples. A sheet gets back what other programs take from it: its CRS, and its headers' case."""
-    layer = as_layer(source, what, coords, reserved=reserved, most_rows=MOST_SAMPLES)
+    layer = as_layer(source, what, coords, reserved=reserved, encoding=encoding, most_rows=MOST_SAMPLES)
     lowered = {
         name: name.lower() for name in layer if name.lower() in set(_OWN) - {*layer} and name not in reserved
     }

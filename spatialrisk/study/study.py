@@ -34,21 +34,21 @@ from spatialrisk.study.labels import read_labels
 from spatialrisk.study.offered import Offered
 from spatialrisk.study.repeats import Repeats, find_units
 from spatialrisk.study.roles import MAPPED, Roles
+from spatialrisk.study.sample_values import bands_to_read
 from spatialrisk.study.samples import (
     LEAST_SAMPLES,
     OFF_AREA,
     ON_TRAINING,
     Ledger,
-    bands_to_read,
     on_training,
     read_samples,
 )
 from spatialrisk.study.schema import Schema, with_time
 from spatialrisk.study.target import joint_stack, read_target
+from spatialrisk.study.zones import Zones
 from spatialrisk.surfaces.limits import check_limits
 from spatialrisk.validation.survey import Given, Survey
-
-_LISTED = 8
+from spatialrisk.wording import listed
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -61,7 +61,7 @@ class Study(Survey):
     target: Target
     has_target: bool  # if not, the samples of a design stand in for one
     mappable: bool  # not so for a probability sample with no target and no coordinates
-    zones: gpd.GeoDataFrame | None
+    zones: Zones | None
     schema: Schema
     decoder: Decoder | None  # of the given predictions
     design: Design | None
@@ -120,6 +120,10 @@ def _checked(inputs: Inputs, roles: Roles) -> tuple[Inputs, Roles]:
         # A probability sample needs no target, and must not lose rows to gaps in columns that it never uses.
         inputs = replace(inputs, points=inputs.samples)
         roles = replace(roles, features=roles.features or as_names(roles.predicted) or None)
+    if inputs.sample_predictors and inputs.points is not None:
+        roles = replace(roles, features=roles.features or inputs.sample_predictors.names)
+    elif inputs.sample_predictors and not inputs.predictors:
+        raise InputError("sample_predictors= needs a target with the same predictors; pass it with target=.")
     for option, name in roles.columns().items():
         require_columns(inputs.samples, [name], "the samples", option)
     return inputs, roles
@@ -129,8 +133,8 @@ def _categorical(
     inputs: Inputs, roles: Roles, used: pd.DataFrame, stored: list[str], task: Task
 ) -> tuple[str, ...]:
     declared = set(roles.categorical)
-    if inputs.predictors:
-        declared |= {band.name for band in inputs.predictors.bands if band.thematic} & set(stored)
+    for stack in filter(None, (inputs.predictors, inputs.sample_predictors)):
+        declared |= {band.name for band in stack.bands if band.thematic} & set(stored)
     if MAPPED in stored and isinstance(task, Classification) and (used[MAPPED] % 1 == 0).all():
         percent = used[MAPPED].nunique() > max(columns.FEW_LEVELS, 2 * task.width)
         declared |= set() if percent else {MAPPED}
@@ -145,14 +149,15 @@ def _read_given(
         return None
     in_target = target.distinct(column) if column in target.cells else None
     own_names = inputs.map.bands[0].classes if inputs.map else {}
-    return Decoder.fit(used[column], in_target, task, legend=roles.legend, own_names=own_names)
+    return Decoder.fit(
+        used[column], in_target, task, legend=roles.legend, own_names=own_names, encoding=roles.encoding
+    )
 
 
 def _feature_notes(inputs: Inputs, features: Features, categorical: tuple[str, ...]) -> Iterator[str]:
     if features.unused:
-        listed = [f"{name!r} ({reason})" for name, reason in features.unused.items()]
-        more = f", and {len(listed) - _LISTED} more" if len(listed) > _LISTED else ""
-        yield f"Not used as features: {', '.join(listed[:_LISTED])}{more}."
+        unused = (f"{name!r} ({reason})" for name, reason in features.unused.items())
+        yield f"Not used as features: {listed(unused)}."
     bands = inputs.predictors.bands if inputs.predictors else ()
     for band in bands:
         if band.paletted and band.name in features.names and band.name not in categorical:
@@ -188,7 +193,7 @@ def read_study(
     inputs, roles = _checked(inputs, roles)
     features = choose_features(inputs, roles)
     stack = joint_stack(inputs, features.names)
-    bands = bands_to_read(inputs, roles, features.stored)
+    bands, value_notes = bands_to_read(inputs, roles, features.stored)
     own = [name for name in features.stored if name not in bands and name != MAPPED]
     cleaned, notes = clean_samples(inputs.samples, roles, own)
     swapped = checks.doubts_of_axes(inputs, stack, needs_rasters=bool(bands or inputs.map))
@@ -208,6 +213,8 @@ def read_study(
     ledger.check_enough(least)
     used = layer[ledger.used]
     task, y, lost_classes = read_labels(layer, ledger.used, roles)
+    if roles.unit and isinstance(task, Classification):
+        raise InputError("unit= is for amounts; leave it out, or set task= to regression.")
     if roles.limits:
         check_limits(roles.limits, y, task)
 
@@ -230,7 +237,9 @@ def read_study(
     units = find_units(used, xy[ledger.used] if located else None, polygons=polygons, group=roles.group)
     design = None
     if roles.design:
-        design = read_design(roles.design, layer, ledger=ledger, units=units, target=target)
+        design = read_design(
+            roles.design, layer, ledger=ledger, units=units, target=target, encoding=roles.encoding
+        )
         notes += design_notes(roles.design, layer, ledger)
     decoder = _read_given(inputs, roles, used, target, task)
     # A refit must see the user's own rows, and a design has a weight for each of them.
@@ -247,7 +256,7 @@ def read_study(
     suspects = checks.doubts_of_data(
         used, target.cells, roles=roles, schema=schema, task=task, y=y, decoder=decoder
     )
-    notes += [*inputs.notes, *shape_notes, *_feature_notes(inputs, features, categorical)]
+    notes += [*inputs.notes, *value_notes, *shape_notes, *_feature_notes(inputs, features, categorical)]
     notes += [*(decoder.notes if decoder else ()), *_notes(roles, schema, ledger, target, located)]
     notes += checks.training_notes(inputs)
     if design and roles.design.areas is not None:
@@ -286,7 +295,10 @@ def read_study(
         stated=inputs.stated,
         map=inputs.map,
         colours=class_colours(
-            roles.colours, final_task, of_map=map_colours(inputs.map, decoder, used, target)
+            roles.colours,
+            final_task,
+            of_map=map_colours(inputs.map, decoder, used, target),
+            encoding=roles.encoding,
         ),
         lost_classes=lost_classes,
         inputs=offered.table(),

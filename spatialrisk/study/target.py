@@ -22,15 +22,24 @@ from spatialrisk.study.samples import with_raster_values
 from spatialrisk.study.schema import Schema
 
 
+def on_grid_of_map(predictors: Stack | None, finished: Stack) -> Stack:
+    """Both as one stack. What is assessed is never resampled, so the predictors are brought to its cells."""
+    joined = (predictors or Stack((), ())).with_classes(MAPPED, finished)
+    *others, own = joined.sources
+    bands = (replace(band, source=(band.source + 1) % len(joined.sources)) for band in joined.bands)
+    return replace(joined, sources=(own, *others), bands=tuple(bands))
+
+
 def joint_stack(inputs: Inputs, features: Sequence[str]) -> Stack | None:
     """One stack of the predictors in use, the map and the strata."""
     stack = inputs.predictors
     if stack:
         bands = set(stack.names)
         stack = stack.select([name for name in features if name in bands])
-    for name, raster in ((MAPPED, inputs.map), (STRATUM, inputs.strata)):
-        if raster:
-            stack = (stack or Stack((), ())).with_classes(name, raster)
+    if inputs.map:
+        stack = on_grid_of_map(stack, inputs.map)
+    if inputs.strata:
+        stack = (stack or Stack((), ())).with_classes(STRATUM, inputs.strata)
     return stack
 
 

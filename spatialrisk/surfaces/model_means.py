@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,35 +29,53 @@ _LEAST_IMPURITY = 0.02  # added to a row's variance, so that one sure and wrong 
 
 @dataclass(frozen=True, kw_only=True)
 class Cells:
-    """Those that were drawn to stand for the target or a zone."""
+    """Those that were drawn to stand for the target, or for some zones."""
 
     rows: Rows
     X: np.ndarray
     view: View
     predicted: Predictions | None
-    n_cells: int  # that they stand for
 
     @classmethod
-    def of(cls, surface: ErrorSurface, rows: Rows, predicted: Predictions | None, n_cells: int) -> Cells:
+    def of(cls, surface: ErrorSurface, rows: Rows, predicted: Predictions | None) -> Cells:
         X = surface.encoder.transform(rows.features)
-        return cls(rows=rows, X=X, view=surface.stand_ins.view(rows, X), predicted=predicted, n_cells=n_cells)
+        return cls(rows=rows, X=X, view=surface.stand_ins.view(rows, X), predicted=predicted)
 
     @classmethod
-    def of_target(cls, held: HeldOut, n_cells: int) -> Cells:
+    def of_target(cls, held: HeldOut) -> Cells:
         assert held.pool is not None
         survey = held.survey
-        view = held.pool.cell_view.view
-        return cls(rows=survey.cells, X=survey.X_target, view=view, predicted=held.at_cells, n_cells=n_cells)
+        return cls(
+            rows=survey.cells, X=survey.X_target, view=held.pool.cell_view.view, predicted=held.at_cells
+        )
+
+    def nearest_units(self, survey: Survey) -> np.ndarray:
+        """The unit of each cell's nearest sample: on the ground, or else in the features."""
+        if survey.samples.xy is None or self.rows.xy is None:
+            return survey.units[nearest(self.X, survey.X)[1][:, 0]]
+        return survey.units[nearest(self.rows.xy, survey.samples.xy)[1][:, 0]]
 
 
-def witnesses(survey: Survey, cells: Cells) -> float:
+def witnesses(nearest_units: np.ndarray) -> float:
     """The effective number of units that are some cell's nearest: 1 for a zone far from all samples."""
-    if survey.samples.xy is None or cells.rows.xy is None:
-        own, wanted = survey.X, cells.X
-    else:
-        own, wanted = survey.samples.xy, cells.rows.xy
-    probes = subsample(wanted, _PROBES, np.random.default_rng(0))
-    return effective_size(np.bincount(survey.units[nearest(probes, own)[1][:, 0]]))
+    probes = subsample(nearest_units, _PROBES, np.random.default_rng(0))
+    return effective_size(np.unique(probes, return_counts=True)[1])
+
+
+class Expected(NamedTuple):
+    """What to expect of the true value at each of some cells."""
+
+    predicted: np.ndarray
+    truth: np.ndarray  # a column for the correction of an amount, or one for each class's probability
+    variances: np.ndarray
+    nearest_units: np.ndarray
+    xy: np.ndarray | None
+
+    def at(self, cells: slice) -> Expected:
+        predicted, truth, variances, units, xy = self
+        return Expected(
+            predicted[cells], truth[cells], variances[cells], units[cells], xy if xy is None else xy[cells]
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,37 +130,50 @@ class ModelMeans:
             level=level,
         )
 
-    def _corrected(self, cells: Cells, mapped: Mapped) -> tuple[np.ndarray, np.ndarray]:
-        """The correction of the map's mean, and the variance of each cell's true value."""
+    def expect(self, cells: Cells) -> Expected:
         predicted = cells.predicted
         assert predicted is not None
         stand_ins = self.surface.stand_ins
-        expected = self.surface.standard_loss(stand_ins.describe(cells.view, predicted), cells.view, cells.X)
+        loss = self.surface.standard_loss(stand_ins.describe(cells.view, predicted), cells.view, cells.X)
         if isinstance(self.truth, Correction):
-            return self.truth(cells.view, predicted.values).mean(keepdims=True), expected[:, None]
-        probabilities = self.truth(stand_ins.labels.guesses(cells.view), predicted, expected)
-        joint = joint_shares(predicted.values, probabilities, np.ones(len(probabilities)))
-        joint += 1e-12 * np.eye(len(joint))  # a class that no drawn cell has stays as it is mapped
-        shares = mapped.value @ (joint / joint.sum(axis=1, keepdims=True))
-        unseen = 1 / (len(shares) * (self.standard.ess + 2))  # samples without an error prove no perfect map
-        return shares - mapped.value, np.maximum(probabilities * (1 - probabilities), unseen / len(shares))
+            truth = self.truth(cells.view, predicted.values)[:, None]
+            variances = loss[:, None]
+        else:
+            truth = self.truth(stand_ins.labels.guesses(cells.view), predicted, loss)
+            unseen = 1 / (
+                truth.shape[1] ** 2 * (self.standard.ess + 2)
+            )  # no error seen proves no perfect map
+            variances = np.maximum(truth * (1 - truth), unseen)
+        return Expected(predicted.values, truth, variances, cells.nearest_units(self.survey), cells.rows.xy)
 
-    def measure(self, cells: Cells, mapped: Mapped) -> tuple[np.ndarray, MeanTerms]:
-        correction, variances = self._corrected(cells, mapped)
-        variance = variances.mean(axis=0)
+    def _correction(self, expected: Expected, weights: np.ndarray, mapped: Mapped) -> np.ndarray:
+        """Of the map's mean."""
+        if isinstance(self.truth, Correction):
+            return np.average(expected.truth, axis=0, weights=weights)
+        joint = joint_shares(expected.predicted, expected.truth, weights)
+        joint += 1e-12 * np.eye(len(joint))  # a class that no drawn cell has stays as it is mapped
+        return mapped.value @ (joint / joint.sum(axis=1, keepdims=True)) - mapped.value
+
+    def measure(
+        self, expected: Expected, mapped: Mapped, weights: np.ndarray | None = None
+    ) -> tuple[np.ndarray, MeanTerms]:
+        """`weights` holds the ground of each cell, if they are not all alike."""
+        weights = np.ones(len(expected.truth)) if weights is None else weights
+        correction = self._correction(expected, weights, mapped)
+        variance = np.average(expected.variances, axis=0, weights=weights)
         terms = MeanTerms(
-            spatial=self.correlogram.mean_covariance(cells.rows.xy, np.sqrt(variances)),
-            local=variance / witnesses(self.survey, cells),
+            spatial=self.correlogram.mean_covariance(expected.xy, np.sqrt(expected.variances)),
+            local=variance / witnesses(expected.nearest_units),
             overall=variance / self.standard.ess,
             doubt=variance * self.standard.terms.doubt**2,
             correction=correction**2,
-            known=variance / len(variances) + mapped.variance,
+            known=variance / effective_size(weights) + mapped.variance,
         )
         # Patches of one class are picked by class, so their mix says nothing of the target's.
         trust = 1 - self.standard.terms.purity
         return mapped.value + trust * correction, terms
 
-    def __call__(self, cells: Cells, mapped: Mapped) -> Means:
-        value, terms = self.measure(cells, mapped)
+    def __call__(self, expected: Expected, mapped: Mapped, weights: np.ndarray | None = None) -> Means:
+        value, terms = self.measure(expected, mapped, weights)
         error = terms.error(OF_SHARES if self.scale.is_share else OF_AMOUNTS)
         return self.scale.around(value, error, self.level)

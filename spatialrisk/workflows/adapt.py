@@ -20,6 +20,7 @@ from spatialrisk.arguments import (
     NodataLike,
     PairsLike,
     PathLike,
+    RasterLike,
     TargetLike,
     as_seed,
 )
@@ -92,12 +93,15 @@ def adapt(
     method: str = "kmm",
     pca: float | None = None,
     area: AreaLike | None = None,
+    sample_predictors: RasterLike | Sequence[RasterLike] | None = None,
+    sample_values: str | None = None,
     features: Sequence[str] | None = None,
     categorical: Sequence[str] = (),
     task: str | None = None,
     colours: PairsLike | None = None,
     coords: Sequence[str] | None = None,
     crs: CRSLike | None = None,
+    encoding: str | None = None,
     nodata: NodataLike | None = None,
     random_state: int | None = 0,
     progress: Progress = silent,
@@ -115,12 +119,15 @@ def adapt(
         method: "kmm", "kmm-w", "iw", "classifier", "kliep", "rulsif", "lhss" or "nw".
         pca: The principal components to weigh on, or their share of the variance.
         area: Polygons, or four bounds, that cut the target.
+        sample_predictors: Rasters to read at the samples, where the target is another date or a scenario.
+        sample_values: "columns" or "rasters": which to use where the samples' columns and the rasters differ.
         features: The columns or bands to use. By default every band, or every column that both sides have.
         categorical: Features whose numbers are class codes.
         task: "regression" or "classification", where the label could mean either.
         colours: Of the classes: a mapping, a two-column table, or "forest=#117733,water=blue".
         coords: A plain table's east and north columns, unless they have usual names such as x and y.
         crs: The CRS of any input that has none.
+        encoding: The encoding of a table or Shapefile that does not state its own, such as "cp1250".
         nodata: Values that mean "missing", in every band and column or by name: -9999, or {"depth": 0}.
         random_state: The seed, or None for a new one.
         progress: A function of a step's name and the share of it that is done.
@@ -138,6 +145,9 @@ def adapt(
         categorical=categorical,
         colours=colours,
         nodata=Nodata.read(nodata),
+        encoding=encoding,
+        sample_predictors=sample_predictors,
+        sample_values=sample_values,
     )
     inputs = open_inputs(samples, target, coords=coords, crs=crs, roles=roles, area=area)
     study = read_study(inputs, roles, seed=as_seed(random_state), progress=progress)

@@ -20,6 +20,7 @@ from spatialrisk.arguments import (
     NodataLike,
     PairsLike,
     PathLike,
+    RasterLike,
     TargetLike,
     as_seed,
 )
@@ -125,11 +126,14 @@ def applicability(
     importance: PairsLike | None = None,
     folds: str | ArrayLike | None = None,
     categorical: Sequence[str] = (),
+    sample_predictors: RasterLike | Sequence[RasterLike] | None = None,
+    sample_values: str | None = None,
     features: Sequence[str] | None = None,
     label: str | None = None,
     area: AreaLike | None = None,
     coords: Sequence[str] | None = None,
     crs: CRSLike | None = None,
+    encoding: str | None = None,
     nodata: NodataLike | None = None,
     random_state: int | None = 0,
 ) -> Applicability:
@@ -143,11 +147,14 @@ def applicability(
             threshold comes from distances between folds. By default each row is left out, together with
             its repeats: rows of the same polygon or location, or with the same features.
         categorical: Features whose numbers are class codes.
+        sample_predictors: Rasters to read at the samples, where the target is another date or a scenario.
+        sample_values: "columns" or "rasters": which to use where the samples' columns and the rasters differ.
         features: The columns or bands to use. By default every band, or every column that both sides have.
         label: A column that must not be taken for a feature.
         area: Polygons, or four bounds, that cut the target.
         coords: A plain table's east and north columns, unless they have usual names such as x and y.
         crs: The CRS of any input that has none.
+        encoding: The encoding of a table or Shapefile that does not state its own, such as "cp1250".
         nodata: Values that mean "missing", in every band and column or by name: -9999, or {"depth": 0}.
         random_state: The seed, or None for a new one.
 
@@ -156,7 +163,7 @@ def applicability(
         >>> applicability(train, pd.DataFrame({"rain": [2.5, 9]})).inside
         array([ True, False])
     """
-    weights = None if importance is None else _read_importance(importance)
+    weights = None if importance is None else _read_importance(importance, encoding)
     if features is None and weights and is_layer(target):
         features = list(weights)
     column = folds if isinstance(folds, str) and folds not in SPLITTERS else None
@@ -167,6 +174,9 @@ def applicability(
         categorical=categorical,
         folds=column,
         nodata=Nodata.read(nodata),
+        encoding=encoding,
+        sample_predictors=sample_predictors,
+        sample_values=sample_values,
     )
     inputs = open_inputs(train, target, coords=coords, crs=crs, roles=roles, area=area)
     study = read_study(inputs, roles, seed=as_seed(random_state), least=2)
@@ -201,8 +211,10 @@ def _measure(
     return model.measure(schema.rows(table, xy).features)
 
 
-def _read_importance(importance: PairsLike) -> Mapping[str, float]:
-    values = as_numbers(pd.Series(read_pairs(importance, "importance"), name="importance"), "importance=")
+def _read_importance(importance: PairsLike, encoding: str | None) -> Mapping[str, float]:
+    values = as_numbers(
+        pd.Series(read_pairs(importance, "importance", encoding=encoding), name="importance"), "importance="
+    )
     if not ((values >= 0).all() and values.any()):
         raise InputError("Importances must be 0 or more, and not all 0; set negative ones to 0.")
     return values.to_dict()

@@ -49,16 +49,21 @@ def assess(
     label: str | ArrayLike,
     model: str | Model | None = None,
     predicted: str | None = None,
-    map_raster: RasterLike | None = None,
+    map_raster: RasterLike | Sequence[RasterLike] | None = None,
     legend: PairsLike | None = None,
     training: LayerLike | None = None,
     area: AreaLike | None = None,
     zones: AreaLike | None = None,
+    zone_name: str | None = None,
+    unit: str | None = None,
+    sample_predictors: RasterLike | Sequence[RasterLike] | None = None,
+    sample_values: str | None = None,
     features: Sequence[str] | None = None,
     categorical: Sequence[str] = (),
     task: str | None = None,
     coords: Sequence[str] | None = None,
     crs: CRSLike | None = None,
+    encoding: str | None = None,
     nodata: NodataLike | None = None,
     case_weights: str | None = None,
     group: str | None = None,
@@ -93,16 +98,21 @@ def assess(
             "gaussian-process", or an object with `fit` and `predict`, which gets the features as a DataFrame.
             One that is already fitted is refused unless a refit on the samples reproduces it.
         predicted: In place of a model, the samples' column of held-out predictions.
-        map_raster: In place of a model, a finished map.
+        map_raster: In place of a model, a finished map, or its tiles.
         legend: The label of each mapped value: a mapping, a two-column table, or "1=forest,2=water".
         training: Where the model behind `predicted` or `map_raster` was trained. Samples there are left out.
         area: Polygons, or four bounds, that cut the target.
         zones: Polygons that each get an estimate and totals.
+        zone_name: The zones' column of names. Polygons that share a name are one zone.
+        unit: The label's unit, such as "t/ha". An amount has totals only if its unit is per area.
+        sample_predictors: Rasters to read at the samples, where the target is another date or a scenario.
+        sample_values: "columns" or "rasters": which to use where the samples' columns and the rasters differ.
         features: The columns or bands to use. By default every band, or every column that both sides have.
         categorical: Features whose numbers are class codes.
         task: "regression" or "classification", where the label could mean either.
         coords: A plain table's east and north columns, unless they have usual names such as x and y.
         crs: The CRS of any input that has none.
+        encoding: The encoding of a table or Shapefile that does not state its own, such as "cp1250".
         nodata: Values that mean "missing", in every band and column or by name: -9999, or {"depth": 0}.
         case_weights: The column of weights to fit the model with. They do not weigh its errors.
         group: The column of the unit that was measured repeatedly. A unit stays in one fold.
@@ -141,7 +151,7 @@ def assess(
         >>> found.estimate > found.naive
         True
     """
-    samples, label = with_label(samples, label)
+    samples, label = with_label(samples, label, encoding)
     model = _model_to_refit(
         model, predicted=predicted, map_raster=map_raster, legend=legend, training=training
     )
@@ -159,9 +169,13 @@ def assess(
     options = describe_options(locals())  # for the record only
 
     design = StatedDesign(
-        strata=strata, areas=stratum_areas, weights=design_weights, simple_random=simple_random
+        strata=strata,
+        areas=stratum_areas,
+        weights=design_weights,
+        simple_random=simple_random,
+        has_map=map_raster is not None,
     )
-    design.check_target(has_map=map_raster is not None, has_area=area is not None)
+    design.check_target(has_area=area is not None)
     roles = Roles(
         label=label,
         task=stated_task(task, model),
@@ -178,6 +192,11 @@ def assess(
         target_time=target_time,
         design=design,
         nodata=Nodata.read(nodata),
+        encoding=encoding,
+        zone_name=zone_name,
+        unit=unit,
+        sample_predictors=sample_predictors,
+        sample_values=sample_values,
     )
     inputs = open_inputs(
         samples,

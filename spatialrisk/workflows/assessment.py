@@ -72,10 +72,11 @@ class Assessment(Record):
         self,
         target: TargetLike | None = None,
         *,
-        map_raster: RasterLike | None = None,
+        map_raster: RasterLike | Sequence[RasterLike] | None = None,
         area: AreaLike | None = None,
         coords: Sequence[str] | None = None,
         crs: CRSLike | None = None,
+        encoding: str | None = None,
     ) -> xr.Dataset | pd.DataFrame:
         """Each cell's prediction, expected error, applicability, and interval or plausible classes.
 
@@ -87,6 +88,7 @@ class Assessment(Record):
             area: Polygons, or four bounds, that cut the target.
             coords: A plain table's east and north columns. By default, as for `assess`.
             crs: The CRS of a target that has none. By default, as for `assess`.
+            encoding: The encoding of a table or Shapefile that does not state its own, such as "cp1250".
 
         Returns:
             For rasters a lazy Dataset, and otherwise the target's own rows with more columns: `prediction`,
@@ -101,7 +103,9 @@ class Assessment(Record):
             >>> bool((cells["low"] <= cells["high"]).all())
             True
         """
-        return self._own_maps().predict(target, map_raster=map_raster, area=area, coords=coords, crs=crs)
+        return self._own_maps().predict(
+            target, map_raster=map_raster, area=area, coords=coords, crs=crs, encoding=encoding
+        )
 
     def plot(self, name: str | Axes | None = None, ax: Axes | None = None) -> Axes:
         """Draw a map, or each method's estimate and interval.

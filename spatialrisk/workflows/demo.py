@@ -53,10 +53,6 @@ class Demo:
             "corrected, with its 90% interval": tuple(whole[["mean", "low", "high"]]),
             "true, over every cell": (self.true_mean, np.nan, np.nan),
         }
-        totals = (
-            f"{name:<34}{ranged(*mean):>20}{ranged(*np.multiply(mean, whole['area_ha'])):>32}"
-            for name, mean in means.items()
-        )
         missed = []
         if not whole["low"] <= self.true_mean <= whole["high"]:
             missed = [
@@ -74,8 +70,8 @@ class Demo:
                 f"\nThe 90% interval of matched losses is {number(found.interval[0])} to "
                 f"{number(found.interval[1])}. Verdict: {found.verdict}.",
                 f"\nHow wrong here? The cells' 90% intervals hold the truth in {self.covered:.0%} of them.",
-                f"\n{'How much in all?':<34}{'mean':>20}{'total (mean × ha)':>32}",
-                *totals,
+                f"\n{'How bright on average?':<34}{'mean':>20}",
+                *(f"{name:<34}{ranged(*mean):>20}" for name, mean in means.items()),
                 *missed,
             ]
         )

@@ -15,9 +15,9 @@ import shapely
 
 from spatialrisk.arguments import AreaLike, CRSLike, NodataLike, PairsLike, RasterLike, as_seed
 from spatialrisk.errors import InputError
-from spatialrisk.geodata.crs import as_crs, fallback_crs, reprojected
+from spatialrisk.geodata.crs import fallback_crs
 from spatialrisk.geodata.layers import is_layer
-from spatialrisk.geodata.polygons import as_polygons, dissolved
+from spatialrisk.geodata.polygons import as_polygons, is_bounds, outline_of, read_area, warn_of_notes
 from spatialrisk.geodata.stack import Stack
 from spatialrisk.progress import Progress, silent
 from spatialrisk.registry import ALLOCATIONS, choice
@@ -52,6 +52,7 @@ def design_sample(
     legend: PairsLike | None = None,
     blind: bool = False,
     crs: CRSLike | None = None,
+    encoding: str | None = None,
     nodata: NodataLike | None = None,
     random_state: int | None = 0,
     progress: Progress = silent,
@@ -73,6 +74,7 @@ def design_sample(
         legend: The name of each class of the map, in the same forms. By default, those in its file.
         blind: Leave out the mapped value, and give the strata names that do not betray it.
         crs: The CRS of any input that has none.
+        encoding: The encoding of a table or Shapefile that does not state its own, such as "cp1250".
         nodata: Values of the map that mean "missing".
         random_state: The seed, or None for a new one.
         progress: A function of a step's name and the share of it that is done.
@@ -98,6 +100,7 @@ def design_sample(
         legend=legend,
         crs=crs,
         nodata=nodata,
+        encoding=encoding,
         n=n,
         seed=seed,
         progress=progress,
@@ -130,12 +133,12 @@ def _check_sizes(n: int | None, precision: float | None, minimum: int | None) ->
         raise InputError(f"minimum= must be a whole number of at least {LEAST_PER_STRATUM}, not {minimum}.")
 
 
-def _placed_area(area: Any, others: dict[str, Any], crs: Any) -> tuple[shapely.Geometry | None, Any]:
-    """`area` in the CRS of the first of `others`, and the CRS of any input that has none."""
-    outline = None if area is None else as_polygons(area, "the area")
-    fallback = fallback_crs(others | {"the area": outline}, crs)
-    own = next(iter(others.values())).crs or fallback
-    return None if outline is None else dissolved(reprojected(outline, fallback, own, "the area")), fallback
+def _polygons(source: Any, what: str, encoding: str | None) -> gpd.GeoDataFrame | None:
+    if source is None:
+        return None
+    polygons = as_polygons(source, what, encoding)
+    warn_of_notes(polygons)
+    return polygons
 
 
 def _read_frame(
@@ -147,16 +150,14 @@ def _read_frame(
     legend: Any,
     crs: Any,
     nodata: Any,
+    encoding: str | None,
     n: int | None,
     seed: int,
     progress: Progress,
 ) -> SamplingFrame:
     if isinstance(source, str | os.PathLike) and Path(source, "result.json").expanduser().exists():
         source = load(source)
-    is_bounds = isinstance(source, tuple | list) and all(
-        np.isscalar(side) and np.isreal(side) for side in source
-    )
-    is_area = is_bounds or isinstance(source, shapely.Geometry) or is_layer(source)
+    is_area = is_bounds(source) or isinstance(source, shapely.Geometry) or is_layer(source)
     if is_area or isinstance(source, Assessment):
         unused = {"strata=": None if strata == 1 else strata, "legend=": legend, "nodata=": nodata}
         unused |= {} if is_area else {"accuracy=": accuracy}
@@ -165,21 +166,35 @@ def _read_frame(
                 f"{options[0]} is for a sample of a map; leave it out, or give the map as the source."
             )
     if isinstance(source, Assessment):
-        reached = _placed_area(area, {"the results": source.cells}, crs)[0]
+        reached = None if area is None else read_area(area, source.cells, crs, encoding)
         return frame_of_assessment(source, reached, seed=seed)
-    if is_area:
-        polygons = as_polygons(source, "the source")
-        reached, fallback = _placed_area(area, {"the source": polygons}, crs)
-        polygons = reprojected(polygons, fallback, polygons.crs or fallback, "the source")
-        return frame_of_area(dissolved(polygons), reached, crs=polygons.crs, accuracy=accuracy, seed=seed)
 
-    stack = Stack.open(source)
-    if len(stack.bands) > 1:
-        raise InputError(f"The map has {len(stack.bands)} bands; give a raster of one band as the source.")
-    reached, fallback = _placed_area(area, stack.layers(), crs)
-    stack = Nodata.read(nodata).in_stack(stack.with_crs(as_crs(fallback)), "map")
+    accessible = _polygons(area, "the area", encoding)
+
+    def accessible_part(fallback: Any, goal: Any, extent: Any) -> shapely.Geometry | None:
+        return None if accessible is None else outline_of(accessible, fallback, goal, extent=extent)
+
+    if is_area:
+        polygons = _polygons(source, "the source", encoding)
+        assert polygons is not None
+        fallback = fallback_crs({"the source": polygons, "the area": accessible}, crs)
+        own = polygons.crs or fallback
+        shape = outline_of(polygons, fallback, own, what="the source")
+        reached = accessible_part(fallback, own, shape.bounds)
+        return frame_of_area(shape, reached, crs=own, accuracy=accuracy, seed=seed)
+    stack = Stack.open_map(source)
+    fallback = fallback_crs(stack.layers() | {"the area": accessible}, crs)
+    stack = Nodata.read(nodata).in_stack(stack.with_crs(fallback), "map")
     return frame_of_map(
-        stack, reached, strata=strata, accuracy=accuracy, legend=legend, n=n, seed=seed, progress=progress
+        stack,
+        accessible_part(fallback, stack.grid.crs, stack.grid.outline().bounds),
+        strata=strata,
+        accuracy=accuracy,
+        legend=legend,
+        encoding=encoding,
+        n=n,
+        seed=seed,
+        progress=progress,
     )
 
 

@@ -81,6 +81,7 @@ def folds(
     area: AreaLike | None = None,
     coords: Sequence[str] | None = None,
     crs: CRSLike | None = None,
+    encoding: str | None = None,
     random_state: int | None = 0,
 ) -> Folds:
     """Deal `samples` into cross-validation folds.
@@ -95,6 +96,7 @@ def folds(
         area: Polygons, or four bounds, that cut the target or stand for it.
         coords: A plain table's east and north columns, unless they have usual names such as x and y.
         crs: The CRS of any input that has none.
+        encoding: The encoding of a table or Shapefile that does not state its own, such as "cp1250".
         random_state: The seed, or None for a new one.
 
     Example:
@@ -106,7 +108,9 @@ def folds(
     seed = as_seed(random_state)
     if block_size is not None and method != "blocks":
         raise InputError("block_size= applies only where method= is blocks.")
-    inputs = open_inputs(samples, target, coords=coords, crs=crs, area=area, roles=Roles(group=group))
+    inputs = open_inputs(
+        samples, target, coords=coords, crs=crs, area=area, roles=Roles(group=group, encoding=encoding)
+    )
     inputs.warn()
     layer = inputs.samples.reset_index(drop=True)
     require_columns(layer, as_names(group), "the samples", "group")

@@ -17,6 +17,7 @@ from spatialrisk.estimators.metrics import TRANSFORMS
 from spatialrisk.geodata.areas import HECTARE, spread_over, square_metres
 from spatialrisk.geodata.census import Bands, Census, take_census
 from spatialrisk.geodata.crs import Plane
+from spatialrisk.geodata.grid import overlap
 from spatialrisk.geodata.stack import Band, Stack
 from spatialrisk.geodata.strata import StratifiedMap
 from spatialrisk.geodata.targets import CELLS
@@ -64,14 +65,16 @@ def _one_stratum(deviation: float, cells: float) -> Strata:
     return Strata(shares=np.ones(1), deviations=np.array([deviation]), cells=np.array([cells]))
 
 
-def _deviations(accuracy: Any, keys: list[tuple[str, str]]) -> tuple[np.ndarray, str]:
+def _deviations(
+    accuracy: Any, keys: list[tuple[str, str]], encoding: str | None = None
+) -> tuple[np.ndarray, str]:
     """Of being right, in each class. `keys` holds each one's code and name, either of which will do."""
     stated = _USUAL_ACCURACY if accuracy is None else accuracy
     try:
         values = np.full(len(keys), float(stated))
         assumption = f"if {values[0]:.0%} of the map is right"
     except (TypeError, ValueError):
-        pairs = read_pairs(stated, "accuracy", keys=[key for both in keys for key in both])
+        pairs = read_pairs(stated, "accuracy", keys=[key for both in keys for key in both], encoding=encoding)
         known = {level_name(key): value for key, value in pairs.items()}
         if lacking := [name for code, name in keys if code not in known and name not in known]:
             raise InputError(
@@ -110,10 +113,10 @@ def _holds_classes(band: Band, census: Census, strata: int | str | None) -> bool
     return few and (band.thematic or bool((values % 1 == 0).all()))
 
 
-def _class_names(band: Band, codes: np.ndarray, legend: Any) -> dict[float, str]:
+def _class_names(band: Band, codes: np.ndarray, legend: Any, encoding: str | None) -> dict[float, str]:
     if legend is None:
         return {code: band.classes.get(code) or level_name(code) for code in codes}
-    names = read_pairs(legend, "legend", keys=codes)
+    names = read_pairs(legend, "legend", keys=codes, encoding=encoding)
     if lacking := [level_name(code) for code in codes if level_name(code) not in names]:
         raise InputError(
             f"legend= has no name for the map's value {', '.join(lacking[:8])}; add it, or declare it with "
@@ -136,6 +139,7 @@ def frame_of_map(
     strata: int | str | None,
     accuracy: Any,
     legend: Any,
+    encoding: str | None,
     n: int | None,
     seed: int,
     progress: Progress,
@@ -149,7 +153,7 @@ def frame_of_map(
         band = replace(band, thematic=True)
     is_classes = _holds_classes(band, census, strata)
     codes = np.sort(census.distinct)
-    class_names = _class_names(band, codes, legend) if is_classes else {}
+    class_names = _class_names(band, codes, legend, encoding) if is_classes else {}
     if strata == 1:
         edges = np.empty(0)
         names = [ONE_STRATUM]
@@ -172,7 +176,9 @@ def frame_of_map(
     relative_to = None
     if is_classes:
         keys = [(level_name(code), name) for code, name in class_names.items()]
-        deviations, assumption = _deviations(accuracy, [(ONE_STRATUM, ONE_STRATUM)] if strata == 1 else keys)
+        deviations, assumption = _deviations(
+            accuracy, [(ONE_STRATUM, ONE_STRATUM)] if strata == 1 else keys, encoding
+        )
     elif accuracy is not None or legend is not None:
         option = "legend=" if accuracy is None else "accuracy="
         raise InputError(f"{option} is for a map of classes; leave it out, or set strata= to classes.")
@@ -199,11 +205,11 @@ def frame_of_map(
         kind="stratified by " + ("class" if is_classes else "value") if len(names) > 1 else "unstratified",
         names=names,
         strata=Strata(shares=areas / areas.sum(), deviations=deviations, cells=cells),
-        weight=cells.sum(),
+        weight=census.cells,
         candidates=candidates,
         crs=stack.grid.crs,
         hectares=areas.sum() / HECTARE if stack.grid.crs else None,
-        cover=1 if area is None else (area & outline).area / outline.area or 1,
+        cover=1 if area is None else min(overlap(area, outline, stack.grid.crs).area / outline.area, 1),
         figure="overall accuracy" if is_classes else "mean",
         relative_to=relative_to,
         assumption=assumption,
@@ -213,7 +219,7 @@ def frame_of_map(
 def frame_of_area(
     shape: shapely.Geometry, area: shapely.Geometry | None, *, crs: CRS | None, accuracy: Any, seed: int
 ) -> SamplingFrame:
-    reached = shape if area is None else shape & area
+    reached = overlap(shape, area, crs)
     if not reached.area:
         raise InputError("The accessible area does not overlap the source; check area= and its CRS.")
     plane = Plane.around(crs, shapely.get_coordinates(reached))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -22,7 +21,7 @@ from spatialrisk.geodata.crs import Plane, fallback_crs, reprojected
 from spatialrisk.geodata.destinations import Destination, files_named
 from spatialrisk.geodata.layers import as_layer, located, require_columns, single_points
 from spatialrisk.geodata.output import save_table
-from spatialrisk.geodata.polygons import as_polygons, dissolved
+from spatialrisk.geodata.polygons import as_polygons, outline_of, warn_of_notes
 from spatialrisk.numerics.matrices import as_matrix
 from spatialrisk.patterns.curve import Curve, check_points, lcf_curve
 from spatialrisk.patterns.window import Window
@@ -189,19 +188,24 @@ def _box(window: Any, dimensions: int) -> Window:
 
 
 def on_ground(
-    layers: dict[str, gpd.GeoDataFrame], window: WindowLike | None, crs: CRSLike | None, **options: Any
+    layers: dict[str, gpd.GeoDataFrame],
+    window: WindowLike | None,
+    crs: CRSLike | None,
+    encoding: str | None,
+    **options: Any,
 ) -> tuple[list[np.ndarray], Scorer]:
     """Each layer's coordinates in the first one's CRS, and a scorer for them."""
     if isinstance(window, np.ndarray | list | tuple):
         box = _box(window, 2)
         window = shapely.box(*box.low, *box.high)
-    outline = None if window is None else as_polygons(window, "the window")
+    outline = None if window is None else as_polygons(window, "the window", encoding)
     fallback = fallback_crs(layers | {"the window": outline}, crs)
     common = next(iter(layers.values())).crs or fallback
     sets = [located(reprojected(layer, fallback, common, name), name) for name, layer in layers.items()]
     shape = None
     if outline is not None:
-        shape = dissolved(reprojected(outline, fallback, common, "the window"))
+        warn_of_notes(outline)
+        shape = outline_of(outline, fallback, common, what="the window")
     return sets, Scorer(plane=Plane.around(common, sets[0]), window=shape, options=options)
 
 
@@ -253,6 +257,7 @@ def lcf(
     simulations: int = 0,
     coords: Sequence[str] | None = None,
     crs: CRSLike | None = None,
+    encoding: str | None = None,
     random_state: int | None = 0,
 ) -> LCF: ...
 @overload
@@ -268,6 +273,7 @@ def lcf(
     simulations: int = 0,
     coords: Sequence[str] | None = None,
     crs: CRSLike | None = None,
+    encoding: str | None = None,
     random_state: int | None = 0,
 ) -> GroupLCF: ...
 def lcf(
@@ -282,6 +288,7 @@ def lcf(
     simulations: int = 0,
     coords: Sequence[str] | None = None,
     crs: CRSLike | None = None,
+    encoding: str | None = None,
     random_state: int | None = 0,
 ) -> LCF | GroupLCF:
     """The local correlation function: −1 for regular points, 0 for random ones, 1 for tight clusters.
@@ -298,6 +305,7 @@ def lcf(
         simulations: How many random patterns make the envelope; 39 gives a pointwise 95% one.
         coords: A plain table's east and north columns, unless they have usual names such as x and y.
         crs: The CRS of any input that has none.
+        encoding: The encoding of a table or Shapefile that does not state its own, such as "cp1250".
         random_state: The seed, or None for a new one.
 
     Example:
@@ -318,16 +326,17 @@ def lcf(
         return _of_arrays(given, window, **options)
 
     layers = {
-        name: single_points(as_layer(source, name, ("x0", "x1") if _is_xy(source) else coords))
+        name: single_points(
+            as_layer(source, name, ("x0", "x1") if _is_xy(source) else coords, encoding=encoding)
+        )
         for name, source in given.items()
     }
     for layer in layers.values():
-        for note in layer.attrs["notes"]:
-            warnings.warn(note, stacklevel=2)
+        warn_of_notes(layer)
     first = layers["the points"]
     require_columns(first, as_names(by), "the points", "by")
     if features is None and (first.geometry.notna().any() or isinstance(points, str | os.PathLike)):
-        sets, scorer = on_ground(layers, window, crs, **options)
+        sets, scorer = on_ground(layers, window, crs, encoding, **options)
     else:
         columns = as_names(features) or [name for name in first if name not in ("geometry", by)]
         sets, scorer = _in_space(layers, columns, standardize=features is not None, window=window, **options)

@@ -14,10 +14,11 @@ import pandas as pd
 import shapely
 
 from spatialrisk.estimators.metrics import loss_of_figure
-from spatialrisk.geodata.areas import within
-from spatialrisk.geodata.census import sample_zone
+from spatialrisk.geodata.areas import HECTARE, within
+from spatialrisk.geodata.census import Bands, NoCells, take_census
 from spatialrisk.geodata.crs import Plane
 from spatialrisk.geodata.extract import values_at
+from spatialrisk.geodata.grid import overlap
 from spatialrisk.geodata.layers import coordinates
 from spatialrisk.geodata.stack import Stack
 from spatialrisk.geodata.targets import CELLS, LayerTarget
@@ -51,6 +52,11 @@ def fingerprint(record: Record) -> str:
     return sha256(table.drop(columns="expected_loss").to_numpy(np.float32).tobytes()).hexdigest()[:8]
 
 
+def _cell_area(record: Record) -> float | None:
+    hectares = record.diagnostics.get("hectares")
+    return hectares and hectares * HECTARE / record.diagnostics["target_size"]
+
+
 def _framed(measured: pd.DataFrame, xy: np.ndarray) -> pd.DataFrame:
     figures = measured.reindex(columns=["prediction", "expected_loss"]).reset_index(drop=True)
     return figures.astype(float).assign(x=xy[:, 0], y=xy[:, 1])
@@ -61,21 +67,24 @@ class RasterLookup:
     stack: Stack
     area: shapely.Geometry | None
     measure: Measure
-    plane: Plane
+    cell_area: float | None  # the mean over the target, in square metres
 
     def draw(self, area: shapely.Geometry, seed: int) -> tuple[pd.DataFrame, float]:
-        """Random cells in `area`, and how many it has."""
-        table, xy, n_cells = sample_zone(
-            self.stack, area if self.area is None else area & self.area, CELLS, seed
-        )
-        return _framed(self.measure(table, xy) if len(table) else table, xy), n_cells
+        """Random cells in `area`, and how many of the target's it stands for."""
+        reached = overlap(area, self.area, self.stack.grid.crs)
+        try:
+            census = take_census(self.stack, reached, CELLS, seed, lambda done: None, Bands())
+        except NoCells:
+            return pd.DataFrame(), 0
+        size = census.area / self.cell_area if self.cell_area else census.cells
+        return _framed(self.measure(census.values, census.xy), census.xy), size
 
     def at(self, xy: np.ndarray, rows: np.ndarray | None) -> pd.DataFrame:
         """NaN for a point that is off the target."""
         table = values_at(self.stack, xy)[0]
         valid = table.notna().all(axis=1).to_numpy()
         if self.area is not None:
-            valid = valid & within(self.area, xy, self.plane)
+            valid = valid & self.stack.grid.touches(xy, self.area)
         found = self.measure(table[valid], xy[valid]) if valid.any() else table[valid]
         return _framed(found, xy[valid]).set_axis(np.flatnonzero(valid)).reindex(range(len(xy)))
 
@@ -154,7 +163,9 @@ def _of_live(record: Record, maps: LiveMaps) -> RasterLookup | LayerLookup:
     plane = maps.study.schema.plane
     if not isinstance(target, LayerTarget):
         target.check_unchanged()
-        return RasterLookup(stack=target.stack, area=target.area, measure=maps.errors, plane=plane)
+        return RasterLookup(
+            stack=target.stack, area=target.area, measure=maps.errors, cell_area=_cell_area(record)
+        )
     has_rows = record.diagnostics["has_rows"]
     return LayerLookup(
         table=target.layer[target.valid],
@@ -175,7 +186,7 @@ def _of_stored(record: Record, maps: StoredMaps) -> RasterLookup | LayerLookup |
         for name, file in files.items():
             stack = stack.with_classes(name, Stack.open(file))
         measure = partial(_from_columns, record=record, coded=True)
-        return RasterLookup(stack=stack, area=None, measure=measure, plane=plane_of(record))
+        return RasterLookup(stack=stack, area=None, measure=measure, cell_area=_cell_area(record))
     points = maps.run.file(POINT_MAPS)
     if points is None:
         return None

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spatialrisk.arguments import AreaLike, CRSLike, LayerLike, NodataLike, TargetLike, as_seed
+from spatialrisk.arguments import AreaLike, CRSLike, LayerLike, NodataLike, RasterLike, TargetLike, as_seed
 from spatialrisk.geodata.output import with_columns
 from spatialrisk.progress import Progress, silent
 from spatialrisk.registry import METHODS, choice, make_weighter
@@ -66,11 +66,14 @@ def sample_weights(
     label: str | None = None,
     pca: float | None = None,
     area: AreaLike | None = None,
+    sample_predictors: RasterLike | Sequence[RasterLike] | None = None,
+    sample_values: str | None = None,
     features: Sequence[str] | None = None,
     categorical: Sequence[str] = (),
     task: str | None = None,
     coords: Sequence[str] | None = None,
     crs: CRSLike | None = None,
+    encoding: str | None = None,
     nodata: NodataLike | None = None,
     random_state: int | None = 0,
     progress: Progress = silent,
@@ -84,11 +87,14 @@ def sample_weights(
         label: The column that "kmm-w" projects for. It is never a feature.
         pca: The principal components to keep, or their share of the variance.
         area: Polygons, or four bounds, that cut the target.
+        sample_predictors: Rasters to read at the samples, where the target is another date or a scenario.
+        sample_values: "columns" or "rasters": which to use where the samples' columns and the rasters differ.
         features: The columns or bands to use. By default every band, or every column that both sides have.
         categorical: Features whose numbers are class codes.
         task: "regression" or "classification", where the label could mean either.
         coords: A plain table's east and north columns, unless they have usual names such as x and y.
         crs: The CRS of any input that has none.
+        encoding: The encoding of a table or Shapefile that does not state its own, such as "cp1250".
         nodata: Values that mean "missing", in every band and column or by name: -9999, or {"depth": 0}.
         random_state: The seed, or None for a new one.
         progress: A function of a step's name and the share of it that is done.
@@ -108,6 +114,9 @@ def sample_weights(
         features=features,
         categorical=categorical,
         nodata=Nodata.read(nodata),
+        encoding=encoding,
+        sample_predictors=sample_predictors,
+        sample_values=sample_values,
     )
     inputs = open_inputs(samples, target, coords=coords, crs=crs, roles=roles, area=area)
     study = read_study(inputs, roles, seed=as_seed(random_state), progress=progress)

@@ -8,7 +8,17 @@ from typing import NamedTuple
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from spatialrisk.arguments import AreaLike, CRSLike, LayerLike, Loss, Model, NodataLike, TargetLike, as_seed
+from spatialrisk.arguments import (
+    AreaLike,
+    CRSLike,
+    LayerLike,
+    Loss,
+    Model,
+    NodataLike,
+    RasterLike,
+    TargetLike,
+    as_seed,
+)
 from spatialrisk.errors import InputError
 from spatialrisk.estimators.choice import choose_estimator
 from spatialrisk.estimators.estimate import Estimate
@@ -48,11 +58,14 @@ def select_models(
     method: str = "auto",
     metric: str | Loss | None = None,
     area: AreaLike | None = None,
+    sample_predictors: RasterLike | Sequence[RasterLike] | None = None,
+    sample_values: str | None = None,
     features: Sequence[str] | None = None,
     categorical: Sequence[str] = (),
     task: str | None = None,
     coords: Sequence[str] | None = None,
     crs: CRSLike | None = None,
+    encoding: str | None = None,
     nodata: NodataLike | None = None,
     case_weights: str | None = None,
     group: str | None = None,
@@ -73,11 +86,14 @@ def select_models(
         method: "auto", or a weighting method's name, such as "kmm".
         metric: A name, such as "mae", or a function of the arrays (y, predicted) that gives each loss.
         area: Polygons, or four bounds, that cut the target.
+        sample_predictors: Rasters to read at the samples, where the target is another date or a scenario.
+        sample_values: "columns" or "rasters": which to use where the samples' columns and the rasters differ.
         features: The columns or bands to use. By default every band, or every column that both sides have.
         categorical: Features whose numbers are class codes.
         task: "regression" or "classification", where the label could mean either.
         coords: A plain table's east and north columns, unless they have usual names such as x and y.
         crs: The CRS of any input that has none.
+        encoding: The encoding of a table or Shapefile that does not state its own, such as "cp1250".
         nodata: Values that mean "missing", in every band and column or by name: -9999, or {"depth": 0}.
         case_weights: The column of weights to fit the model with. They do not weigh its errors.
         group: The column of the unit that was measured repeatedly.
@@ -105,7 +121,7 @@ def select_models(
     method = choice(method, METHODS, "method")
     check_level(level)
     check_refits(max_refits)
-    samples, label = with_label(samples, label)
+    samples, label = with_label(samples, label, encoding)
     roles = Roles(
         label=label,
         task=stated_task(task) or shared_task(models.values()),
@@ -116,6 +132,9 @@ def select_models(
         group=group,
         time=time,
         nodata=Nodata.read(nodata),
+        encoding=encoding,
+        sample_predictors=sample_predictors,
+        sample_values=sample_values,
     )
     inputs = open_inputs(samples, target, coords=coords, crs=crs, roles=roles, area=area)
 

@@ -19,6 +19,7 @@ from spatialrisk.errors import InputError
 from spatialrisk.geodata.areas import within
 from spatialrisk.geodata.crs import Plane
 from spatialrisk.geodata.destinations import Destination, FolderKind, files_named
+from spatialrisk.geodata.grid import overlap
 from spatialrisk.geodata.layers import coordinates, require_columns
 from spatialrisk.geodata.manifest import write_description
 from spatialrisk.geodata.output import with_columns, write_layer
@@ -30,6 +31,7 @@ from spatialrisk.report.notebook import Summarised
 from spatialrisk.report.record import plain
 from spatialrisk.study.columns import as_days, as_moment
 from spatialrisk.study.inputs import open_inputs
+from spatialrisk.study.roles import Roles
 from spatialrisk.workflows.lcf import Scorer, WindowLike, on_ground
 
 if TYPE_CHECKING:
@@ -152,6 +154,7 @@ def split_by_clustering(
     pca: float | None = None,
     coords: Sequence[str] | None = None,
     crs: CRSLike | None = None,
+    encoding: str | None = None,
 ) -> DomainSplit:
     """Clustered groups are the source, and the rest the target. A side's AUC is the mean of its groups'.
 
@@ -166,6 +169,7 @@ def split_by_clustering(
         pca: Replace `features` by this many principal components, or this share of the variance.
         coords: A plain table's east and north columns, unless they have usual names such as x and y.
         crs: The CRS of any input that has none.
+        encoding: The encoding of a table or Shapefile that does not state its own, such as "cp1250".
 
     Example:
         >>> xy = np.random.default_rng(0).random((400, 2))
@@ -174,11 +178,11 @@ def split_by_clustering(
         >>> split_by_clustering(trees, by="kind").groups["side"].to_dict()
         {'ash': 'target', 'oak': 'source'}
     """
-    inputs = open_inputs(points, None, coords=coords, crs=crs)
+    inputs = open_inputs(points, None, coords=coords, crs=crs, roles=Roles(encoding=encoding))
     inputs.warn()
     layer = inputs.samples.reset_index(drop=True)
     require_columns(layer, [by], "the points", "by")
-    sets, scorer = on_ground({"the points": layer}, window, crs)
+    sets, scorer = on_ground({"the points": layer}, window, crs, encoding)
     table = scorer.by_group(sets[0], layer[by]).table
     auc = table["auc"]
     if choice(rule, ("above", "paper"), "rule") == "paper":
@@ -217,6 +221,7 @@ def split_by_time(
     pca: float | None = None,
     coords: Sequence[str] | None = None,
     crs: CRSLike | None = None,
+    encoding: str | None = None,
 ) -> DomainSplit:
     """Earlier rows are the source, and the rest the target.
 
@@ -228,13 +233,14 @@ def split_by_time(
         pca: Replace `features` by this many principal components, or this share of the variance.
         coords: A plain table's east and north columns, unless they have usual names such as x and y.
         crs: The CRS of any input that has none.
+        encoding: The encoding of a table or Shapefile that does not state its own, such as "cp1250".
 
     Example:
         >>> plots = pd.DataFrame({"x": [0, 1, 2], "y": [0, 2, 1], "year": [2018, 2019, 2020]})
         >>> len(split_by_time(plots, time="year", at=2020).source)
         2
     """
-    inputs = open_inputs(points, None, coords=coords, crs=crs)
+    inputs = open_inputs(points, None, coords=coords, crs=crs, roles=Roles(encoding=encoding))
     inputs.warn()
     layer = inputs.samples.reset_index(drop=True)
     require_columns(layer, [time], "the points", "time")
@@ -262,6 +268,7 @@ def split_by_region(
     pca: float | None = None,
     coords: Sequence[str] | None = None,
     crs: CRSLike | None = None,
+    encoding: str | None = None,
 ) -> DomainSplit:
     """Points in a region are the source, and those outside it the target.
 
@@ -272,13 +279,14 @@ def split_by_region(
         pca: Replace `features` by this many principal components, or this share of the variance.
         coords: A plain table's east and north columns, unless they have usual names such as x and y.
         crs: The CRS of any input that has none.
+        encoding: The encoding of a table or Shapefile that does not state its own, such as "cp1250".
 
     Example:
         >>> plots = pd.DataFrame({"x": [1, 2, 8], "y": [1, 3, 2]})
         >>> len(split_by_region(plots, area=(0, 0, 5, 5)).source)
         2
     """
-    inputs = open_inputs(points, None, coords=coords, crs=crs, area=area)
+    inputs = open_inputs(points, None, coords=coords, crs=crs, roles=Roles(encoding=encoding), area=area)
     inputs.warn()
     layer = inputs.samples.reset_index(drop=True)
     xy = coordinates(layer)
@@ -293,8 +301,8 @@ def split_by_region(
     return DomainSplit(
         source=source,
         target=target,
-        source_auc=_auc(source, box & inputs.area),
-        target_auc=_auc(target, box - inputs.area),
+        source_auc=_auc(source, overlap(inputs.area, box, inputs.crs)),
+        target_auc=_auc(target, box - overlap(inputs.area, box, inputs.crs)),
         n_left_out=len(layer) - len(source) - len(target),
         _files=inputs.files,
     )

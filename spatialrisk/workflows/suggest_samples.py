@@ -10,9 +10,9 @@ import numpy as np
 from spatialrisk.arguments import AreaLike, CRSLike, PathLike
 from spatialrisk.errors import InputError
 from spatialrisk.geodata.areas import within
-from spatialrisk.geodata.crs import Plane, fallback_crs, reprojected
+from spatialrisk.geodata.crs import Plane
 from spatialrisk.geodata.layers import coordinates
-from spatialrisk.geodata.polygons import as_polygons, dissolved
+from spatialrisk.geodata.polygons import read_area
 from spatialrisk.sampling.placement import choose_cells
 from spatialrisk.workflows.assessment import Assessment, load
 
@@ -29,6 +29,7 @@ def suggest_samples(
     n: int = 30,
     area: AreaLike | None = None,
     crs: CRSLike | None = None,
+    encoding: str | None = None,
 ) -> gpd.GeoDataFrame:
     """The target's cells whose labels would most reduce the estimate's uncertainty.
 
@@ -39,6 +40,7 @@ def suggest_samples(
         n: How many cells, up to 2,000.
         area: Polygons that can be reached.
         crs: Their CRS, if they have none.
+        encoding: The encoding of a table or Shapefile that does not state its own, such as "cp1250".
 
     Returns:
         Points, the best first. `variance_reduction` is the modelled share of the estimate's variance that is
@@ -68,10 +70,7 @@ def suggest_samples(
     labelled = cells.geometry.to_wkb().isin(found.samples.geometry.to_wkb())
     allowed = ~(labelled | cells.geometry.duplicated()).to_numpy()
     if area is not None:
-        outline = as_polygons(area, "the area")
-        fallback = fallback_crs({"the results": cells, "the area": outline}, crs)
-        outline = reprojected(outline, fallback, cells.crs, "the area")
-        allowed &= within(dissolved(outline), cell_xy, plane)
+        allowed &= within(read_area(area, cells, crs, encoding), cell_xy, plane)
     if allowed.sum() < n:
         raise InputError(
             f"Only {allowed.sum():,} of the target's {len(cells):,} sampled cells are unlabelled and in the "

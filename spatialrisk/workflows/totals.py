@@ -15,28 +15,25 @@ from spatialrisk.estimators.estimate import Estimate
 from spatialrisk.estimators.means import Mapped, Means, Scale
 from spatialrisk.estimators.metrics import Metric
 from spatialrisk.estimators.zone_error import ZoneLoss
+from spatialrisk.geodata.areas import overlap_much
 from spatialrisk.geodata.output import with_columns
+from spatialrisk.geodata.tally import Tally
 from spatialrisk.models.task import Classification
 from spatialrisk.progress import Progress
-from spatialrisk.report.totals import DESIGN, MODEL, by_zone, total_rows, with_totals
+from spatialrisk.report.totals import DESIGN, MODEL, by_zone, hectare_factor, table_of_totals, total_rows
 from spatialrisk.study.study import Study
+from spatialrisk.study.zones import Zones
 from spatialrisk.surfaces.class_sets import ClassSets, class_columns
 from spatialrisk.surfaces.error import Surfaces
 from spatialrisk.surfaces.limits import plain_limits
-from spatialrisk.surfaces.model_means import ModelMeans, witnesses
+from spatialrisk.surfaces.model_means import Cells, Expected, ModelMeans, witnesses
 from spatialrisk.validation.heldout import HeldOut
 from spatialrisk.validation.plan import RANDOM
-from spatialrisk.wording import readable
-from spatialrisk.workflows.zones import (
-    MOST_PREDICTED,
-    Ground,
-    overlap,
-    quantities_of,
-    whole_ground,
-    zone_grounds,
-)
+from spatialrisk.weights.base import effective_size
+from spatialrisk.wording import listed, readable
+from spatialrisk.workflows.zones import Ground, quantities_of, read_map, whole_ground, zone_grounds
 
-_LISTED = 8
+_NO_CELL = "no cell of the target"
 _STRAYS = 0.01  # of the labels' standard deviation
 
 
@@ -73,20 +70,27 @@ class _Estimator:
     level: float
 
     def n_units(self, ground: Ground) -> int:
-        return len(np.unique(self.study.units[self.study.rows][ground.inside]))
+        return len(np.unique(self.study.units[self.study.rows[ground.samples]]))
+
+    def inside(self, ground: Ground) -> np.ndarray:
+        """Whether each used sample lies there."""
+        return np.bincount(ground.samples, minlength=len(self.study.rows)) > 0
 
     def basis(self, zone: Ground) -> str:
         design = self.study.design
         return DESIGN if design and design.fits_target and self.n_units(zone) >= LEAST_DRAWS else MODEL
 
-    def means(self, ground: Ground, basis: str) -> Means | None:
+    def expect(self, cells: Cells | None) -> Expected | None:
+        return self.by_model.expect(cells) if self.by_model and cells else None
+
+    def means(self, ground: Ground, basis: str, expected: Expected | None) -> Means | None:
         if self.by_design and basis == DESIGN:
-            return self.by_design(ground.mapped, ground.inside)
-        if self.by_model and ground.cells and ground.mapped:
-            return self.by_model(ground.cells, ground.mapped)
+            return self.by_design(ground.mapped, self.inside(ground))
+        if self.by_model and expected and ground.mapped:
+            return self.by_model(expected.at(ground.drawn), ground.mapped, ground.weights)
         return None
 
-    def rows(self, ground: Ground, means: Means | None, basis: str, note: str = "") -> pd.DataFrame:
+    def rows(self, ground: Ground, means: Means | None, basis: str, note: str = "") -> list[dict[str, Any]]:
         task = self.study.task
         return total_rows(
             ground.name,
@@ -95,77 +99,90 @@ class _Estimator:
             means=means,
             hectares=ground.hectares,
             basis=basis,
-            n_samples=int(ground.inside.sum()),
+            n_samples=len(ground.samples),
             note=note,
         )
 
     def note(self, zone: Ground) -> str:
-        if zone.cells is None:
-            return "no cell of the target"
-        if not zone.inside.any():
+        if not zone.size:
+            return _NO_CELL
+        if not len(zone.samples):
             return "no samples"
         return "few samples" if self.n_units(zone) < LEAST_DRAWS else ""
 
-    def error(self, zone: Ground) -> dict[str, Any]:
-        """By the zone's own probability sample, or else the error map's mean there."""
-        cells = zone.cells
-        if cells is None or self.surfaces is None:
-            return dict.fromkeys(("estimate", "low", "high", "outside_share"), np.nan)
+    def errors(self, zones: list[Ground], cells: Cells | None) -> Iterator[dict[str, Any]]:
+        """Of each zone of a batch."""
+        unknown = dict.fromkeys(("estimate", "low", "high", "outside_share"), np.nan)
+        if cells is None:
+            yield from (unknown for _ in zones)
+            return
+        assert self.surfaces is not None
         metric = self.metric
         surface = self.surfaces.at
         if metric.score is None:  # only a score needs the classes' probabilities
             surface = replace(surface, uncertainty=None)
         measured = surface.table(cells.rows, cells.X, cells.view, cells.predicted)
-        mean = measured["expected_loss"].mean() if metric.score is None else np.nan
-        if cells.predicted is not None and isinstance(surface.uncertainty, ClassSets):
-            probabilities = measured[class_columns("probability", surface.uncertainty.names)]
-            mean = 1 - metric.score_cells(cells.predicted, probabilities.to_numpy())
+        figures = measured[["expected_loss", "applicability"]].to_numpy(float)
+        nearest_units = cells.nearest_units(self.study)
+        for zone in zones:
+            if not zone.size:
+                yield unknown
+                continue
+            mean, applicable = np.average(figures[zone.drawn], axis=0, weights=zone.weights)
+            if metric.score is not None:
+                mean = np.nan
+            if cells.predicted is not None and isinstance(surface.uncertainty, ClassSets):
+                probabilities = measured[class_columns("probability", surface.uncertainty.names)].to_numpy()
+                mean = 1 - metric.score_cells(cells.predicted[zone.drawn], probabilities[zone.drawn])
+            mean, ends = self._loss(zone, mean, witnesses(nearest_units[zone.drawn]))
+            low, high = metric.interval(ends)
+            yield {"estimate": metric.figure(mean), "low": low, "high": high, "outside_share": 1 - applicable}
 
+    def _loss(
+        self, zone: Ground, mapped_loss: float, n_witnesses: float
+    ) -> tuple[float, tuple[float, float]]:
+        """The mean loss and its interval: by the zone's own probability sample, or else by the error map."""
+        metric = self.metric
         if self.study.design and self.basis(zone) == DESIGN and metric.score is None:
             losses = metric.losses(self.held)[self.held.rows_of(RANDOM)]
-            found = self.study.design.ratio(losses * zone.inside, 1.0 * zone.inside, level=self.level)
-            mean, ends = found.estimate, found.interval
-        else:
-            base = self.surfaces.matched.model.base  # below 0 only for a user's own signed loss
-            loss = ZoneLoss(
-                mean=mean - base,
-                whole=self.shown.mean - base,
-                low=self.shown.interval[0] - base,
-                high=self.shown.interval[1] - base,
-                witnesses=witnesses(self.study, cells),
-                part=zone.n_cells / self.study.target.size,
-                n_cells=len(cells.rows),
-                binary=metric.binary,
-            )
-            below, above = loss.interval(self.level)
-            ends = (base + float(below), base + float(above))
-        low, high = metric.interval(ends)
-        outside = 1 - measured["applicability"].mean()
-        return {"estimate": metric.figure(mean), "low": low, "high": high, "outside_share": outside}
+            inside = self.inside(zone)
+            found = self.study.design.ratio(losses * inside, 1.0 * inside, level=self.level)
+            return found.estimate, found.interval
+        assert self.surfaces is not None and zone.weights is not None
+        base = self.surfaces.matched.model.base  # below 0 only for a user's own signed loss
+        loss = ZoneLoss(
+            mean=mapped_loss - base,
+            whole=self.shown.mean - base,
+            low=self.shown.interval[0] - base,
+            high=self.shown.interval[1] - base,
+            witnesses=n_witnesses,
+            part=min(max(zone.size, 1) / self.study.target.size, 1),
+            n_cells=effective_size(zone.weights),
+            binary=metric.binary,
+        )
+        below, above = loss.interval(self.level)
+        return mapped_loss, (base + float(below), base + float(above))
 
 
-def _zone_notes(zones: gpd.GeoDataFrame, facts: pd.DataFrame, *, by_design: bool) -> Iterator[str]:
-    def listed(names: pd.Series) -> str:
-        more = f", and {len(names) - _LISTED:,} more" if len(names) > _LISTED else ""
-        return ", ".join(names[:_LISTED]) + more
-
+def _zone_notes(zones: Zones, facts: pd.DataFrame, *, by_design: bool) -> Iterator[str]:
+    yield from zones.notes
     if len(thin := facts["zone"][facts["note"].isin(["no samples", "few samples"])]):
         rest = "are model-based" if by_design else "rest on samples elsewhere"
         yield (
             f"Zones with few or no samples (under {LEAST_DRAWS}): {listed(thin)}. Their figures {rest}, and "
             "their intervals are wide."
         )
-    if len(empty := facts["zone"][facts["estimate"].isna() & (facts["n_cells"] == 0)]):
+    if len(empty := facts["zone"][facts["note"] == _NO_CELL]):
         yield f"Zones with no cell of the target, and so no figures: {listed(empty)}."
-    if overlap(zones):
+    if overlap_much(zones.shapes[facts["note"] != _NO_CELL]):
         yield "The zones overlap. Each has its own figures, and their totals must not be added up."
 
 
-def _notes(study: Study, held: HeldOut, target: Ground) -> Iterator[str]:
+def _notes(study: Study, held: HeldOut, target: Ground, tally: Tally) -> Iterator[str]:
     if target.mapped is None:
         return
-    if held.final and study.target.size > MOST_PREDICTED:
-        yield f"What the map alone says was read from about {MOST_PREDICTED:,} random cells."
+    if tally.n_read < tally.n_cells:
+        yield f"What the map alone says was read from {tally.n_read:,} random cells."
     if abs(target.mapped.strays) > _STRAYS * study.y.std():
         low, high = quantities_of(held).credible
         yield (
@@ -187,7 +204,8 @@ def find_totals(
 ) -> Totals:
     """`shown` is the estimate of the whole target's error."""
     progress("Adding up the map", 0)
-    target = whole_ground(study, held)
+    tallies = read_map(study, held)
+    target = whole_ground(study, held, tallies[-1])
     scale = scale_of(study)
     by_design = None
     if study.design:
@@ -215,28 +233,37 @@ def find_totals(
         level=level,
     )
     basis = DESIGN if study.design else MODEL
-    means = estimator.means(target, basis)
-    parts = [estimator.rows(target, means, basis)]
+    expected = estimator.expect(Cells.of_target(held)) if by_model and basis == MODEL else None
+    means = estimator.means(target, basis, expected)
+    rows = estimator.rows(target, means, basis)
 
     strays = {target.name: target.mapped and target.mapped.strays}
-    errors = []
-    if study.zones is not None and surfaces:
-        for zone in zone_grounds(study, held, surfaces, progress):
-            strays[zone.name] = zone.mapped and zone.mapped.strays
-            basis = estimator.basis(zone)
-            note = estimator.note(zone)
-            parts.append(estimator.rows(zone, estimator.means(zone, basis), basis, note))
-            counts = {"n_cells": zone.n_cells, "n_samples": int(zone.inside.sum())}
-            errors.append(estimator.error(zone) | counts | {"zone": zone.name, "basis": basis, "note": note})
+    errors: list[dict[str, Any]] = []
+    if study.zones and surfaces:
+        progress("Estimating the zones", 0)
+        for batch, cells in zone_grounds(study, held, surfaces, tallies):
+            expected = estimator.expect(cells)
+            for zone, error in zip(batch, estimator.errors(batch, cells), strict=True):
+                strays[zone.name] = zone.mapped and zone.mapped.strays
+                basis = estimator.basis(zone)
+                note = estimator.note(zone)
+                rows += estimator.rows(zone, estimator.means(zone, basis, expected), basis, note)
+                counts = {"n_cells": round(zone.size), "n_samples": len(zone.samples)}
+                errors.append(error | counts | {"zone": zone.name, "basis": basis, "note": note})
+            progress("Estimating the zones", len(errors) / len(study.zones.names))
+    table = (
+        None if means is None else table_of_totals(rows, hectare_factor(study.task.name, study.roles.unit))
+    )
 
-    table = None if means is None else with_totals(pd.concat(parts, ignore_index=True))
-    notes = list(_notes(study, held, target))
+    notes = list(_notes(study, held, target, tallies[-1]))
     zones = None
-    if study.zones is not None and errors:
+    if study.zones and errors:
         facts = pd.DataFrame(errors)
         notes += _zone_notes(study.zones, facts, by_design=bool(study.design))
         facts = facts.drop(columns="note")
-        zones = with_columns(study.zones, facts if table is None else facts.join(by_zone(table), on="zone"))
+        zones = with_columns(
+            study.zones.layer, facts if table is None else facts.join(by_zone(table), on="zone")
+        )
     whole = Whole(target.mapped, means) if target.mapped and means and not study.design else None
     of_strays = {
         "credible": quantities_of(held).credible,

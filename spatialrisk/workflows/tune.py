@@ -16,6 +16,7 @@ from spatialrisk.arguments import (
     Model,
     NodataLike,
     PairsLike,
+    RasterLike,
     TargetLike,
     as_seed,
 )
@@ -53,11 +54,16 @@ def tune(
     max_fits: int | None = None,
     area: AreaLike | None = None,
     zones: AreaLike | None = None,
+    zone_name: str | None = None,
+    unit: str | None = None,
+    sample_predictors: RasterLike | Sequence[RasterLike] | None = None,
+    sample_values: str | None = None,
     features: Sequence[str] | None = None,
     categorical: Sequence[str] = (),
     task: str | None = None,
     coords: Sequence[str] | None = None,
     crs: CRSLike | None = None,
+    encoding: str | None = None,
     nodata: NodataLike | None = None,
     case_weights: str | None = None,
     group: str | None = None,
@@ -84,11 +90,16 @@ def tune(
             budget has fewer folds and candidates, and a larger one more candidates.
         area: Polygons, or four bounds, that cut the target.
         zones: Polygons that each get an estimate and totals.
+        zone_name: The zones' column of names. Polygons that share a name are one zone.
+        unit: The label's unit, such as "t/ha". An amount has totals only if its unit is per area.
+        sample_predictors: Rasters to read at the samples, where the target is another date or a scenario.
+        sample_values: "columns" or "rasters": which to use where the samples' columns and the rasters differ.
         features: The columns or bands to use. By default every band, or every column that both sides have.
         categorical: Features whose numbers are class codes.
         task: "regression" or "classification", where the label could mean either.
         coords: A plain table's east and north columns, unless they have usual names such as x and y.
         crs: The CRS of any input that has none.
+        encoding: The encoding of a table or Shapefile that does not state its own, such as "cp1250".
         nodata: Values that mean "missing", in every band and column or by name: -9999, or {"depth": 0}.
         case_weights: The column of weights to fit the models with. They do not weigh their errors.
         group: The column of the unit that was measured repeatedly. A unit stays in one fold.
@@ -113,7 +124,7 @@ def tune(
         >>> found.gain >= 0, len(found.assessment.predict()) == len(drawn.X_target)
         (True, True)
     """
-    samples, label = with_label(samples, label)
+    samples, label = with_label(samples, label, encoding)
     asked = read_models(models)
     random_state = as_seed(random_state)
     check_level(level)
@@ -132,6 +143,11 @@ def tune(
         time=time,
         target_time=target_time,
         nodata=Nodata.read(nodata),
+        encoding=encoding,
+        zone_name=zone_name,
+        unit=unit,
+        sample_predictors=sample_predictors,
+        sample_values=sample_values,
     )
     inputs = open_inputs(samples, target, coords=coords, crs=crs, roles=roles, area=area, zones=zones)
 

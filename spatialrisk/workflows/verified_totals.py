@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,10 +12,12 @@ import pandas as pd
 from spatialrisk.estimators.design_means import DesignMeans
 from spatialrisk.estimators.joining import Noisy, variance_of
 from spatialrisk.estimators.means import Mapped, Means, Scale
-from spatialrisk.geodata.areas import within
+from spatialrisk.geodata.areas import members
 from spatialrisk.geodata.layers import coordinates
-from spatialrisk.report.record import WHOLE, Record
-from spatialrisk.report.totals import DESIGN, JOINED, total_rows, with_totals
+from spatialrisk.geodata.polygons import shapes_in
+from spatialrisk.registry import WHOLE
+from spatialrisk.report.record import Record
+from spatialrisk.report.totals import DESIGN, JOINED, hectare_factor, table_of_totals, total_rows
 from spatialrisk.study.checked import Checked
 from spatialrisk.weights.base import effective_size
 from spatialrisk.workflows import lookup
@@ -54,7 +58,7 @@ class _Updater:
         mapped = self.mapped(rows)
         return self.by_design(None if np.isnan(mapped).any() else Mapped(mapped, 0 * mapped), inside)
 
-    def rows(self, rows: pd.DataFrame, means: Means, basis: str, inside: np.ndarray) -> pd.DataFrame:
+    def rows(self, rows: pd.DataFrame, means: Means, basis: str, inside: np.ndarray) -> list[dict[str, Any]]:
         first = rows.iloc[0]
         return total_rows(
             first["zone"],
@@ -77,9 +81,29 @@ def _without_totals(record: Record) -> pd.DataFrame:
         if names
         else predicted.mean()
     )
-    return total_rows(
-        WHOLE, names or None, mapped=mapped, means=None, hectares=None, basis=DESIGN, n_samples=0, note=""
+    rows = total_rows(
+        WHOLE,
+        names or None,
+        mapped=np.atleast_1d(mapped),
+        means=None,
+        hectares=None,
+        basis=DESIGN,
+        n_samples=0,
+        note="",
     )
+    return table_of_totals(rows, factor=None)
+
+
+def _zones(record: Record, checked: Checked) -> Iterator[tuple[pd.DataFrame, np.ndarray]]:
+    """Each zone's rows of the first totals, and whether each new label lies in it."""
+    if record.zones is None or record.totals is None:
+        return
+    crs = record.cells.crs
+    shapes = shapes_in(record.zones, crs, record.cells.total_bounds, "the zones")
+    xy = coordinates(checked.layer[checked.ledger.used])
+    by_zone = record.totals[record.totals["zone"] != WHOLE].groupby("zone", sort=False, dropna=False)
+    for (_, rows), inside in zip(by_zone, members(shapes, xy, crs), strict=True):
+        yield rows, np.bincount(inside, minlength=len(xy)) > 0
 
 
 def update_totals(record: Record, checked: Checked, scale: Scale, *, distrusted: bool) -> UpdatedTotals:
@@ -111,17 +135,11 @@ def update_totals(record: Record, checked: Checked, scale: Scale, *, distrusted:
         distrusted = distrusted or conflict
         if not (distrusted and design.cover == 1):
             whole = (labels if distrusted else first.joined(labels)).as_means(scale, level)
-    parts = [updater.rows(rows, whole, DESIGN if whole is own else JOINED, everywhere)]
+    parts = updater.rows(rows, whole, DESIGN if whole is own else JOINED, everywhere)
 
-    zones = (
-        {} if record.zones is None or record.totals is None else record.zones.set_index("zone").make_valid()
-    )
-    xy = coordinates(checked.layer[checked.ledger.used])
-    plane = lookup.plane_of(record)
-    for name, shape in zones.items():
-        rows = table[table["zone"] == name]
+    for rows, inside in _zones(record, checked):
         if rows["mean"].isna().all():
-            parts.append(rows)
+            parts += rows.to_dict("records")
             continue
         # What the labels show of the map's overall bias holds in every zone.
         before = updater.first(rows)
@@ -129,7 +147,6 @@ def update_totals(record: Record, checked: Checked, scale: Scale, *, distrusted:
         if scale.is_share:  # in proportion to how much of a class there is
             shift = shift * (before.value + 0.01) / (first.value + 0.01)
         zone = Noisy(before.value + shift, before.variance + distrusted * (shift**2 + own_variance))
-        inside = within(shape, xy, plane)
         if inside.sum() >= _LEAST_LABELS and design.cover == 1:
             # So few labels cannot show their own variance: that of all of them serves.
             fewer = effective_size(design.shares) / effective_size(design.shares[inside])
@@ -137,7 +154,9 @@ def update_totals(record: Record, checked: Checked, scale: Scale, *, distrusted:
             zone = zone.joined(
                 Noisy(found.value, np.maximum(own_variance * fewer, variance_of(found, level)))
             )
-        parts.append(updater.rows(rows, zone.as_means(scale, level), JOINED, inside))
-    updated = with_totals(pd.concat(parts, ignore_index=True))
+        parts += updater.rows(rows, zone.as_means(scale, level), JOINED, inside)
+    # Before format 3 every amount had totals, as if it were per hectare. Those stay.
+    factor = hectare_factor(record.task, record.options.get("unit")) or (1.0 if "total" in table else None)
+    updated = table_of_totals(parts, factor)
     mapped = updater.mapped(table[table["zone"] == WHOLE])
     return UpdatedTotals(table=updated, mapped=mapped, whole=whole, conflict=conflict)

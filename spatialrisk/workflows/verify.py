@@ -43,6 +43,7 @@ def verify(
     label: str,
     coords: Sequence[str] | None = None,
     crs: CRSLike | None = None,
+    encoding: str | None = None,
     nodata: NodataLike | None = None,
 ) -> Assessment:
     """Join an estimate with a few labels from a probability sample, which can show a changed relation.
@@ -53,6 +54,7 @@ def verify(
         label: The column of true values. Rows where it is blank are accounted for.
         coords: A plain table's east and north columns, if they are not those of the sheet.
         crs: The CRS of `checked`, if it has none.
+        encoding: The encoding of a table or Shapefile that does not state its own, such as "cp1250".
         nodata: Labels that mean "missing".
 
     Returns:
@@ -71,7 +73,7 @@ def verify(
     """
     first = assessment if isinstance(assessment, Assessment) else load(assessment)
     _check_verifiable(first)
-    checked, label = with_label(checked, label)
+    checked, label = with_label(checked, label, encoding)
     known = CheckedMap(
         cells=first.cells,
         classes=lookup.class_names(first),
@@ -79,7 +81,9 @@ def verify(
         fingerprint=lookup.fingerprint(first),
         at=lookup.of_maps(first).at,
     )
-    sample = read_checked(checked, known, label=label, coords=coords, crs=crs, nodata=nodata)
+    sample = read_checked(
+        checked, known, label=label, coords=coords, crs=crs, nodata=nodata, encoding=encoding
+    )
     sheets = first.diagnostics.get("sheets", [])
     if sample.sample in sheets:
         raise InputError(

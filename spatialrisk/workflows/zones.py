@@ -4,41 +4,41 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 
-import geopandas as gpd
 import numpy as np
 import pandas as pd
-import shapely
 
 from spatialrisk.errors import InputError
 from spatialrisk.estimators.means import Mapped, Quantities, as_mapped
-from spatialrisk.geodata.areas import HECTARE, within
+from spatialrisk.geodata.areas import HECTARE, members
 from spatialrisk.geodata.layers import coordinates
-from spatialrisk.geodata.tally import Summer
+from spatialrisk.geodata.tally import Drawn, MapReader, Tally
 from spatialrisk.models.task import Classification, Predictions
-from spatialrisk.progress import Progress
-from spatialrisk.report.record import WHOLE
-from spatialrisk.study.columns import is_text
+from spatialrisk.registry import WHOLE
 from spatialrisk.study.study import Study
 from spatialrisk.surfaces.error import Surfaces
 from spatialrisk.surfaces.model_means import Cells
 from spatialrisk.validation.heldout import HeldOut
 from spatialrisk.workflows.mapping import Source
 
-MOST_PREDICTED = 200_000  # cells on which a model is run for the map's mean. A finished map is read whole.
-_ZONE_CELLS = 3000
+_MOST_PREDICTED = 200_000  # cells on which a model is run for the map's mean
+_ZONE_CELLS = (20, 3000)  # the least and the most to draw in a zone
+_DRAWN_CELLS = 100_000  # in all zones, as far as that range allows
+_BATCH_VALUES = 4_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
 class Ground:
     name: str
-    inside: np.ndarray  # whether each used sample lies there
-    n_cells: int
-    cells: Cells | None = None  # None where there is no valid one, or no error map
-    mapped: Mapped | None = None
-    hectares: float | None = None
+    samples: np.ndarray  # the positions of the used samples that lie there
+    size: float  # in cells
+    hectares: float | None
+    mapped: Mapped | None
+    drawn: slice  # its cells, among those of its batch
+    weights: np.ndarray | None = None  # theirs, unless all are alike
 
 
 def quantities_of(held: HeldOut) -> Quantities:
@@ -49,81 +49,96 @@ def quantities_of(held: HeldOut) -> Quantities:
     return Quantities(n_classes=None, credible=(2 * low - high, 2 * high - low))
 
 
-def _sums(
-    table: pd.DataFrame, xy: np.ndarray | None, weights: np.ndarray, *, source: Source, quantities: Quantities
-) -> np.ndarray:
+def _predict(source: Source, table: pd.DataFrame, xy: np.ndarray | None) -> np.ndarray:
     predicted = source.decoder.checked(table) if source.decoder else source(table, xy)[1]
     assert predicted is not None
-    return quantities.sums(predicted, weights)
+    return predicted.values
 
 
-def _read_map(
-    study: Study, held: HeldOut, zone: shapely.Geometry | None, drawn: Predictions | None, n_cells: int
-) -> tuple[Mapped | None, float | None]:
-    """What the map says of some valid cells, and their hectares. `drawn` is what it says of a sample."""
-    if drawn is None or not study.has_target:
-        return None, None
+def read_map(study: Study, held: HeldOut) -> list[Tally]:
+    """Sums of what the map says in each zone, and last in the whole target. They are empty without a map."""
+    zones = study.zones.shapes if study.zones else np.empty(0, object)
+    unread = [Tally()] * (len(zones) + 1)
+    if held.at_cells is None or not study.has_target:
+        return unread
     source = Source.of(study, held)
-    quantities = quantities_of(held)
-    summer = Summer(
-        sums=partial(_sums, source=source, quantities=quantities),
+    # Zones add up to the whole only if every cell is read.
+    is_sampled = source.model is not None and study.zones is None
+    reader = MapReader(
+        predict=partial(_predict, source),
+        sums=quantities_of(held).sums,
         width=study.width if source.model else 1,
-        chance=max(MOST_PREDICTED / study.target.size, _ZONE_CELLS / n_cells) if source.model else 1,
+        chance=min(_MOST_PREDICTED / study.target.size, 1) if is_sampled else 1,
         seed=study.seed,
         thread_safe=source.thread_safe,
     )
     try:
-        tally = study.target.tally(zone, summer)
-        mapped = as_mapped(tally.means, n_read=tally.n_read, n_cells=n_cells)
+        return study.target.tally(zones, reader)
     except InputError as error:  # a model that fails on a rare cell has no map, but it still has an estimate
         warnings.warn(f"The totals rest on the sampled cells alone. {error}", stacklevel=2)
-        tally = study.target.tally(zone, replace(summer, sums=_no_sums))
-        mapped = quantities.of_cells(drawn, n_cells)
-    return mapped, tally.square_metres and tally.square_metres / HECTARE
+        return unread
 
 
-def _no_sums(table: pd.DataFrame, xy: np.ndarray | None, weights: np.ndarray) -> np.ndarray:
-    return np.zeros(1)
+def _mapped(
+    study: Study, held: HeldOut, tally: Tally, drawn: Predictions | None, weights: np.ndarray
+) -> Mapped | None:
+    """From the tally, or from the `drawn` cells where it has read fewer."""
+    if drawn is None or not study.has_target or not len(weights):
+        return None
+    if tally.n_read >= len(weights):
+        return as_mapped(np.asarray(tally.sums) / tally.weight, n_read=tally.n_read, n_cells=tally.n_cells)
+    means = quantities_of(held).sums(drawn.values, weights / weights.sum())
+    return as_mapped(means, n_read=len(weights), n_cells=np.inf)
 
 
-def whole_ground(study: Study, held: HeldOut) -> Ground:
-    n_cells = study.target.size
-    mapped, hectares = _read_map(study, held, None, held.at_cells, n_cells)
+def whole_ground(study: Study, held: HeldOut, tally: Tally) -> Ground:
+    ground = study.target.square_metres
     return Ground(
         name=WHOLE,
-        inside=np.ones(len(study.rows), bool),
-        n_cells=n_cells,
-        cells=Cells.of_target(held, n_cells) if held.pool else None,
-        mapped=mapped,
-        hectares=study.design.hectares if study.design else hectares,
+        samples=np.arange(len(study.rows)),
+        size=study.target.size,
+        hectares=study.design.hectares if study.design else ground and ground / HECTARE,
+        mapped=_mapped(study, held, tally, held.at_cells, np.ones(len(study.cells))),
+        drawn=slice(None),
     )
 
 
-def _names(zones: gpd.GeoDataFrame) -> list[str]:
-    """The first column of text that tells the zones apart, or else their numbers."""
-    for _, column in zones.drop(columns="geometry").items():
-        if is_text(column) and column.astype(str).is_unique:
-            return [f"{name} (zone)" if name == WHOLE else name for name in column.astype(str)]
-    return [str(number) for number in range(1, len(zones) + 1)]
+def _together(source: Source, surfaces: Surfaces, batch: list[Drawn]) -> Cells | None:
+    filled = [drawn for drawn in batch if len(drawn.xy)]
+    if not filled:
+        return None
+    table = pd.concat([drawn.table for drawn in filled], ignore_index=True)
+    return Cells.of(surfaces.at, *source(table, np.vstack([drawn.xy for drawn in filled])))
 
 
-def zone_grounds(study: Study, held: HeldOut, surfaces: Surfaces, progress: Progress) -> Iterator[Ground]:
-    assert study.zones is not None
+def zone_grounds(
+    study: Study, held: HeldOut, surfaces: Surfaces, tallies: list[Tally]
+) -> Iterator[tuple[list[Ground], Cells | None]]:
+    """Batches of zones, each with the cells of them all, since a model is slow to ask about a few."""
+    zones = study.zones
+    assert zones is not None
     source = Source.of(study, held)
-    samples_xy = coordinates(study.used)
-    for done, (name, shape) in enumerate(zip(_names(study.zones), study.zones.make_valid(), strict=True)):
-        progress("Estimating the zones", done / len(study.zones))
-        inside = within(shape, samples_xy, study.schema.plane)
-        table, xy, n_cells = study.target.draw(shape, _ZONE_CELLS, study.seed)
-        if not len(table):
-            yield Ground(name=name, inside=inside, n_cells=n_cells)
-            continue
-        cells = Cells.of(surfaces.at, *source(table, xy), n_cells=n_cells)
-        mapped, hectares = _read_map(study, held, shape, cells.predicted, n_cells)
-        yield Ground(name=name, inside=inside, n_cells=n_cells, cells=cells, mapped=mapped, hectares=hectares)
-
-
-def overlap(zones: gpd.GeoDataFrame) -> bool:
-    """By more than the slivers that digitising leaves."""
-    shapes = zones.make_valid().values
-    return bool(shapely.area(shapes).sum() > 1.001 * shapely.union_all(shapes).area)
+    samples = members(zones.shapes, coordinates(study.used), study.schema.plane.crs)
+    size = int(np.clip(_DRAWN_CELLS // len(zones.names), *_ZONE_CELLS))
+    per_batch = max(min(_BATCH_VALUES // (study.width + study.task.width), _DRAWN_CELLS // 4) // size, 1)
+    draws = study.target.draw(zones.shapes, size, study.seed)
+    for first in range(0, len(zones.names), per_batch):
+        batch = list(islice(draws, per_batch))
+        cells = _together(source, surfaces, batch)
+        grounds = []
+        start = 0
+        for position, drawn in enumerate(batch, first):
+            at = slice(start, start + len(drawn.xy))
+            start = at.stop
+            predicted = cells.predicted[at] if cells and cells.predicted else None
+            ground = Ground(
+                name=zones.names[position],
+                samples=samples[position],
+                size=drawn.size,
+                hectares=None if drawn.square_metres is None else drawn.square_metres / HECTARE,
+                mapped=_mapped(study, held, tallies[position], predicted, drawn.weights),
+                drawn=at,
+                weights=drawn.weights,
+            )
+            grounds.append(ground)
+        yield grounds, cells
