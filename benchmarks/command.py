@@ -19,6 +19,7 @@ import rasterio
 from common import SHARED, show, timed
 from sklearn.model_selection import KFold, cross_val_predict
 
+from spatialrisk.models.fitting import make_model
 from spatialrisk.models.forest import Forest
 from spatialrisk.models.named import forest
 from spatialrisk.models.task import Regression
@@ -36,13 +37,13 @@ Forest.grow = lambda *arguments: None
 """,
     "with scikit-learn's stand-in trees": """
 from sklearn.ensemble import ExtraTreesRegressor
-from spatialrisk.models.forest import Forest
+from spatialrisk.models.forest import join_trees
 from spatialrisk.numerics.trees import Trees
 
 def grow(X, Y, count, rng):
     fitted = ExtraTreesRegressor(count, min_samples_leaf=3, max_features=0.5, random_state=0)
     fitted.fit(X, Y.ravel())
-    return Trees(Forest.of(fitted).nodes, fitted.feature_importances_)
+    return Trees(join_trees(fitted), fitted.feature_importances_)
 
 Trees.grow = grow
 """,
@@ -67,7 +68,7 @@ def plain() -> None:
 def walkers(repeats: int) -> pd.DataFrame:
     """The map's own prediction, which is too short to show in the whole command's time."""
     X, y, cells = read()
-    model = forest(Regression(), n=len(X), seed=0).fit(X, y)
+    model = make_model("forest", Regression(), categorical=(), n=len(X), seed=0).fit(X, y)
     walks = {"ours": Forest.of(model).predict, "scikit-learn's": model.predict}
     seconds = {name: min(timed(walk, cells)[1] for _ in range(1 + repeats)) for name, walk in walks.items()}
     return pd.Series(seconds).to_frame("s")

@@ -144,9 +144,9 @@ class Noisy(NamedTuple):
     def conflicts_with(self, other: Noisy) -> bool:
         """In any class, at one chance of a false alarm for all."""
         limit = ndtri(_CONFLICT / 2 / len(self.value)) ** 2
-        return bool(
-            np.any((self.value - other.value) ** 2 > limit * (self.variance + other.variance) + 1e-18)
-        )
+        rounding = 1e-9 * np.abs([self.value, other.value]).max()
+        allowed = limit * (self.variance + other.variance) + rounding**2
+        return bool(np.any((self.value - other.value) ** 2 > allowed))
 
     def joined(self, other: Noisy) -> Noisy:
         """Each counts by its precision."""

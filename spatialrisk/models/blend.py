@@ -9,9 +9,9 @@ import numpy as np
 
 from spatialrisk.models.description import describe
 from spatialrisk.models.fitting import Fitted, is_thread_safe
-from spatialrisk.models.outputs import OutputModel
+from spatialrisk.models.own import OwnModel
 from spatialrisk.models.rows import Rows, uses_location
-from spatialrisk.models.task import Classification, Regression, Task
+from spatialrisk.models.task import Predictions
 
 
 class Member(NamedTuple):
@@ -20,8 +20,8 @@ class Member(NamedTuple):
     share: float
 
 
-class Blend(OutputModel):
-    """Classes are blended by their probabilities. With `features`, the members see only those."""
+class Blend(OwnModel):
+    """The members get the labels and weights as they are. With `features`, they see only those."""
 
     def __init__(
         self, members: Sequence[Member], features: Sequence[str] | None = None, is_classes: bool = False
@@ -44,17 +44,15 @@ class Blend(OutputModel):
     def uses_location(self) -> bool:  # type: ignore[override]
         return any(uses_location(member.model) for member in self.members)
 
-    def _fit(self, rows: Rows, y: np.ndarray, outputs: np.ndarray) -> None:
-        task: Task = Classification(self.classes_) if self.is_classes else Regression()
-        y = outputs.argmax(axis=1) if self.is_classes else y
+    def _fit(self, rows: Rows, y: np.ndarray) -> None:
         self.fitted_ = [
-            Fitted.fit(member.model, rows.only(self.features), y, task).for_many_rows()
+            Fitted.fit(member.model, rows.only(self.features), y, self.task_).for_many_rows()
             for member in self.members
         ]
 
-    def _outputs(self, rows: Rows) -> np.ndarray:
-        outputs = [fitted.task.outputs(fitted.predict(rows.only(self.features))) for fitted in self.fitted_]
-        return np.tensordot([member.share for member in self.members], outputs, axes=1)
+    def _predict(self, rows: Rows) -> Predictions:
+        predicted = [fitted.predict(rows.only(self.features)) for fitted in self.fitted_]
+        return self.task_.blend(predicted, np.array([member.share for member in self.members]))
 
     def describe(self, unit: str) -> str:
         described = [describe(fitted.model, unit) for fitted in self.fitted_]

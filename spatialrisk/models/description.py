@@ -4,25 +4,21 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
 from sklearn.base import BaseEstimator
 
-from spatialrisk.models.forest import is_named
-from spatialrisk.models.libraries import AtCoordinates, Recoded, libraries_of
-from spatialrisk.models.outputs import OutputModel
+from spatialrisk.models.libraries.boosters import is_booster, with_adapters, without_adapters
+from spatialrisk.models.libraries.pykrige import AtCoordinates
+from spatialrisk.models.own import OwnModel
+from spatialrisk.models.pipeline import NamedPipeline
 
 _LONGEST = 1500  # characters
 
 
 def _call(model: Any) -> str:
     """As Python code, without the settings that were left alone."""
-    if libraries_of(model) & {"xgboost", "catboost"}:  # one prints every setting, and the other none
-        stated = {
-            name: value
-            for name, value in model.get_params().items()
-            if value is not None and value is not np.nan
-        }
-        return f"{type(model).__name__}({', '.join(f'{name}={value!r}' for name, value in stated.items())})"
+    if is_booster(model):
+        return repr(with_adapters(model))  # an adapter prints only the settings that were made
+    model = without_adapters(model)
     if type(model).__repr__ is BaseEstimator.__repr__:
         return model.__repr__(N_CHAR_MAX=_LONGEST)
     return type(model).__name__ if type(model).__repr__ is object.__repr__ else repr(model)
@@ -32,9 +28,10 @@ def describe(model: Any, unit: str) -> str:
     """`model` is fitted, and `unit` is that of distances."""
     if hasattr(model, "description_"):
         return model.description_
-    if isinstance(model, OutputModel):
+    if isinstance(model, OwnModel):
         return model.describe(unit)
     if isinstance(model, AtCoordinates):
         return f"{_call(model.estimator)}, on the coordinates"
-    inner = model.estimator if isinstance(model, Recoded) else model[1] if is_named(model) else model
-    return " ".join(_call(inner).split())[:_LONGEST]
+    if isinstance(model, NamedPipeline) and len(model) == 2:
+        model = model[1]  # the first step only encodes the features
+    return " ".join(_call(model).split())[:_LONGEST]

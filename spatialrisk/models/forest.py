@@ -1,4 +1,4 @@
-"""A forest as plain arrays, which predict several times as fast as scikit-learn's trees."""
+"""The named forest as plain arrays, which are grown and asked faster than scikit-learn's trees."""
 
 from __future__ import annotations
 
@@ -7,31 +7,38 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn import ensemble
 from sklearn.base import is_classifier
-from sklearn.pipeline import Pipeline
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 from spatialrisk.models.encoding import Encoder
+from spatialrisk.models.pipeline import NamedPipeline
+from spatialrisk.models.scaling import LabelScale, relative_weights
+from spatialrisk.models.task import OnePassModel, Predictions
 from spatialrisk.numerics.cart import grow_forest
 from spatialrisk.numerics.descent import Nodes, over_trees
 
-_FORESTS = (
-    ensemble.RandomForestRegressor,
-    ensemble.RandomForestClassifier,
-    ensemble.ExtraTreesRegressor,
-    ensemble.ExtraTreesClassifier,
-)
 _MOST_GROWN_FEATURES = 1000  # beyond this, keeping them all in order costs more than sorting a few
 
 
-def is_named(model: Any) -> bool:
-    """Whether `model` is one of `named.py`'s, as opposed to the user's own."""
-    return type(model) is Pipeline and len(model) == 2 and type(model[0]) is Encoder
+def _is_named_forest(model: Any) -> bool:
+    """Only then are all its settings known to be ones that `Forest` honours."""
+    if type(model) is not NamedPipeline or not model.is_as_named():
+        return False
+    return isinstance(model[-1], RandomForestRegressor | RandomForestClassifier)
+
+
+def join_trees(forest: Any) -> Nodes:
+    """The nodes of a fitted scikit-learn forest that splits on numbers alone."""
+    trees = [member.tree_ for member in forest.estimators_]
+    return Nodes.join(
+        links=[np.column_stack([tree.feature, tree.children_left, tree.children_right]) for tree in trees],
+        cuts=[tree.threshold for tree in trees],
+    )
 
 
 @dataclass(frozen=True)
-class Forest:
-    encoder: Encoder | None
+class Forest(OnePassModel):
+    encoder: Encoder
     nodes: Nodes
     values: np.ndarray  # each node's mean, or its shares of `classes_`
     classes_: np.ndarray | None
@@ -39,26 +46,24 @@ class Forest:
 
     @classmethod
     def of(cls, model: Any) -> Forest | None:
-        """None for any other model. A subclass, or a user's own pipeline, may predict in its own way."""
-        encoder = None
-        if is_named(model):
-            encoder, model = model
-        if type(model) not in _FORESTS:
+        """The fitted named forest, with the same predictions. None for any other model."""
+        if not _is_named_forest(model):
             return None
-        trees = [member.tree_ for member in model.estimators_]
-        nodes = Nodes.join(
-            links=[
-                np.column_stack([tree.feature, tree.children_left, tree.children_right]) for tree in trees
-            ],
-            cuts=[tree.threshold for tree in trees],
+        encoder, forest = model
+        values = np.vstack([member.tree_.value[:, 0] for member in forest.estimators_])
+        return cls(
+            encoder=encoder,
+            nodes=join_trees(forest),
+            values=model.scale_.restore(values),
+            classes_=getattr(forest, "classes_", None),
         )
-        values = np.vstack([tree.value[:, 0] for tree in trees])
-        return cls(encoder=encoder, nodes=nodes, values=values, classes_=getattr(model, "classes_", None))
 
     @classmethod
-    def grow(cls, model: Any, X: pd.DataFrame, y: np.ndarray) -> Forest | None:
-        """The unfitted named forest, as another seed would grow it, but faster. None for any other model."""
-        if not (is_named(model) and type(model[1]) in _FORESTS and model[1].max_samples is None):
+    def grow(cls, model: Any, X: pd.DataFrame, y: np.ndarray, weights: np.ndarray | None) -> Forest | None:
+        """The unfitted named forest, as another seed would grow it. None where scikit-learn must fit it."""
+        if not _is_named_forest(model) or model[1].max_samples is not None:
+            return None
+        if relative_weights(weights) is not None:
             return None
         settings = model[1]
         encoder = Encoder(model[0].categorical).fit(X)
@@ -68,13 +73,13 @@ class Forest:
             return None
         if is_classifier(settings):
             classes, outputs = np.unique(y, return_inverse=True)
-            centre = 0.0
+            scale = LabelScale()
             values = np.ones(n)
         else:
             classes = None
             outputs = np.zeros(n, int)
-            centre = y.mean()  # squares of a large mean would drown the differences between cuts
-            values = y - centre
+            scale = LabelScale.of(y)
+            values = scale.standardise(y)
         tried = np.sqrt(width) if settings.max_features == "sqrt" else settings.max_features * width
         rng = np.random.default_rng(settings.random_state)
         draws = rng.integers(n, size=(settings.n_estimators, n))
@@ -88,10 +93,11 @@ class Forest:
             least=settings.min_samples_leaf,
             rng=rng,
         )
-        return cls(encoder=encoder, nodes=nodes, values=centre + means, classes_=classes, in_bag=counts > 0)
+        means = scale.restore(means)
+        return cls(encoder=encoder, nodes=nodes, values=means, classes_=classes, in_bag=counts > 0)
 
     def _leaves(self, X: pd.DataFrame) -> np.ndarray:
-        columns = np.asarray(self.encoder.transform(X) if self.encoder else X, np.float32)  # as in fitting
+        columns = self.encoder.transform(X).astype(np.float32)  # as in fitting
         return self.nodes.leaves(columns)
 
     def predict_proba(self, X: pd.DataFrame) -> np.ndarray:
@@ -107,12 +113,10 @@ class Forest:
         )
         return total / votes.sum(axis=0)[:, None]
 
-    def predict(self, X: pd.DataFrame) -> np.ndarray:
+    def predictions(self, X: pd.DataFrame) -> Predictions:
         means = self.predict_proba(X)
-        return means[:, 0] if self.classes_ is None else self.classes_[means.argmax(axis=1)]
+        return Predictions(means[:, 0]) if self.classes_ is None else Predictions.likeliest(means)
 
-
-def predicts_likeliest(model: Any) -> bool:
-    """Whether its `predict` is known to do nothing but take the class of the highest probability."""
-    last = model[-1] if isinstance(model, Pipeline) else model
-    return type(last) in (*_FORESTS, Forest) or getattr(last, "predicts_likeliest", False) is True
+    def predict(self, X: pd.DataFrame) -> np.ndarray:
+        values = self.predictions(X).values
+        return values if self.classes_ is None else self.classes_[values]

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from sklearn import ensemble, linear_model, neighbors, neural_network
 from sklearn.compose import TransformedTargetRegressor
-from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from spatialrisk.models.encoding import Encoder
+from spatialrisk.models.pipeline import NamedPipeline
 from spatialrisk.models.spatial import Kriged, Process
 from spatialrisk.models.task import Classification, Task
 
@@ -59,7 +59,7 @@ def kriging(task: Task, n: int, seed: int, categorical: Sequence[str]) -> Any:
 
 
 def forest_kriging(task: Task, n: int, seed: int, categorical: Sequence[str]) -> Any:
-    trend = make_pipeline(Encoder(categorical), forest(task, n, seed))
+    trend = NamedPipeline.of(Encoder(categorical), forest(task, n, seed))
     return Kriged(trend, is_classes=isinstance(task, Classification))
 
 

@@ -1,69 +1,41 @@
-"""The base of our own models, which treat an amount and the indicators of classes alike."""
+"""The base of the spatial models, which treat a standardised amount and the indicators of classes alike."""
 
 from __future__ import annotations
 
-from typing import Any, Self
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
-from sklearn.base import BaseEstimator
-from sklearn.utils import ClassifierTags, RegressorTags
-from sklearn.utils.metaestimators import available_if
 
 from spatialrisk.errors import InputError
+from spatialrisk.models.own import OwnModel
 from spatialrisk.models.rows import Rows
+from spatialrisk.models.scaling import LabelScale, relative_weights
+from spatialrisk.models.task import Predictions
 
 
-class OutputModel(BaseEstimator):
-    is_classes: bool
-    uses_location = True
-    predicts_likeliest = True
-
-    def _fit(self, rows: Rows, y: np.ndarray, outputs: np.ndarray) -> None:
+class OutputModel(OwnModel):
+    def _fit_outputs(self, rows: Rows, y: np.ndarray, outputs: np.ndarray) -> None:
         """`outputs` is `y` as a column, or as a column of 0 and 1 for each class."""
         raise NotImplementedError
 
     def _outputs(self, rows: Rows) -> np.ndarray:
         raise NotImplementedError
 
-    def describe(self, unit: str) -> str:
-        """Once it is fitted. `unit` is that of distances."""
-        raise NotImplementedError
+    def _scale(self, amounts: np.ndarray) -> LabelScale:
+        return LabelScale.of(amounts)
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.estimator_type = "classifier" if self.is_classes else "regressor"
-        tags.classifier_tags = ClassifierTags() if self.is_classes else None
-        tags.regressor_tags = None if self.is_classes else RegressorTags()
-        return tags
+    def _fit(self, rows: Rows, y: np.ndarray) -> None:
+        if not self.is_classes:
+            self.scale_ = self._scale(y)
+            y = self.scale_.standardise(y)
+        self._fit_outputs(replace(rows, weights=relative_weights(rows.weights)), y, self.task_.truth(y))
 
-    def fit(self, X: pd.DataFrame, y: Any, sample_weight: Any = None, origins: Any = None) -> Self:
-        rows = Rows.from_table(X, sample_weight, origins)
-        self.located_ = rows.xy is not None
-        if self.is_classes:
-            self.classes_, codes = np.unique(y, return_inverse=True)
-            self._fit(rows, np.asarray(y), outputs=np.eye(len(self.classes_))[codes])
-        else:
-            amounts = np.asarray(y, float)
-            self._fit(rows, amounts, outputs=amounts[:, None])
-        return self
-
-    def _rows(self, X: pd.DataFrame) -> Rows:
-        rows = Rows.from_table(X)
-        if self.located_ and rows.xy is None:
-            raise InputError("This model needs to know where each row is; use the assessment's predict.")
-        return rows
-
-    @available_if(lambda self: self.is_classes)
-    def predict_proba(self, X: pd.DataFrame) -> np.ndarray:
-        # They sum to 1, but negative weights can take one below 0.
-        shares = self._outputs(self._rows(X)).clip(0)
-        return shares / shares.sum(axis=1, keepdims=True)
-
-    def predict(self, X: pd.DataFrame) -> np.ndarray:
-        if self.is_classes:
-            return self.classes_[self.predict_proba(X).argmax(axis=1)]
-        return self._outputs(self._rows(X))[:, 0]
+    def _predict(self, rows: Rows) -> Predictions:
+        outputs = self._outputs(rows)
+        if not self.is_classes:
+            return Predictions(self.scale_.restore(outputs[:, 0]))
+        shares = outputs.clip(0)  # they sum to 1, but negative kriging weights can take one below 0
+        return Predictions.likeliest(shares / shares.sum(axis=1, keepdims=True))
 
 
 def refuse_weights(rows: Rows, name: str) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import reduce
 from itertools import combinations
 from typing import Any
 
@@ -16,6 +17,7 @@ from spatialrisk.models.encoding import Encoder
 from spatialrisk.models.forest import Forest
 from spatialrisk.models.outputs import OutputModel, refuse_weights
 from spatialrisk.models.rows import Rows
+from spatialrisk.models.scaling import LabelScale
 from spatialrisk.numerics.gaussian_process import GaussianProcess
 from spatialrisk.numerics.kriging import Kriging
 from spatialrisk.numerics.trees import Trees
@@ -28,20 +30,37 @@ _IMPORTANCE_TREES = 24
 
 def _fit_forest(named: Any, features: pd.DataFrame, y: np.ndarray, weights: Any, **settings: Any) -> Any:
     """A `Forest` where that can be grown, and else scikit-learn's pipeline."""
-    if weights is None and (grown := Forest.grow(named, features, y)):
+    if grown := Forest.grow(named, features, y, weights):
         return grown
     pipeline = clone(named)
-    encoder, trees = pipeline
-    trees.set_params(**settings).fit(encoder.fit_transform(features), y, sample_weight=weights)
-    return pipeline
+    if pipeline.is_as_named():
+        pipeline.variant(**settings)
+    else:
+        pipeline[-1].set_params(**settings)
+    return pipeline.fit(features, y, sample_weight=weights)
+
+
+def _forest_outputs(fitted: Any, features: pd.DataFrame) -> np.ndarray:
+    """A column of amounts, or a column of probabilities for each class."""
+    if hasattr(fitted, "predict_proba"):
+        return fitted.predict_proba(features)
+    return fitted.predict(features)[:, None]
 
 
 def _out_of_bag(fitted: Any, features: pd.DataFrame) -> np.ndarray:
     """A forest's own fit follows the samples too closely to leave residuals."""
     if isinstance(fitted, Forest):
         return fitted.out_of_bag(features)
-    trees = fitted[1]
-    return trees.oob_decision_function_ if is_classifier(trees) else trees.oob_prediction_[:, None]
+    forest = fitted[-1]
+    if is_classifier(forest):
+        outputs = forest.oob_decision_function_.copy()
+    else:
+        outputs = fitted.scale_.restore(forest.oob_prediction_[:, None])
+    # Every tree may have drawn a sample of great weight. scikit-learn then gives 0, so ask all the trees.
+    always_drawn = reduce(np.intersect1d, forest.estimators_samples_)
+    if len(always_drawn):
+        outputs[always_drawn] = _forest_outputs(fitted, features.iloc[always_drawn])
+    return outputs
 
 
 class Kriged(OutputModel):
@@ -51,7 +70,7 @@ class Kriged(OutputModel):
         self.forest = forest
         self.is_classes = is_classes
 
-    def _fit(self, rows: Rows, y: np.ndarray, outputs: np.ndarray) -> None:
+    def _fit_outputs(self, rows: Rows, y: np.ndarray, outputs: np.ndarray) -> None:
         places = rows.places()
         self.forest_ = None
         if self.forest is None:
@@ -64,7 +83,7 @@ class Kriged(OutputModel):
 
     def _outputs(self, rows: Rows) -> np.ndarray:
         kriged = self.kriging_.predict(rows.places())
-        return kriged + self.forest_.predict_proba(rows.features) if self.forest_ else kriged
+        return kriged if self.forest_ is None else kriged + _forest_outputs(self.forest_, rows.features)
 
     def describe(self, unit: str) -> str:
         covariance = self.kriging_.covariance
@@ -91,12 +110,12 @@ class LocatedForest(OutputModel):
         axes += [one + sign * other for one, other in combinations(axes, 2) for sign in (1, -1)]
         return rows.features.assign(**{f"(axis {number})": axis for number, axis in enumerate(axes)})
 
-    def _fit(self, rows: Rows, y: np.ndarray, outputs: np.ndarray) -> None:
+    def _fit_outputs(self, rows: Rows, y: np.ndarray, outputs: np.ndarray) -> None:
         fitted = _fit_forest(self.forest, self._features(rows), y, rows.weights)
         self.forest_ = Forest.of(fitted) or fitted
 
     def _outputs(self, rows: Rows) -> np.ndarray:
-        return self.forest_.predict_proba(self._features(rows))
+        return _forest_outputs(self.forest_, self._features(rows))
 
     def describe(self, unit: str) -> str:
         return f"{describe(self.forest, unit)}, given the coordinates too"
@@ -130,6 +149,9 @@ class Process(OutputModel):
         self.root = root
         self.random_state = random_state
 
+    def _scale(self, amounts: np.ndarray) -> LabelScale:
+        return LabelScale.of(amounts, keep_zero=self.root)
+
     def _scaled(self, rows: Rows) -> np.ndarray:
         columns = self.encoder_.transform(rows.features).T
         return np.column_stack(
@@ -139,7 +161,7 @@ class Process(OutputModel):
     def _places(self, rows: Rows) -> np.ndarray | None:
         return rows.places() / self.extent_ if self.located_ else None
 
-    def _fit(self, rows: Rows, y: np.ndarray, outputs: np.ndarray) -> None:
+    def _fit_outputs(self, rows: Rows, y: np.ndarray, outputs: np.ndarray) -> None:
         refuse_weights(rows, "The Gaussian process")
         rng = np.random.default_rng(self.random_state)
         self.encoder_ = Encoder(self.categorical).fit(rows.features)

@@ -9,7 +9,6 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from spatialrisk.models.encoding import level_name, level_positions
-from spatialrisk.models.forest import predicts_likeliest
 from spatialrisk.registry import CLASSIFICATION, REGRESSION
 
 _GROWN_CLASSES = 20
@@ -28,10 +27,23 @@ class Predictions:
         )
 
     @classmethod
+    def likeliest(cls, probabilities: np.ndarray) -> Predictions:
+        """The rule of this package's own models. A user's model may have another."""
+        return cls(probabilities.argmax(axis=1), probabilities)
+
+    @classmethod
     def concatenate(cls, parts: Sequence[Predictions]) -> Predictions:
         values = np.concatenate([part.values for part in parts])
         known = [part.probabilities for part in parts if part.probabilities is not None]
         return cls(values, np.vstack(known) if len(known) == len(parts) else None)
+
+
+class OnePassModel:
+    """A base for this package's classes that find the classes and their probabilities together."""
+
+    def predictions(self, X: Any) -> Predictions:
+        """Classes are positions in the model's own `classes_`."""
+        raise NotImplementedError
 
 
 @dataclass(frozen=True)
@@ -58,8 +70,8 @@ class Regression:
         """Rows × numbers that can be averaged over models."""
         return predicted.values[:, None]
 
-    def from_outputs(self, outputs: np.ndarray) -> Predictions:
-        return Predictions(outputs[:, 0])
+    def blend(self, members: Sequence[Predictions], shares: np.ndarray) -> Predictions:
+        return Predictions(np.tensordot(shares, [member.values for member in members], axes=1))
 
     def predict(self, model: Any, X: Any) -> Predictions:
         values = np.asarray(model.predict(X), float).reshape(len(X))
@@ -111,8 +123,17 @@ class Classification:
     def outputs(self, predicted: Predictions) -> np.ndarray:
         return self.truth(predicted.values) if predicted.probabilities is None else predicted.probabilities
 
-    def from_outputs(self, outputs: np.ndarray) -> Predictions:
-        return Predictions(outputs.argmax(axis=1), outputs)
+    def _votes(self, predicted: Predictions) -> np.ndarray:
+        """The probabilities; but where the model chose a less likely class, a whole vote for its choice."""
+        outputs = self.outputs(predicted)
+        chose_likeliest = outputs.argmax(axis=1) == predicted.values
+        return np.where(chose_likeliest[:, None], outputs, self.truth(predicted.values))
+
+    def blend(self, members: Sequence[Predictions], shares: np.ndarray) -> Predictions:
+        """The mean of the probabilities, and the class with most votes. A lone member keeps its classes."""
+        votes = np.tensordot(shares, [self._votes(member) for member in members], axes=1)
+        probabilities = np.tensordot(shares, [self.outputs(member) for member in members], axes=1)
+        return Predictions(votes.argmax(axis=1), probabilities)
 
     def _positions(self, labels: Any) -> np.ndarray:
         labels = np.ravel(labels)
@@ -124,13 +145,18 @@ class Classification:
     def predict(self, model: Any, X: Any) -> Predictions:
         if not (hasattr(model, "predict_proba") and hasattr(model, "classes_")):
             return Predictions(self._positions(model.predict(X)))
+        known = self._positions(model.classes_)
         probabilities = np.zeros((len(X), len(self.classes)))  # a class that the fold lacked has none
-        probabilities[:, self._positions(model.classes_)] = model.predict_proba(X)
+        if isinstance(model, OnePassModel):
+            own = model.predictions(X)
+            probabilities[:, known] = own.probabilities
+            values = known[own.values]
+        else:
+            probabilities[:, known] = model.predict_proba(X)
+            values = self._positions(model.predict(X))
         if not np.isfinite(probabilities).all():
             raise ValueError("it predicted NaN or infinite probabilities")
-        if predicts_likeliest(model):  # its `predict` would do all the work again
-            return Predictions(probabilities.argmax(axis=1), probabilities)
-        return Predictions(self._positions(model.predict(X)), probabilities)
+        return Predictions(values, probabilities)
 
 
 Task: TypeAlias = Regression | Classification

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.optimize import nnls
 
+from spatialrisk.models.task import Predictions
 from spatialrisk.tuning.scorer import Scorer
 from spatialrisk.validation.plan import held_out_spans
 
@@ -38,11 +41,13 @@ def blend_shares(errors: np.ndarray, weights: np.ndarray) -> np.ndarray:
         kept = np.delete(kept, found.argmin())
 
 
-def blend_fairly(outputs: np.ndarray, truth: np.ndarray, scorer: Scorer) -> tuple[np.ndarray, np.ndarray]:
-    """The shares; and the held-out outputs of blending, which each split repeats on its own samples."""
-    errors = outputs - truth
-    blended = np.empty(truth.shape)
-    splits = scorer.held.splits
-    for split, rows in zip(splits, held_out_spans(splits), strict=True):
-        blended[rows] = np.tensordot(blend_shares(errors, scorer.known_to(split)), outputs[:, rows], axes=1)
-    return blend_shares(errors, scorer.weights), blended
+def blend_fairly(candidates: Sequence[Predictions], scorer: Scorer) -> tuple[np.ndarray, Predictions]:
+    """The shares; and the held-out predictions of blending, which each split repeats on its own samples."""
+    held = scorer.held
+    task = held.survey.task
+    errors = np.array([task.outputs(predicted) for predicted in candidates]) - task.truth(held.observed)
+    blended = []
+    for split, rows in zip(held.splits, held_out_spans(held.splits), strict=True):
+        shares = blend_shares(errors, scorer.known_to(split))
+        blended.append(task.blend([predicted[rows] for predicted in candidates], shares))
+    return blend_shares(errors, scorer.weights), Predictions.concatenate(blended)

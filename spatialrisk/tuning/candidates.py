@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from spatialrisk.errors import InputError
+from spatialrisk.models.pipeline import NamedPipeline
+from spatialrisk.models.scaling import relative_weights
 from spatialrisk.models.spatial import LocatedForest
 from spatialrisk.models.task import Classification
 from spatialrisk.registry import MODELS, choice
@@ -39,7 +41,7 @@ class _Variant:
         row = MODELS[self.family]
         if survey.samples.xy is None and (self.located or row.needs_location):
             return False
-        if survey.samples.weights is not None and not row.takes_weights:
+        if relative_weights(survey.samples.weights) is not None and not row.takes_weights:
             return False
         if self.settings.get("root"):
             return not isinstance(survey.task, Classification) and survey.y.min() >= 0
@@ -47,7 +49,10 @@ class _Variant:
 
     def model(self, survey: Survey) -> Any:
         model = as_model(self.family, survey)
-        (model[1] if hasattr(model, "steps") else model).set_params(**self.settings)
+        if isinstance(model, NamedPipeline):
+            model.variant(**self.settings)
+        else:
+            model.set_params(**self.settings)
         return LocatedForest(model, isinstance(survey.task, Classification)) if self.located else model
 
 

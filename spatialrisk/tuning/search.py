@@ -5,8 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from spatialrisk.errors import InputError
 from spatialrisk.estimators.metrics import Metric
 from spatialrisk.models.blend import Blend, Member
@@ -76,12 +74,10 @@ def choose(trials: Trials, scorer: Scorer, metric: Metric) -> Choice:
     task = scorer.held.survey.task
     observed = scorer.held.observed
     truth = task.truth(observed)
-    outputs = np.array([task.outputs(predicted) for predicted in trials.predicted.values()])
-    shares, blended_outputs = blend_fairly(outputs, truth, scorer)
-    blended = task.from_outputs(blended_outputs)
+    shares, blended = blend_fairly(list(trials.predicted.values()), scorer)
     first, incumbent = next(iter(trials.predicted.items()))
     # Squares show a gain more surely than a count of errors does, but the metric must not lose by it.
-    before, after = (((each - truth) ** 2).sum(axis=1) for each in (outputs[0], blended_outputs))
+    before, after = (((task.outputs(each) - truth) ** 2).sum(axis=1) for each in (incumbent, blended))
     is_real = scorer.standard_errors_gained(before, after) > REAL_GAIN
     is_real &= (
         scorer.standard_errors_gained(metric.loss(observed, incumbent), metric.loss(observed, blended)) > 0

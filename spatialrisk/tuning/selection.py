@@ -108,8 +108,7 @@ class _Eliminator:
         survey = self.survey
         samples = survey.samples.only(split.features)
         width = samples.features.shape[1]
-        model = as_model(DEFAULT, survey)
-        model[1].set_params(n_estimators=_RANKING_TREES)
+        model = as_model(DEFAULT, survey).variant(n_estimators=_RANKING_TREES)
         rng = np.random.default_rng([survey.seed, split.fold])
         folds = self._inner_folds(split.train)
         numbers = range(folds.max() + 1 if folds.any() else 0)

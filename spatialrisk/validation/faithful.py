@@ -11,9 +11,13 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from spatialrisk.errors import InputError
-from spatialrisk.models.fitting import Fitted, cause, reseeded
-from spatialrisk.models.libraries import Recoded, libraries_of, with_usual_interface
-from spatialrisk.models.task import Classification, Predictions
+from spatialrisk.models.failures import cause
+from spatialrisk.models.fitting import Fitted
+from spatialrisk.models.libraries.boosters import has_xgboost, with_adapters
+from spatialrisk.models.libraries.copying import reseeded
+from spatialrisk.models.libraries.parts import libraries_of
+from spatialrisk.models.libraries.pykrige import with_usual_interface
+from spatialrisk.models.task import Classification, Predictions, Task
 from spatialrisk.validation.survey import Survey
 
 _NEGLIGIBLE = 0.003  # of the label's standard deviation, or in probability
@@ -27,8 +31,7 @@ _FIX = (
 
 
 def _is_fitted(model: Any) -> bool:
-    if "catboost" in libraries_of(model):
-        return model.is_fitted()
+    model = with_adapters(model)  # scikit-learn cannot tell whether CatBoost is fitted
     if "pykrige" in libraries_of(model):
         return model.model is not None
     if not isinstance(model, BaseEstimator):
@@ -38,6 +41,14 @@ def _is_fitted(model: Any) -> bool:
     except NotFittedError:
         return False
     return True
+
+
+def _own_task(model: Any, task: Task) -> Task:
+    """The task in the fitted model's own labels. To fit XGBoost, its user had to number the classes."""
+    numbers = np.arange(task.width)
+    if has_xgboost(model) and np.array_equal(getattr(model, "classes_", ()), numbers):
+        return Classification(numbers)
+    return task
 
 
 def _own_predictions(model: Any, unfitted: Any, survey: Survey) -> Predictions | None:
@@ -50,12 +61,8 @@ def _own_predictions(model: Any, unfitted: Any, survey: Survey) -> Predictions |
     names = list(getattr(model, "feature_names_in_", ()))
     if names and set(names) <= set(rows.features):
         rows = rows.only(names)
-    labels = survey.task.for_learner(survey.y)
-    answering = Recoded.where_needed(
-        model, rows.features, labels, is_classes=isinstance(survey.task, Classification)
-    )
     try:
-        return Fitted(with_usual_interface(answering), survey.task).predict(rows)
+        return Fitted(with_usual_interface(with_adapters(model)), _own_task(model, survey.task)).predict(rows)
     except Exception as error:  # a user's model may raise anything
         if not hasattr(model, "n_features_in_"):  # it only looked fitted
             return None

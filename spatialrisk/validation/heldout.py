@@ -12,7 +12,8 @@ import pandas as pd
 from threadpoolctl import ThreadpoolController
 
 from spatialrisk.errors import InputError
-from spatialrisk.models.fitting import Fitted, cause, is_thread_safe, make_model, quiet_learners
+from spatialrisk.models.failures import cause, model_failures
+from spatialrisk.models.fitting import Fitted, is_thread_safe, make_model, quiet_learners
 from spatialrisk.models.task import Predictions
 from spatialrisk.numerics.parallel import thread_map
 from spatialrisk.progress import Progress, silent
@@ -130,6 +131,7 @@ class Predictor:
 
     def check_as_given(self, survey: Survey) -> bool:
         """Refuse a fitted model that a refit does not reproduce. True if that took a fit."""
+        as_model(self.model, survey)  # refuse what is no model, before looking into it
         if not was_fitted(self.model):
             return False
         self._fit_on_all(survey)
@@ -144,20 +146,13 @@ class Predictor:
 
     def _fit_on_all(self, survey: Survey) -> tuple[Fitted, Predictions]:
         model = as_model(self.model, survey)
-        try:
-            with quiet_learners():
-                final = Fitted.fit(model, survey.samples, survey.y, survey.task).for_many_rows()
-                check_refit(self.model, model, final, survey)
-                return final, final.predict(survey.cells)
-        except InputError:
-            raise
-        except Exception as error:  # a user's model may raise anything
-            hint = "check that it suits these features and labels"
-            if survey.encoder.categorical and not hasattr(model, "as_given"):  # R takes factors as they are
-                hint = "encode its categorical columns in a Pipeline"
-            raise InputError(
-                f"The model failed on the full data ({cause(error)}); {hint}, or give model= a name."
-            ) from error
+        hint = "check that it suits these features and labels"
+        if survey.encoder.categorical and not hasattr(model, "as_given"):  # R takes factors as they are
+            hint = "encode its categorical columns in a Pipeline"
+        with quiet_learners(), model_failures("the full data", f"{hint}, or give model= a name"):
+            final = Fitted.fit(model, survey.samples, survey.y, survey.task).for_many_rows()
+            check_refit(self.model, model, final, survey)
+            return final, final.predict(survey.cells)
 
     def refit(self, survey: Survey, splits: list[Split], step: str) -> list[Outcome]:
         """A split on which the model fails is recorded, not fatal."""

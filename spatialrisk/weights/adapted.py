@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from inspect import Parameter, signature
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn import config_context
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone, is_classifier, is_regressor
-from sklearn.compose import TransformedTargetRegressor
-from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -18,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from spatialrisk.errors import InputError
 from spatialrisk.numerics.matrices import as_matrices
 from spatialrisk.registry import make_weighter
+from spatialrisk.weights.argument import weighted_part
 from spatialrisk.weights.base import Weighter
 from spatialrisk.weights.kmmw import KMMW, Unprojected
 from spatialrisk.weights.shrinkage import warn_of_shrinkage, without_shrinkage_warnings
@@ -26,22 +24,13 @@ from spatialrisk.weights.trial import projection_helps
 
 def weight_argument(estimator: Any) -> str:
     """The keyword by which `estimator.fit` takes weights."""
-    if isinstance(estimator, Pipeline):
-        return f"{estimator.steps[-1][0]}__{weight_argument(estimator[-1])}"
-    if isinstance(estimator, TransformedTargetRegressor) and estimator.regressor is not None:
-        return weight_argument(estimator.regressor)
-    parameters = signature(estimator.fit).parameters
-    passes_on = isinstance(estimator, MetaEstimatorMixin) and any(
-        p.kind == Parameter.VAR_KEYWORD for p in parameters.values()
-    )
-    if "sample_weight" in parameters:
-        return "sample_weight"
-    if passes_on and hasattr(estimator, "estimator"):
-        return weight_argument(estimator.estimator)
-    raise InputError(
-        f"{type(estimator).__name__} takes no sample_weight, so it cannot be adapted; use a forest, "
-        f"boosting or a linear model."
-    )
+    part, keyword = weighted_part(estimator)
+    if keyword is None:
+        raise InputError(
+            f"{type(part).__name__} takes no sample_weight, so it cannot be adapted; use a forest, "
+            f"boosting or a linear model."
+        )
+    return keyword
 
 
 def _has(method: str) -> Any:

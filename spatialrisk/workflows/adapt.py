@@ -28,7 +28,10 @@ from spatialrisk.geodata.destinations import Destination
 from spatialrisk.geodata.targets import Target
 from spatialrisk.geodata.writer import Mapper, Output, map_layer, save_maps
 from spatialrisk.models.encoding import Encoder
+from spatialrisk.models.failures import model_failures
 from spatialrisk.models.fitting import Fitted, named_learner, quiet_learners
+from spatialrisk.models.libraries.boosters import adapted_to
+from spatialrisk.models.pipeline import NamedPipeline
 from spatialrisk.progress import Progress, silent
 from spatialrisk.registry import METHODS, choice
 from spatialrisk.report.notebook import Summarised
@@ -38,8 +41,9 @@ from spatialrisk.study.labels import stated_task
 from spatialrisk.study.nodata import Nodata
 from spatialrisk.study.roles import Roles
 from spatialrisk.study.schema import Schema
-from spatialrisk.study.study import read_study
-from spatialrisk.weights.adapted import ShiftAdapted
+from spatialrisk.study.study import Study, read_study
+from spatialrisk.validation.heldout import as_model
+from spatialrisk.weights.adapted import ShiftAdapted, weight_argument
 from spatialrisk.weights.shrinkage import without_shrinkage_warnings
 from spatialrisk.workflows.results import plot_points
 from spatialrisk.workflows.sample_weights import weighter_for, weighting_facts
@@ -151,11 +155,12 @@ def adapt(
     )
     inputs = open_inputs(samples, target, coords=coords, crs=crs, roles=roles, area=area)
     study = read_study(inputs, roles, seed=as_seed(random_state), progress=progress)
-    learner = named_learner(model, study.task, len(study.y), study.seed) if isinstance(model, str) else model
+    labels = study.task.for_learner(study.y)
     progress("Training", 0)
-    adapted = ShiftAdapted(learner, weighter_for(study, method, pca), shrink=True)
-    with quiet_learners(), without_shrinkage_warnings():
-        adapted.fit(study.X, study.task.for_learner(study.y), X_target=study.X_target)
+    adapted = ShiftAdapted(_learner(model, study, labels), weighter_for(study, method, pca), shrink=True)
+    fix = "check that it suits these labels, and takes an array of standardised features without names"
+    with quiet_learners(), without_shrinkage_warnings(), model_failures("the samples", fix):
+        adapted.fit(study.X, labels, X_target=study.X_target)
     mapper = Mapper(
         measure=partial(_predict, study.schema, study.encoder, Fitted(adapted, study.task)),
         outputs={"prediction": Output.of_predictions(study.task, study.colours)},
@@ -164,6 +169,15 @@ def adapt(
     facts = weighting_facts(study, method, adapted.weighter_)
     facts |= {"classes": study.task.codes, "class_colours": study.colours}
     return Adaptation(facts=facts, _target=study.target, _mapper=mapper, _files=study.files)
+
+
+def _learner(model: str | Model, study: Study, labels: np.ndarray) -> Any:
+    """The unfitted model, for the standardised features."""
+    if not isinstance(model, str):
+        return adapted_to(as_model(model, study), study.X, labels)
+    learner = named_learner(model, study.task, len(labels), study.seed)
+    weight_argument(learner)  # refuse one that takes no weights, in the words of this verb
+    return NamedPipeline.of(learner)
 
 
 def _predict(

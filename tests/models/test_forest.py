@@ -1,9 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn import ensemble
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from spatialrisk.models.fitting import Fitted, make_model
@@ -24,14 +21,10 @@ def table(rng, n):
     )
 
 
-@pytest.mark.parametrize(
-    "model",
-    ["forest", ensemble.RandomForestRegressor(7), ensemble.ExtraTreesRegressor(7, min_samples_split=999)],
-)
-def test_a_regression_forest_predicts_what_scikit_learn_does(model, rng):
+def test_the_regression_forest_predicts_what_scikit_learn_does(rng):
     X, new = table(rng, 300), table(rng, 9000)
     fitted = Fitted.fit(
-        make_model(model, Regression(), categorical=["soil"], n=300, seed=0),
+        make_model("forest", Regression(), categorical=["soil"], n=300, seed=0),
         Rows(X),
         X.sum(axis=1) % 7,
         Regression(),
@@ -40,30 +33,15 @@ def test_a_regression_forest_predicts_what_scikit_learn_does(model, rng):
     np.testing.assert_allclose(fitted.predict(Rows(new)).values, fitted.model.predict(new), rtol=1e-13)
 
 
-@pytest.mark.parametrize("model", ["forest", ensemble.ExtraTreesClassifier(6, class_weight="balanced")])
-def test_a_classifying_forest_predicts_what_scikit_learn_does(model, rng):
+def test_the_classifying_forest_predicts_what_scikit_learn_does(rng):
     X, new, classes = table(rng, 300), table(rng, 5000), np.array(["bog", "fen", "heath", "moor"])
     task = Classification(classes)
-    model = make_model(model, task, categorical=["soil"], n=300, seed=0)
+    model = make_model("forest", task, categorical=["soil"], n=300, seed=0)
     fitted = Fitted.fit(model, Rows(X), rng.choice([0, 2, 3], 300), task).for_many_rows()
     found = fitted.predict(Rows(new))
     assert fitted.forest is not None
     np.testing.assert_array_equal(classes[found.values], fitted.model.predict(new))
     np.testing.assert_array_equal(found.probabilities[:, [0, 2, 3]], fitted.model.predict_proba(new))
-
-
-class Shifted(ensemble.RandomForestRegressor):
-    def predict(self, X):
-        return super().predict(X) + 100
-
-
-@pytest.mark.parametrize(
-    "model", [Shifted(3), make_pipeline(StandardScaler(), ensemble.RandomForestRegressor(3))]
-)
-def test_a_model_built_on_a_forest_predicts_in_its_own_way(model, rng):
-    X = table(rng, 100)
-    fitted = Fitted.fit(model, Rows(X), X["height"], Regression()).for_many_rows()
-    np.testing.assert_array_equal(fitted.predict(Rows(X)).values, fitted.model.predict(X))
 
 
 @pytest.mark.parametrize("least", [1, 3])
@@ -93,9 +71,7 @@ def test_a_grown_forest_differs_from_scikit_learns_as_another_seed_does(task, rn
 
     def predicted(fit, seed):
         model = make_model("forest", task, categorical=["soil"], n=300, seed=seed)
-        found = fit(
-            model.set_params(**{f"{model.steps[1][0]}__n_estimators": 300}), Rows(X[:300]), y[:300], task
-        )
+        found = fit(model.variant(n_estimators=300), Rows(X[:300]), y[:300], task)
         assert isinstance(found.model, Forest) == (fit == Fitted.refit)
         at_rest = found.predict(Rows(X[300:]))
         return at_rest.values if at_rest.probabilities is None else at_rest.probabilities
@@ -103,11 +79,3 @@ def test_a_grown_forest_differs_from_scikit_learns_as_another_seed_does(task, rn
     theirs = predicted(Fitted.fit, 0)
     by_seed = np.mean((predicted(Fitted.fit, 1) - theirs) ** 2)
     assert np.mean((predicted(Fitted.refit, 0) - theirs) ** 2) == pytest.approx(by_seed, rel=0.25)
-
-
-def test_a_users_own_forest_is_refitted_by_scikit_learn(rng):
-    X = pd.DataFrame({"a": rng.random(30)})
-    own = ensemble.RandomForestRegressor(5)
-    assert (
-        type(Fitted.refit(own, Rows(X), rng.random(30), Regression()).model) is ensemble.RandomForestRegressor
-    )

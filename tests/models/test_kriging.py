@@ -128,3 +128,15 @@ def test_kriging_needs_coordinates_and_cannot_be_adapted(polar):
         sr.assess(plain, plain[["rain"]], label="mass", model="kriging")
     with pytest.raises(sr.InputError, match="cannot be a spatial model"):
         sr.adapt(plain, plain[["rain"]], label="mass", model="forest-kriging")
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_sample_that_every_tree_draws_keeps_a_true_residual():
+    """The forest explains all, so there is nothing to add near the heavy samples."""
+    rng = np.random.default_rng(0)
+    cells = pd.DataFrame(rng.random((300, 2)) * 1000, columns=["x", "y"])
+    cells["wet"] = np.arange(300) % 2
+    samples = cells[:150].assign(mass=100.0 * cells["wet"], w=np.where(cells["x"][:150] < 40, 40, 1))
+    options = {"features": ["wet"], "case_weights": "w", "task": "regression", "max_refits": 3}
+    found = sr.assess(samples, cells[150:], label="mass", model="forest-kriging", compare=False, **options)
+    np.testing.assert_allclose(found.predict()["prediction"], 100 * cells["wet"][150:], atol=1)

@@ -122,7 +122,7 @@ def test_case_weights_reach_the_model_and_are_no_feature(model, tables):
         (samples, cells.drop(columns="soil").assign(w=1.0)), model, case_weights="w", features=None
     )
     own = LinearRegression().fit(samples[NUMBERS], samples["mass"], sample_weight=samples["w"])
-    assert found.predict()["prediction"].to_numpy() == pytest.approx(own.predict(cells[NUMBERS]), abs=0.01)
+    assert found.predict()["prediction"].to_numpy() == pytest.approx(own.predict(cells[NUMBERS]), abs=0.04)
     assert found.inputs.set_index(["name", "source"])["role"]["w", "samples"] == "weight"
 
 

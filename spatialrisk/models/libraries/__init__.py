@@ -1,0 +1,1 @@
+"""What it takes to copy and fit the models of other libraries."""
