@@ -17,9 +17,31 @@ bridge <- function(module) {
   reticulate::import(paste0("spatialrisk.", module), convert = FALSE)
 }
 
+# R's own files keep a result's figures and tables, but of the engine's object only an empty pointer.
+check_alive <- function(object) {
+  if (is.null(object) || reticulate::py_is_null_xptr(object)) {
+    stop_with(paste(
+      "This was restored by readRDS() or load(), which keep a result's figures and tables but not its model or maps.",
+      "Run it again. To keep a result for later, write it with sr_save() and open it with sr_load();",
+      "its maps are then files in that folder."
+    ), "spatialrisk_input_error")
+  }
+  object
+}
+
+as_metric <- function(metric) {
+  if (!is.function(metric) || inherits(metric, "python.builtin.object")) {
+    return(metric)
+  }
+  bridge("rbridge.metric")$CallbackMetric(metric_callback(metric, receive = reticulate::py_to_r))
+}
+
 to_python <- function(value) {
   if (inherits(value, "sr_result")) {
-    return(attr(value, "python"))
+    return(check_alive(attr(value, "python")))
+  }
+  if (inherits(value, "python.builtin.object")) {
+    return(check_alive(value))
   }
   if (inherits(value, "bbox")) value <- sf::st_as_sfc(value)
   if (inherits(value, "SpatRaster")) {
@@ -53,6 +75,7 @@ from_python <- function(value) {
 
 run <- function(name, named, positional = list()) {
   engine <- bridge("rbridge.calls")
+  named[["metric"]] <- as_metric(named[["metric"]])
   named <- lapply(Filter(Negate(is.null), named), to_python)
   answer <- tryCatch(
     engine$run(name, lapply(positional, to_python), named),

@@ -1,4 +1,4 @@
-# R models as Python calls them: a fit and a predict function.
+# R models and metrics as Python calls them. A model is a fit and a predict function.
 
 # A data frame as a model should get it: text as factors that keep the levels seen in training.
 model_frame <- function(table, known = list()) {
@@ -9,10 +9,18 @@ model_frame <- function(table, known = list()) {
   table
 }
 
-# Predictions as a table: one column of values or classes, or a column of probabilities per class.
+# Probabilities, with the classes that the model itself chose. Those need not be the likeliest.
+with_own_classes <- function(chances, classes) {
+  structure(as.matrix(chances), own_classes = as.character(classes))
+}
+
+# Predictions as a table: one column of values or classes, or a column of probabilities per class and one of
+# the model's own classes, if it has any.
 prediction_table <- function(predicted) {
   if (NCOL(predicted) > 1) {
-    return(as.data.frame(predicted, check.names = FALSE))
+    table <- as.data.frame(predicted, check.names = FALSE)
+    table[["(class)"]] <- attr(predicted, "own_classes")
+    return(table)
   }
   if (length(dim(predicted)) == 2) predicted <- predicted[, 1, drop = TRUE]
   data.frame(prediction = unname(if (is.array(predicted)) c(predicted) else predicted))
@@ -48,14 +56,14 @@ has_postprocessing <- function(model) {
 
 predict_tidy <- function(model, x) {
   spec <- if (inherits(model, "workflow")) workflows::extract_spec_parsnip(model) else model$spec
-  # Postprocessing may choose another class than the likeliest.
-  if (spec$mode != "classification" || is.null(spec$method$pred$prob) || has_postprocessing(model)) {
-    found <- stats::predict(model, x)
-    return(found[[intersect(c(".pred", ".pred_class"), names(found))]])
+  found <- stats::predict(model, x)
+  own <- found[[intersect(c(".pred", ".pred_class"), names(found))]]
+  if (spec$mode != "classification" || is.null(spec$method$pred$prob)) {
+    return(own)
   }
   chances <- as.matrix(stats::predict(model, x, type = "prob"))
   colnames(chances) <- sub("^\\.pred_", "", colnames(chances))
-  chances
+  with_own_classes(chances, own)
 }
 
 # Values, classes, or a column of probabilities per class.
@@ -64,14 +72,18 @@ predict_any <- function(model, x) {
     return(stats::predict(model, x, seed = 1)$predictions)
   }
   if (inherits(model, "train")) {
-    return(stats::predict(model, x, type = if (isTRUE(model$control$classProbs)) "prob" else "raw"))
+    own <- stats::predict(model, x, type = "raw")
+    if (!isTRUE(model$control$classProbs)) {
+      return(own)
+    }
+    return(with_own_classes(stats::predict(model, x, type = "prob"), own))
   }
   if (inherits(model, c("workflow", "model_fit"))) {
     return(predict_tidy(model, x))
   }
   if (inherits(model, "randomForest") && model$type == "classification") {
     votes <- unclass(stats::predict(model, x, type = "prob"))
-    return(proportions(sweep(votes, 2, model$forest$cutoff, "/"), 1)) # the forest's own rule for its class
+    return(with_own_classes(votes, stats::predict(model, x, type = "response")))
   }
   if (inherits(model, "glm")) {
     chance <- c(stats::predict(model, x, type = "response"))
@@ -119,4 +131,15 @@ model_callback <- function(functions, receive = identity) {
       }
     })
   }
+}
+
+# What Python calls for the loss of each row of a packed table. An error comes back as its message.
+metric_callback <- function(metric, receive = identity) {
+  force(metric)
+  losses <- function(rows) {
+    loss <- metric(rows$y, rows$predicted)
+    if (!is.numeric(loss) && !is.logical(loss)) stop("it returned no numbers")
+    pack_table(data.frame(loss = as.double(loss)))
+  }
+  function(rows) tryCatch(losses(unpack_table(receive(rows))), error = conditionMessage)
 }

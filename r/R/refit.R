@@ -41,7 +41,9 @@ way_back_to_classes <- function(response, y) {
   is_binary <- nrow(pairs) == 2 && (!is.numeric(response) || all(response %in% 0:1))
   convert <- function(predicted) {
     if (NCOL(predicted) > 1) {
-      return(`colnames<-`(as.matrix(predicted), class_of(colnames(predicted))))
+      chances <- `colnames<-`(as.matrix(predicted), class_of(colnames(predicted)))
+      own <- attr(predicted, "own_classes")
+      return(if (is.null(own)) chances else with_own_classes(chances, class_of(own)))
     }
     if (is.numeric(predicted) && is_binary) { # the chance of the second, as from a binomial glm
       chance <- pmin(pmax(c(predicted), 0), 1)

@@ -13,7 +13,10 @@ from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import ClassifierTags, RegressorTags
 from sklearn.utils.metaestimators import available_if
 
+from spatialrisk.models.task import OnePassModel, Predictions
 from spatialrisk.rbridge.wire import pack, unpack
+
+_OWN_CLASS = "(class)"  # the column beside the probabilities in which `models.R` gives the model's own class
 
 
 def _answer(value: Any) -> Any:
@@ -26,7 +29,7 @@ def _frame(X: Any) -> pd.DataFrame:
     return X.reset_index(drop=True) if isinstance(X, pd.DataFrame) else pd.DataFrame(X).add_prefix("x")
 
 
-class RemoteModel(BaseEstimator):
+class RemoteModel(OnePassModel, BaseEstimator):
     """`task` says whether R gets the labels as a factor; by default it does unless they are numbers."""
 
     thread_safe = False  # R runs on the main thread only
@@ -77,24 +80,39 @@ class RemoteModel(BaseEstimator):
     def _ask(self, X: Any) -> pd.DataFrame:
         return unpack(_answer(self.predictor_(pack(_frame(X)))))
 
-    @available_if(lambda self: getattr(self, "gives_chances_", False))
-    def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        """Each class's probability, for each row of `X`."""
-        return self._ask(X)[self.classes_.astype(str)].to_numpy(float)
-
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        """A value or a class for each row of `X`."""
-        if self.gives_chances_:
-            return self.classes_[self.predict_proba(X).argmax(axis=1)]
-        found = self._ask(X).iloc[:, 0]
-        if not self.classified_:
-            return found.to_numpy(float)
+    def _positions(self, found: pd.Series) -> np.ndarray:
         positions = pd.Index(self.classes_.astype(str)).get_indexer(found.astype(str))
         if (positions < 0).any():
             raise RuntimeError(
                 f"R predicted {found[positions < 0].iloc[0]}, which is not one of the classes."
             )
-        return self.classes_[positions]
+        return positions
+
+    def predictions(self, X: ArrayLike) -> Predictions:
+        """The amounts, or the positions in `classes_` with any probabilities, from one call to R.
+
+        Args:
+            X: The features.
+        """
+        found = self._ask(X)
+        if not self.classified_:
+            return Predictions(found.iloc[:, 0].to_numpy(float))
+        if not self.gives_chances_:
+            return Predictions(self._positions(found.iloc[:, 0]))
+        probabilities = found[self.classes_.astype(str)].to_numpy(float)
+        if _OWN_CLASS in found:
+            return Predictions(self._positions(found[_OWN_CLASS]), probabilities)
+        return Predictions.likeliest(probabilities)  # such as glm, which has no rule of its own
+
+    @available_if(lambda self: getattr(self, "gives_chances_", False))
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """Each class's probability, for each row of `X`."""
+        return np.asarray(self.predictions(X).probabilities)
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """A value or a class for each row of `X`."""
+        values = self.predictions(X).values
+        return self.classes_[values] if self.classified_ else values
 
     def score(self, X: ArrayLike, y: ArrayLike) -> float:
         """The accuracy, or for amounts R², on `X` and `y`."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cache
+from functools import cache, partial
 from typing import Any, cast
 
 import pandas as pd
@@ -10,7 +10,8 @@ import xarray as xr
 
 from spatialrisk.rbridge.calls import FUNCTIONS, fields, run
 from spatialrisk.rbridge.convert import from_r, to_r
-from spatialrisk.rbridge.session import call, robjects
+from spatialrisk.rbridge.metric import CallbackMetric
+from spatialrisk.rbridge.session import call, robjects, through_r
 
 _WRAPPER = """function(python, name) {
   force(name)
@@ -30,6 +31,9 @@ def _answer(name: Any, positional: Any, named: Any) -> Any:
     try:
         arguments = dict(cast(dict[str, Any], from_r(as_python(named))))
         out = arguments.pop("out", None)
+        if callable(arguments.get("metric")):
+            callback = call("metric_callback", arguments["metric"])
+            arguments["metric"] = CallbackMetric(partial(through_r, callback))
         answer = run(name[0], cast(list[Any], from_r(as_python(positional))), arguments)
         if out and "value" in answer:
             answer = run("save", [answer["value"], out], {}) | {"value": answer["value"]}

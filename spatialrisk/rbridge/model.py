@@ -8,14 +8,7 @@ from typing import Any
 
 from spatialrisk.rbridge.callback import RemoteModel
 from spatialrisk.rbridge.convert import to_r
-from spatialrisk.rbridge.session import call, plain_to_r, robjects, wire_from_r
-
-
-def _through_r(function: Any, *arguments: Any) -> Any:
-    answer = function(*map(plain_to_r, arguments))
-    if isinstance(answer, robjects().StrVector):
-        return answer[0]
-    return partial(_through_r, answer) if callable(answer) else wire_from_r(answer)
+from spatialrisk.rbridge.session import call, plain_to_r, through_r
 
 
 class RModel(RemoteModel):
@@ -60,4 +53,4 @@ class RModel(RemoteModel):
             functions = call(
                 "utils::modifyList", functions, plain_to_r({"predict": as_function(self.predict_with)})
             )
-        return partial(_through_r, call("model_callback", functions))
+        return partial(through_r, call("model_callback", functions))

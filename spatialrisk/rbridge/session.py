@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from importlib.resources import files
 from typing import Any
@@ -66,3 +66,11 @@ def wire_from_r(wire: Any) -> dict[str, Any]:
         "levels": [[item[0] for item in levels] for levels in parts["levels"]],
         "crs": parts["crs"][0],
     }
+
+
+def through_r(function: Any, *arguments: Any) -> Any:
+    """Call one of the callbacks of `models.R`, which answer with a message, a function or a packed table."""
+    answer = function(*map(plain_to_r, arguments))
+    if isinstance(answer, robjects().StrVector):
+        return answer[0]
+    return partial(through_r, answer) if callable(answer) else wire_from_r(answer)

@@ -48,6 +48,17 @@ def test_layers_and_rasters_go_both_ways(scene, tmp_path):
     np.testing.assert_array_equal(rbridge.read_rds(tmp_path / "stack.rds")["rain"], scene.rain)
 
 
+def test_a_metric_of_the_embedded_r(scene):
+    rbridge.expose()
+    robjects.globalenv["plots"] = rbridge.to_r(scene.plots)
+    found = robjects.r(
+        f'sr_assess(plots, "{scene.predictors}", label = "biomass", model = "linear", compare = FALSE, '
+        "max_refits = 4, metric = function(y, predicted) abs(y - predicted))$naive"
+    )
+    expected = sr.assess(scene.plots, scene.predictors, model="linear", metric="mae", **QUICK)
+    assert found[0] == pytest.approx(expected.naive)
+
+
 def test_functions_in_the_embedded_r(scene):
     assert "sr_assess" in rbridge.expose()
     robjects.globalenv["plots"], robjects.globalenv["stack"] = (

@@ -183,3 +183,54 @@ test_that("sr_tune blends R's models with the built-in ones, and hands the winne
   best <- sr_tune(plots, stack, "cover", select_features = TRUE, max_fits = 60)
   expect_true(terra::compareGeom(predict(best$assessment), stack))
 })
+
+test_that("a classifier's own class is mapped, though it is not the likeliest", {
+  cautious <- caret::getModelInfo("glm", regex = FALSE)[[1]]
+  cautious$predict <- function(modelFit, newdata, submodels = NULL) {
+    ifelse(predict(modelFit, as.data.frame(newdata), type = "response") > 0.9, "dry", "wet")
+  }
+  model <- caret::train(kind ~ a, field, method = cautious, trControl = caret::trainControl("none", classProbs = TRUE))
+  found <- predict(assessed(model, "kind"))
+  expect_equal(found$prediction, as.character(predict(model, grid)))
+  expect_true(any(found$prediction == "wet" & predict(model, grid, type = "prob")$dry > 0.5))
+})
+
+test_that("a metric may be an R function", {
+  own <- assessed("linear", metric = function(y, predicted) abs(y - predicted))
+  named <- assessed("linear", metric = "mae")
+  expect_equal(own$naive, named$naive)
+  expect_equal(own$estimate, named$estimate, tolerance = 0.05)
+  wrong <- function(y, predicted) y != predicted
+  expect_equal(assessed("linear", "kind", metric = wrong)$naive, assessed("linear", "kind")$naive)
+
+  squares <- function(y, predicted) (y - predicted)^2
+  on_rasters <- quick("mass", metric = squares) # its folds and its maps are made on several threads
+  expect_gt(min(terra::values(predict(on_rasters)$expected_error)), 0)
+  expect_true(file.exists(file.path(sr_save(on_rasters, tempfile()), "report.html")))
+  ranked <- sr_select_models(list("linear", "knn"), field, grid, "mass", metric = squares, max_refits = 4)
+  expect_equal(ranked$error, c("", ""))
+  expect_s3_class(sr_tune(field, grid, "mass", models = "linear", metric = squares, max_fits = 20), "sr_tuning")
+
+  refused(assessed("linear", metric = function(y, predicted) stop("no luck")), "no luck")
+  refused(assessed("linear", metric = function(y, predicted) mean(y - predicted)), "for each row")
+  refused(assessed("linear", metric = function(y, predicted) "far"), "no numbers")
+})
+
+test_that("a result from readRDS() shows its figures, and says what to do for the rest", {
+  restored <- function(value) {
+    path <- tempfile(fileext = ".rds")
+    saveRDS(value, path)
+    readRDS(path)
+  }
+  found <- restored(assessed("linear"))
+  shows(found)
+  refused(predict(found, grid), "sr_save")
+  refused(plot(found, "prediction"), "sr_save")
+  refused(sr_save(found, tempfile()), "Run it again")
+  refused(sr_suggest_samples(found), "readRDS")
+  refused(sr_design_sample(found, n = 20), "readRDS")
+  refused(sr_verify(found, field, "mass"), "readRDS")
+  best <- restored(sr_tune(field, grid, "mass", models = "linear", max_fits = 20))
+  refused(assessed(best$model), "readRDS")
+  refused(predict(best$assessment), "readRDS")
+})
