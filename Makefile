@@ -1,8 +1,10 @@
 # Needs only Python 3.11+ and make. With micromamba on the PATH, `make test` also tests in QGIS and R.
+# `make test-newest` needs micromamba.
 PYTHON ?= python3
 TOOLS ?= $(HOME)/.cache/spatialrisk-tools
 UV := .tools/bin/uv
 BIN := .venv/bin
+NEWEST := $(TOOLS)/newest
 export SPATIALRISK_TOOLS := $(TOOLS)
 
 # The lock holds the newest wheels, which older Macs cannot use. There, take the newest that need no compiler.
@@ -13,7 +15,7 @@ else
 INSTALL = $(UV) sync --quiet --frozen --inexact --compile-bytecode --no-default-groups
 endif
 
-.PHONY: demo test lint setup tools plugin
+.PHONY: demo test test-newest lint setup tools plugin
 
 demo: $(UV)
 	$(INSTALL)
@@ -21,6 +23,12 @@ demo: $(UV)
 
 test: lint tools
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
+
+# Most users have a newer Python than the lock's, and so newer libraries. These folders use them most.
+test-newest: $(UV) $(NEWEST)/ready
+	$(UV) pip install --quiet --python $(NEWEST)/bin/python --upgrade --only-binary :all: -e . --group dev
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(NEWEST)/bin/python -m pytest -n 2 --dist loadfile \
+		tests/models tests/geodata tests/study tests/report
 
 lint: setup
 	$(BIN)/ruff check
@@ -46,6 +54,10 @@ endif
 $(UV):
 	$(PYTHON) -m venv .tools
 	.tools/bin/pip install --quiet --only-binary :all: uv
+
+$(NEWEST)/ready:
+	micromamba create --quiet -y -p $(@D) -c conda-forge python=3.12
+	touch $@
 
 $(TOOLS)/qgis/ready:
 	micromamba create --quiet -y -p $(@D) -c conda-forge qgis=3.44

@@ -413,4 +413,4 @@ def test_every_kind_of_netcdf_gives_the_same_cells(
     found = sr.read_stack(path)
     assert found.rio.crs == written.rio.crs
     np.testing.assert_allclose([*found["x"], *found["y"]], [*written["x"], *written["y"]], atol=1e-6, rtol=0)
-    np.testing.assert_array_equal(found[list(written)].to_array(), written.to_array())
+    np.testing.assert_array_equal(found[list(written)].to_dataarray(), written.to_dataarray())
