@@ -2,27 +2,30 @@
 
 from __future__ import annotations
 
-import codecs
-import csv
 import gzip
 import os
+import shutil
 import tempfile
 import warnings
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path, PurePath
 from zipfile import BadZipFile, ZipFile, is_zipfile
 
 import pandas as pd
+import pyarrow.parquet
 import pyogrio
 import rasterio
 from rasterio.errors import RasterioError
 from shapely.errors import ShapelyError
 
 from spatialrisk.errors import InputError
+from spatialrisk.geodata.decoding import known_encoding
+from spatialrisk.geodata.delimited import HEAD
 from spatialrisk.geodata.tables import read_csv, read_sheet
-from spatialrisk.geodata.vectors import is_empty, read_parquet, read_vector, vector_layers
+from spatialrisk.geodata.vectors import count_features, read_parquet, read_vector, vector_layers
 
 _TEXT = (".csv", ".tsv", ".txt")
 _SHEETS = (".xlsx", ".xlsm", ".ods", ".xls")
@@ -118,7 +121,8 @@ def _unpacked(path: Path) -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as scratch:
         copy = Path(scratch, path.stem)
         if _suffix(path) == ".gz":
-            copy.write_bytes(gzip.decompress(path.read_bytes()))
+            with gzip.open(path) as packed, copy.open("wb") as file:
+                shutil.copyfileobj(packed, file)
         else:
             with ZipFile(path) as archive:
                 wanted = [name for name in archive.namelist() if _suffix(PurePath(name)) not in _RASTERS]
@@ -157,13 +161,32 @@ def _choose(path: Path, layer: str | None, shown: Path) -> tuple[Path, str | Non
         names = [f"{file.relative_to(path).as_posix()}:{name}" for file, name in choices]
     found = [choice for choice, name in zip(choices, names, strict=True) if layer in (None, name, choice[1])]
     if len(found) > 1:  # a GPX file always has five layers, most of them empty
-        found = [(file, name) for file, name in found if _suffix(file) in _TABLES or not is_empty(file, name)]
+        found = [
+            (file, name) for file, name in found if _suffix(file) in _TABLES or count_features(file, name)
+        ]
     if len(found) != 1:
         raise InputError(
             f'{shown} holds the layers {", ".join(names)}; name one as "{shown}|layername={names[0]}".'
         )
     file, name = found[0]
     return file, None if _suffix(file) in _TABLES else name
+
+
+def _is_longer(file: Path, layer: str | None, most_rows: int) -> bool:
+    """Whether the table plainly has more rows, found without holding them in memory."""
+    suffix = _suffix(file)
+    if suffix in _TEXT:
+        # Any encoding will do to count lines. Some may be titles or notes, and a blank one is no row.
+        with file.open(encoding="latin-1") as lines:
+            filled = (line for line in lines if line.strip("\x00\n"))
+            return any(islice(filled, most_rows + HEAD, None))
+    if suffix in _PARQUET:
+        return pyarrow.parquet.read_metadata(file).num_rows > most_rows
+    return suffix not in _SHEETS and count_features(file, layer) > most_rows
+
+
+def too_many_rows(what: str, most_rows: int) -> InputError:
+    return InputError(f"The rows of {what} are over the limit of {most_rows:,}; thin them.")
 
 
 def _read(file: Path, layer: str | None, lookup: bool, encoding: str | None) -> pd.DataFrame:
@@ -184,26 +207,32 @@ def _with_sidecars(file: Path) -> tuple[str, ...]:
 
 
 def read_file(
-    source: str | os.PathLike[str], *, lookup: bool = False, encoding: str | None = None
+    source: str | os.PathLike[str],
+    *,
+    lookup: bool = False,
+    encoding: str | None = None,
+    most_rows: int | None = None,
 ) -> pd.DataFrame:
     """The table at `source`, with `attrs["files"]`. A `lookup` table, such as a legend, may lack a header."""
     path, layer = _split(source)
-    try:
-        encoding = encoding and codecs.lookup(encoding).name
-    except LookupError:
-        raise InputError(
-            f"encoding= is {encoding!r}, which is unknown; give one such as cp1250 or gbk."
-        ) from None
+    encoding = None if encoding is None else known_encoding(encoding)
     if not os.path.exists(path):  # noqa: PTH110
         raise InputError(f"The file {path} does not exist; check the path.")
     try:
         # The libraries warn of what does not matter here, such as a missing style or a measure on a point.
         with warnings.catch_warnings(action="ignore"), _unpacked(path) as unpacked:
             file, layer = _choose(unpacked, layer, path)
+            if most_rows is not None and _is_longer(file, layer, most_rows):
+                raise too_many_rows(str(path), most_rows)
             table = _read(file, layer, lookup, encoding)
     except InputError:
         raise
-    except (*_UNREADABLE, csv.Error, zlib.error) as error:
+    except UnicodeDecodeError as error:
+        raise InputError(
+            f"Cannot read {path}: its text is not in the encoding that it states. Save it again as UTF-8 or, "
+            "for a Shapefile, delete its .cpg file and give encoding=."
+        ) from error
+    except (*_UNREADABLE, zlib.error) as error:
         raise InputError(
             f"Cannot read {path} ({str(error).split(';')[0]}); give a GeoPackage, Shapefile, GeoJSON, "
             f"Parquet, CSV or xlsx file."

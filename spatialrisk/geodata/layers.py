@@ -19,9 +19,10 @@ from spatialrisk.arguments import CRSLike, PathLike
 from spatialrisk.errors import InputError
 from spatialrisk.geodata.crs import as_crs
 from spatialrisk.geodata.fields import plain_fields
-from spatialrisk.geodata.layer_files import holds_layer, read_file
+from spatialrisk.geodata.layer_files import holds_layer, read_file, too_many_rows
 from spatialrisk.geodata.positions import locate, position_notes
 from spatialrisk.geodata.shapes import plain_shapes, single_points
+from spatialrisk.geodata.utm_zones import check_utm_zones
 
 __all__ = [
     "as_layer",
@@ -52,9 +53,9 @@ def require_columns(
             raise InputError(f"No column {name!r} ({option}=) in {what}; {hint}")
 
 
-def _as_table(source: Any, what: str, encoding: str | None) -> pd.DataFrame:
+def _as_table(source: Any, what: str, encoding: str | None, most_rows: int | None) -> pd.DataFrame:
     if isinstance(source, str | os.PathLike):
-        table = read_file(source, encoding=encoding)
+        table = read_file(source, encoding=encoding, most_rows=most_rows)
     elif isinstance(source, gpd.GeoSeries):
         table = gpd.GeoDataFrame(geometry=source)
     elif isinstance(source, pd.DataFrame):
@@ -65,6 +66,8 @@ def _as_table(source: Any, what: str, encoding: str | None) -> pd.DataFrame:
         raise InputError(f"Cannot use a {type(source).__name__} as {what}; give a path or a (Geo)DataFrame.")
     if len(table) == 0:
         raise InputError(f"There are no rows in {what}; check the file and any filter or selection.")
+    if most_rows is not None and len(table) > most_rows:
+        raise too_many_rows(what, most_rows)
     if table.columns.has_duplicates:
         raise InputError(
             f"Two columns of {what} are named {table.columns[table.columns.duplicated()][0]!r}; rename one."
@@ -100,12 +103,11 @@ def as_layer(
     The `reserved` columns have another job, and are never guessed to be coordinates. `attrs` holds the
     `notes` on what was decided and the `files` that were read. Points made from two columns add the names of
     those `coords`, and whether they are `degrees`.
+
+    The `encoding` is that of a table or Shapefile that does not state its own. A file with more than
+    `most_rows` is refused before it is read.
     """
-    table = _as_table(source, what, encoding)
-    if most_rows is not None and len(table) > most_rows:
-        raise InputError(
-            f"There are {len(table):,} rows in {what}, over the limit of {most_rows:,}; thin them."
-        )
+    table = _as_table(source, what, encoding, most_rows)
     attrs = {key: value for key, value in table.attrs.items() if key != "as_given"}  # of an earlier job
     notes = list(attrs.get("notes", ()))
     own = _own_shapes(table)
@@ -125,6 +127,7 @@ def as_layer(
     layer = gpd.GeoDataFrame(table, geometry=shapes.rename("geometry"))
     notes += position_notes(layer, coords, what)
     layer.attrs = attrs | {"notes": tuple(dict.fromkeys(notes)), "files": tuple(attrs.get("files", ()))}
+    check_utm_zones(layer, what)
     return layer
 
 
@@ -153,7 +156,10 @@ def read_points(
     layer = as_layer(path, str(path), coords, encoding=encoding)
     for note in layer.attrs["notes"]:
         warnings.warn(note, stacklevel=2)
-    return layer.set_crs(as_crs(crs)) if layer.crs is None and crs is not None else layer
+    if layer.crs is None and crs is not None:
+        layer = layer.set_crs(as_crs(crs))
+        check_utm_zones(layer, str(path))
+    return layer
 
 
 def coordinates(layer: gpd.GeoDataFrame) -> np.ndarray:

@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import csv
+import re
 import warnings
 from pathlib import Path
 
 import geopandas as gpd
 import pandas as pd
+import pyogrio
+from pyproj import CRS
+from pyproj.exceptions import CRSError
 
 from spatialrisk.cancelling import last_chance
 from spatialrisk.errors import InputError
 from spatialrisk.geodata import geopackage
-from spatialrisk.geodata.cells import MISSING
+from spatialrisk.geodata.column_types import MISSING
+from spatialrisk.geodata.delimited import FORMULA
 from spatialrisk.geodata.destinations import Destination
 
 LAYER_SUFFIXES = (".gpkg", ".geojson", ".parquet", ".csv")
@@ -38,8 +43,10 @@ def with_columns(
 
 
 def _inert(cell: object) -> object:
-    """Text that a spreadsheet will not run as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+    """Text that a spreadsheet will not run as a formula. Our reader takes the apostrophe off again."""
+    if isinstance(cell, str) and re.match(FORMULA, cell) and not re.fullmatch(r"-\d+(\.\d+)?", cell):
+        return f"'{cell}"
+    return cell
 
 
 def _write_csv(layer: gpd.GeoDataFrame, path: Path) -> None:
@@ -77,6 +84,34 @@ def without_job_attrs(table: pd.DataFrame) -> pd.DataFrame:
     return bare
 
 
+def _fits_wkt1(crs: CRS) -> bool:
+    try:
+        return bool(crs.to_wkt("WKT1_GDAL"))
+    except CRSError:
+        return False
+
+
+def _write_with_gdal(layer: gpd.GeoDataFrame, path: Path) -> None:
+    is_geopackage = path.suffix.lower() == ".gpkg"
+    options = {"FID": geopackage.OWN_KEY} if is_geopackage else {}
+    if not is_geopackage and layer.crs and not layer.crs.to_epsg():
+        layer = layer.to_crs(4326)  # GeoJSON names a CRS only by its code, and is in degrees without one
+    if layer.crs and not layer.crs.to_epsg() and not _fits_wkt1(layer.crs):
+        # GeoPandas would hand GDAL the CRS as WKT1, which cannot describe a rotated pole.
+        pyogrio.write_arrow(
+            layer.to_arrow(index=False),
+            path,
+            geometry_name="geometry",
+            geometry_type="Unknown",
+            crs=layer.crs.to_wkt(),
+            layer_options=options,
+        )
+        return
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "'crs' was not provided")
+        layer.to_file(path, index=False, layer_options=options)
+
+
 def write_layer(layer: gpd.GeoDataFrame, path: Path) -> None:
     """Write in the format that the suffix names."""
     suffix = path.suffix.lower()
@@ -91,10 +126,7 @@ def write_layer(layer: gpd.GeoDataFrame, path: Path) -> None:
             while name.lower() in (*map(str.lower, names), geopackage.OWN_KEY, "geom"):
                 name += "_"
             names.append(name)
-        options = {"FID": geopackage.OWN_KEY} if suffix == ".gpkg" else {}
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "'crs' was not provided")
-            layer.set_axis(names, axis=1).to_file(path, index=False, layer_options=options)
+        _write_with_gdal(layer.set_axis(names, axis=1), path)
 
 
 def _holds_more(path: Path) -> bool:

@@ -15,7 +15,7 @@ from pyproj import CRS
 from pyproj.exceptions import CRSError
 
 from spatialrisk.errors import InputError
-from spatialrisk.geodata.cells import as_numbers_if_all
+from spatialrisk.geodata.column_types import as_numbers_if_all
 from spatialrisk.geodata.crs import could_be_degrees
 from spatialrisk.geodata.shapes import plain_shapes
 
@@ -197,6 +197,26 @@ def locate(
         return table, gpd.GeoSeries([None] * len(table), table.index), {}
     points, degrees = _points(table, pair, what, notes)
     return table, points, {"coords": pair, "degrees": degrees}
+
+
+def coordinate_columns(layer: gpd.GeoDataFrame) -> set[str]:
+    """The columns that say where the rows are, also in a layer that was saved with its points beside them."""
+    if "coords" in layer.attrs or layer.geometry.isna().all():
+        return set(layer.attrs.get("coords", ()))
+    table = pd.DataFrame(layer.drop(columns="geometry"))
+    found = set(_usual_pair(list(table), "", []) or _rarer_pair(table, list(table), "", []))
+    points = layer.geometry.to_numpy()
+    x, y = shapely.get_x(points), shapely.get_y(points)
+    numbers = table.select_dtypes("number")
+    easts = [name for name, column in numbers.items() if _repeats(column, x)]
+    norths = [name for name, column in numbers.items() if _repeats(column, y)]
+    return found.union(easts, norths) if easts and norths else found
+
+
+def _repeats(column: pd.Series, axis: np.ndarray) -> bool:
+    placed = np.isfinite(axis)
+    values = column.to_numpy(float, na_value=np.nan)
+    return bool(placed.any() and np.allclose(values[placed], axis[placed], rtol=1e-9, atol=0))
 
 
 def _stranded_zeros(xy: np.ndarray) -> int:

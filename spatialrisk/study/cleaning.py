@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import geopandas as gpd
 import pandas as pd
 
-from spatialrisk.geodata.cells import as_numbers_if_all
+from spatialrisk.geodata.column_types import as_numbers_if_all
 from spatialrisk.registry import REGRESSION
 from spatialrisk.study.columns import is_strings, read_text, tidy
 from spatialrisk.study.roles import Roles
@@ -43,7 +43,7 @@ def clean_samples(layer: pd.DataFrame, roles: Roles, features: Sequence[str]) ->
     notes = []
     for name, fix in unstated.items():
         if name != roles.predicted:
-            cleaned[name], note = read_text(cleaned[name], f"correct it, declare it with nodata=, or {fix}")
+            cleaned[name], note = read_text(cleaned[name], fix)
             notes.append(note)
     return cleaned, list(filter(None, notes))
 

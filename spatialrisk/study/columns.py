@@ -12,7 +12,8 @@ import pandas as pd
 from pandas.api.types import infer_dtype, is_bool_dtype, is_numeric_dtype
 
 from spatialrisk.errors import InputError
-from spatialrisk.geodata.cells import as_dates, as_numbers_if_all, is_date
+from spatialrisk.geodata.column_types import as_numbers_if_all
+from spatialrisk.geodata.dates import as_dates, is_date
 
 MOST_SAMPLES = 2_000_000
 MOST_COLUMNS = 5000  # numeric features plus category levels
@@ -21,6 +22,12 @@ FEW_LEVELS = 20  # distinct whole numbers that could be classes as well as amoun
 _ZONE = re.compile(r"(\d:\d\d[\d:.]*)\s*(Z|UTC|[-+]\d\d:?\d*)$")
 _NUMBER_WITH_MARKS = (
     r"^(?P<before>[<>≤≥~≈(=]*)\s*(?P<number>[-+−]?[\d.,]*\d([eE][-+]?\d+)?)\s*(?P<after>\D{0,6})$"
+)
+# What laboratories write for an amount that is too low to measure.
+_NOT_DETECTED = re.compile(
+    r"n[./ ]?[dnq]\.?|n(ot|on)[- ]?detect(ed|able)?|undetected|tr(aces?|\.)?|<.*"
+    r"|b\.?[dq]\.?l?\.?|blq|(b|below )?(lo[dqr]|m?dl)|below (the )?detection( limit)?",
+    re.IGNORECASE,
 )
 
 
@@ -60,18 +67,32 @@ def near_miss(names: Iterable[str], others: Iterable[str]) -> tuple[str, str] | 
 
 
 def _number_parts(column: pd.Series) -> pd.DataFrame | None:
-    """Each distinct cell's number and the marks around it, if most cells hold one of several numbers."""
+    """Each distinct cell's number and the marks around it, if most rows or values are numbers."""
     if not is_strings(column):
         return None
     counts = column.dropna().astype(str).value_counts(sort=False)
     parts = counts.index.to_series().str.extract(_NUMBER_WITH_MARKS)
-    mostly = counts[parts["number"].notna()].sum() > counts.sum() / 2
+    numeric = parts["number"].notna()
+    mostly = counts[numeric].sum() > counts.sum() / 2 or numeric.mean() > 0.8
     # Many kinds of letter after a number make codes, as in 2a and 2b.
     return parts if mostly and parts["number"].nunique() >= 3 and parts["after"].nunique() <= 3 else None
 
 
+def _non_detect(column: pd.Series) -> str | None:
+    """A word such as ND, if only such words stand among the numbers of `column`, however few those are."""
+    if not is_strings(column):
+        return None
+    cells = pd.Series(column.dropna().unique(), dtype=object).astype(str)
+    words = [cell for cell in cells if _NOT_DETECTED.fullmatch(cell)]
+    if words and as_numbers_if_all(cells[~cells.isin(words)]) is not None:
+        return words[0]
+    return None
+
+
 def odd_number(column: pd.Series) -> str | None:
     """The cell to blame, if `column` is text that looks like amounts."""
+    if word := _non_detect(column):
+        return word
     parts = _number_parts(column)
     if parts is None:
         return None
@@ -83,27 +104,32 @@ def odd_number(column: pd.Series) -> str | None:
     return None
 
 
+def _correction(cell: str) -> str:
+    return "write the numbers with a decimal point and no comma" if "," in cell else "correct it"
+
+
 def read_text(column: pd.Series, fix: str) -> tuple[pd.Series, str | None]:
     """A column of unstated kind, as numbers if it plainly holds amounts; and a note on any choice."""
     parts = _number_parts(column)
-    if parts is None:
-        return column, None
-    numbers = as_numbers_if_all(column)
-    fractions = numbers is not None and (numbers.dropna() % 1 != 0).any()
-    respelled = numbers is not None and numbers.nunique() < column.nunique()  # as 2 and 2.0
-    if numbers is not None and (fractions or respelled) and numbers.nunique() > FEW_LEVELS:
-        return numbers, f"The column {column.name!r} holds numbers as text, which were read as amounts."
+    numbers = None if parts is None else as_numbers_if_all(column)
+    if numbers is not None and numbers.nunique() > FEW_LEVELS:
+        respelled = numbers.nunique() < column.nunique()  # as 2 and 2.0
+        if respelled or (numbers.dropna() % 1 != 0).any():
+            return numbers, f"The column {column.name!r} holds numbers as text, which were read as amounts."
     if odd := odd_number(column):
         raise InputError(
-            f"Column {column.name!r} of the samples holds numbers as text, such as {odd!r}; {fix}."
+            f"Column {column.name!r} of the samples holds numbers as text, such as {odd!r}; "
+            f"{_correction(odd)}, declare it with nodata=, or {fix}."
         )
+    if parts is None:
+        return column, None
     words = parts.index[parts["number"] != parts.index]
     if 0 < len(words) < len(parts) / 2:
         return (
             column,
             f"The column {column.name!r} was read as classes, since it has {words[0]!r} among numbers.",
         )
-    if fractions:
+    if parts["number"].str.contains(r"[.,]\d*[1-9]", na=False).any():
         return column, f"The column {column.name!r} holds a few numbers as text, which were read as classes."
     return column, None
 
@@ -115,8 +141,9 @@ def as_numbers(column: pd.Series, what: str) -> pd.Series:
         numbers = pd.to_numeric(column.astype(object), errors="coerce").astype(float)
     bad = column[numbers.isna() & column.notna()]
     if len(bad):
+        odd = str(bad.iloc[0])
         raise InputError(
-            f"Column {column.name!r} of {what} must hold numbers, but has {str(bad.iloc[0])!r}; correct it."
+            f"Column {column.name!r} of {what} must hold numbers, but has {odd!r}; {_correction(odd)}."
         )
     if count := np.isinf(numbers).sum():
         raise InputError(
@@ -145,11 +172,6 @@ def categorical_features(
                 f"categorical= names {name!r}, which is not a feature; they are {', '.join(features)}."
             )
     categorical = tuple(name for name in features if name in declared or is_text(table[name]))
-    for name in features:
-        if name not in categorical:
-            as_numbers(table[name], "the samples")
-        elif name not in declared and is_date(table[name]):
-            raise InputError(f"The feature {name!r} is a date; pass it as time=, or turn it into a number.")
     widths = {name: table[name].nunique() if name in categorical else 1 for name in features}
     width = sum(widths.values())
     most = min(MOST_COLUMNS, MOST_VALUES // len(table))
@@ -159,6 +181,11 @@ def categorical_features(
             f"The features make {width:,} columns ({widest!r} makes {widths[widest]:,}), which is over the "
             f"limit of {most:,} for {len(table):,} samples; name fewer in features=."
         )
+    for name in features:
+        if name not in categorical:
+            as_numbers(table[name], "the samples")
+        elif name not in declared and is_date(table[name]):
+            raise InputError(f"The feature {name!r} is a date; pass it as time=, or turn it into a number.")
     return categorical
 
 

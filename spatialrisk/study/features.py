@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from spatialrisk.errors import InputError
-from spatialrisk.geodata.cells import is_date
+from spatialrisk.geodata.dates import is_date
 from spatialrisk.geodata.layers import require_columns
+from spatialrisk.geodata.positions import coordinate_columns
 from spatialrisk.study.columns import FEW_LEVELS, folded, is_text, odd_number, tidy
 from spatialrisk.study.inputs import Inputs
 from spatialrisk.study.roles import MAPPED, Roles
@@ -81,7 +82,9 @@ def _shared_columns(inputs: Inputs, roles: Roles) -> Features:
     samples = inputs.samples
     target = pd.DataFrame() if inputs.points is None else inputs.points
     reserved = {*roles.columns().values(), "geometry", MAPPED}
-    reserved |= {*samples.attrs.get("coords", ()), *target.attrs.get("coords", ())}
+    reserved |= coordinate_columns(samples)
+    if inputs.points is not None:
+        reserved |= coordinate_columns(inputs.points)
     offered = {name: why_unusable(target[name]) for name in target if name not in reserved}
     own = {name: why_unusable(samples[name]) for name in samples if name not in reserved}
     usable = [name for name, reason in offered.items() if not reason]

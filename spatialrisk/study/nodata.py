@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 
 from spatialrisk.errors import InputError
+from spatialrisk.geodata.column_types import are_codes, as_numbers_if_all
+from spatialrisk.geodata.decimal_mark import plainly_written
 from spatialrisk.geodata.layers import require_columns
 from spatialrisk.geodata.stack import Stack
 from spatialrisk.models.encoding import level_name
@@ -61,4 +63,12 @@ class Nodata:
             # A fraction or a huge value may have been rounded to single precision, and a code has not.
             exact = abs(value) < 2**53 and value % 1 == 0
             missing |= np.isclose(numbers, value, rtol=0 if exact else 1e-6, atol=0)
-        return column.mask(missing)
+        kept = column.mask(missing)
+        if not (missing & np.isnan(numbers)).any():
+            return kept
+        # A word such as ND may be all that kept the column from being read as numbers.
+        amounts = as_numbers_if_all(kept)
+        if amounts is None:
+            return kept
+        filled = amounts.notna()
+        return kept if are_codes(plainly_written(kept[filled].astype(str)), amounts[filled]) else amounts

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from spatialrisk.errors import InputError
-from spatialrisk.geodata.cells import as_numbers_if_all
+from spatialrisk.geodata.column_types import as_numbers_if_all
 from spatialrisk.models.encoding import level_name
 
 # Each pattern is looked for among the words of a header.

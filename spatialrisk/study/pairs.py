@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import warnings
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -43,7 +44,9 @@ def _as_table(source: Any, encoding: str | None) -> pd.DataFrame:
     else:
         table = source
     shapes = [name for name in table if table[name].dtype == "geometry"]
-    return pd.DataFrame(table.drop(columns=shapes)).rename(columns=str).reset_index(drop=True)
+    plain = pd.DataFrame(table.drop(columns=shapes)).rename(columns=str).reset_index(drop=True)
+    plain.attrs = {} if isinstance(source, pd.DataFrame) else table.attrs
+    return plain
 
 
 def read_pairs(
@@ -53,6 +56,7 @@ def read_pairs(
 
     `option` is "legend", "stratum_areas" (given back in hectares), "colours", "importance" or "accuracy".
     The `keys` that will be looked up settle which column holds them, where a table has both codes and names.
+    What had to be decided in reading a file is given as warnings.
     """
     pairs: list[tuple[Any, Any]]
     if isinstance(source, Mapping | pd.Series):
@@ -60,7 +64,10 @@ def read_pairs(
     elif isinstance(source, str) and "=" in source and not is_layer(source):
         pairs = _from_text(source, option)
     elif isinstance(source, str | os.PathLike | pd.DataFrame):
-        pairs = table_pairs(_as_table(source, encoding), option, {level_name(key) for key in keys})
+        table = _as_table(source, encoding)
+        pairs = table_pairs(table, option, {level_name(key) for key in keys})
+        for note in table.attrs.get("notes", ()):
+            warnings.warn(note, stacklevel=2)
     else:
         raise InputError(
             f"Cannot use a {type(source).__name__} as {option}=; give a mapping or a two-column table."

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from spatialrisk.errors import InputError
-from spatialrisk.geodata.cells import as_numbers_if_all
+from spatialrisk.geodata.column_types import as_numbers_if_all
 from spatialrisk.geodata.crs import moved
 from spatialrisk.geodata.extract import values_at
 from spatialrisk.geodata.layers import coordinates, require_columns

@@ -250,3 +250,18 @@ def test_multipoints_give_a_row_for_each_point():
 def test_a_collection_of_polygons_is_an_area():
     parts = [shapely.box(0, 0, 2, 1), shapely.box(1, 0, 3, 1), shapely.LineString([(5, 5), (6, 6)])]
     assert as_polygons(shapely.GeometryCollection(parts), "it").area.sum() == 3
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.csv.gz", "a.csv.zip", "a.parquet", "a.gpkg"])
+def test_too_many_rows_are_refused_before_they_are_read(name, tmp_path, monkeypatch):
+    layer = gpd.GeoDataFrame({"v": np.arange(500)}, geometry=shapely.points(np.ones((500, 2))), crs=4326)
+    writers = {".parquet": layer.to_parquet, ".gpkg": layer.to_file}
+    path = tmp_path / name
+    writers.get(path.suffix, layer.to_csv)(path)
+    assert len(as_layer(path, "it", most_rows=500)) == 500
+    with pytest.raises(sr.InputError, match="limit of 499"):
+        as_layer(path, "it", most_rows=499)
+    for module, reader in ((pd, "read_csv"), (gpd, "read_parquet"), (pyogrio, "read_dataframe")):
+        monkeypatch.delattr(module, reader)
+    with pytest.raises(sr.InputError, match="limit of 100"):
+        as_layer(path, "it", most_rows=100)

@@ -7,7 +7,7 @@ import pytest
 import shapely
 
 import spatialrisk as sr
-from spatialrisk.geodata.cells import as_dates
+from spatialrisk.geodata.dates import as_dates
 from spatialrisk.geodata.destinations import Destination
 from spatialrisk.geodata.output import save_layer
 
@@ -31,11 +31,13 @@ SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
         CLEAN.replace(",,", ",NA,").replace(",", "   ").encode(),
         f"My four word title\n{CLEAN.replace(',', ', ')}".encode(),
         CLEAN.replace("\n12,", "\n\ufeffx,y,mass,cover\n12,").encode("utf-8-sig"),
+        CLEAN.replace("grass", "grass\0").encode(),
         SEMICOLONS.encode(),
         f"sep=;\n{SEMICOLONS}".replace("1234,5", "1.234,5").encode(),
         f"Relevés;;;\n;;;\n{SEMICOLONS}".replace("1234,5", "1\u00a0234,5").encode("cp1252"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:The encoding of")
 def test_csv_as_people_save_it(content, tmp_path):
     (tmp_path / "plots.csv").write_bytes(content)
     layer = sr.read_points(tmp_path / "plots.csv")

@@ -1,5 +1,6 @@
 """No column is dropped or retyped unannounced."""
 
+import geopandas as gpd
 import numpy as np
 import pandas as pd
 import pytest
@@ -103,12 +104,51 @@ def test_numbers_with_odd_cells_never_become_classes(values, odd, name, option, 
 
 
 def test_amounts_stored_as_text_are_amounts_and_come_back_as_text(field, quick, tmp_path):
-    samples = field.table.assign(a=" " + field.table["a"].astype(str).str.replace(".", ","))
+    samples = field.table.assign(a=" " + field.table["a"].astype(str))
     found = quick(samples, field.cells.astype({"a": str}))
     assert found.estimate == pytest.approx(quick(field.table, field.cells).estimate)
     assert "'a' holds numbers as text" in found.notes[0]
     pd.testing.assert_series_equal(found.samples["a"], samples["a"])
     assert (found.save(tmp_path / "out") / "report.html").exists()
+
+
+def test_decimal_commas_in_a_column_of_text_are_refused(field, quick):
+    samples = field.table.assign(a=field.table["a"].astype(str).str.replace(".", ","))
+    with pytest.raises(sr.InputError, match="with a decimal point"):
+        quick(samples, field.cells)
+
+
+@pytest.mark.parametrize(
+    ("word", "share", "levels"), [("ND", 0.1, 99), ("n.d.", 0.9, 99), ("BDL", 0.5, 2), ("u.NG", 0.8, 99)]
+)
+@pytest.mark.parametrize("name", ["v", "a"])
+def test_an_amount_that_was_not_detected_is_refused(word, share, levels, name, field, quick, tmp_path):
+    cells = (np.arange(150) % levels + 1).astype(str).astype(object)
+    cells[: int(share * 150)] = word
+    field.table.assign(**{name: cells}).to_csv(tmp_path / "plots.csv", index=False)
+    with pytest.raises(sr.InputError, match=f"'{word}'.*nodata="):
+        quick(tmp_path / "plots.csv", field.cells)
+
+
+@pytest.mark.parametrize("decimals", [0, 3])
+def test_a_word_that_is_declared_missing_leaves_numbers(decimals, field, quick, tmp_path):
+    gaps = field.table.assign(v=field.table["v"].round(decimals).mask(np.arange(150) < 30))
+    written = {"sep": ";", "decimal": ",", "na_rep": "ND", "float_format": "%.12g", "index": False}
+    gaps.to_csv(tmp_path / "plots.csv", **written)
+    found = quick(tmp_path / "plots.csv", field.cells, nodata="ND")
+    wanted = quick(gaps, field.cells)
+    assert (found.n_samples, found.notes) == (120, wanted.notes)
+    assert found.estimate == pytest.approx(wanted.estimate)
+
+
+@pytest.mark.parametrize(("names", "crs"), [(("E", "N"), 32632), (("Easting", "Northing"), 4326)])
+def test_saved_coordinates_do_not_become_features(names, crs, field, quick, roles, tmp_path):
+    for name, table in (("plots", field.table), ("cells", field.cells)):
+        table = table.rename(columns=dict(zip("xy", names, strict=True)))
+        layer = gpd.GeoDataFrame(table, geometry=gpd.points_from_xy(*table[list(names)].T.values), crs=32632)
+        layer.to_crs(crs).to_file(tmp_path / f"{name}.gpkg")
+    found = roles(quick(tmp_path / "plots.gpkg", tmp_path / "cells.gpkg"), "samples")
+    assert [name for name, role in found.items() if role == "feature"] == ["a", "b"]
 
 
 def test_a_scale_of_codes_stays_classes(field, quick):

@@ -103,6 +103,13 @@ def test_importances(text, read):
     assert read(text, "importance") == {"rain": 0.75, "x": 0.25}
 
 
+def test_a_legend_in_a_code_page(tmp_path):
+    (tmp_path / "legend.csv").write_text("code;name\n1;křoviny\n2;les\n", encoding="cp1250")
+    assert read_pairs(tmp_path / "legend.csv", "legend", encoding="cp1250") == {"1": "křoviny", "2": "les"}
+    with pytest.warns(UserWarning, match="'køoviny'.*encoding="):
+        read_pairs(tmp_path / "legend.csv", "legend")
+
+
 def test_names_in_text_may_hold_commas():
     assert read_pairs("1=forest, dense, 2=open water,", "legend") == {"1": "forest, dense", "2": "open water"}
     assert read_pairs("1=a;2=cover>=50", "legend") == {"1": "a", "2": "cover>=50"}

@@ -60,7 +60,7 @@ def test_any_format_gives_the_same_rows_and_figure(seed, field, quick, tmp_path)
     found = quick(path, tmp_path / f"copy.{suffix}", crs=crs)
     assert found.estimate == pytest.approx(clean.estimate, rel=1e-3)
     assert (found.naive, found.dropped) == (pytest.approx(clean.naive), clean.dropped)
-    assert len(found.notes) == len(clean.notes)
+    assert len([note for note in found.notes if "Windows-1252" not in note]) == len(clean.notes)
     assert (
         found.samples[["code", "crew"]].to_numpy().tolist()
         == clean.samples[["code", "crew"]].to_numpy().tolist()

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import spatialrisk as sr
-from spatialrisk.geodata.cells import as_numbers_if_all
+from spatialrisk.geodata.column_types import as_numbers_if_all
 from spatialrisk.geodata.layers import as_layer
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -76,15 +76,61 @@ def test_other_columns_settle_the_mark(read):
     assert list(read("lon;lat\n12.500;41.234\n")["lon"]) == [12.5]
 
 
+def test_another_column_never_multiplies_a_comma_separated_files_decimals(read):
+    layer = read('ph,visits\n5.037,"1,3"\n6.120,"2,3"\n')
+    assert list(layer["ph"]) == [5.037, 6.12]
+    assert list(layer["visits"]) == ["1,3", "2,3"]
+    assert layer.attrs["notes"] == ()
+
+
+def test_a_comma_separated_file_without_points_may_have_decimal_commas(read):
+    assert read('a,v\n"0,5","1,234"\n1,"2,500"\n')["v"].tolist() == [1.234, 2.5]
+
+
+def test_a_thousands_mark_that_only_other_columns_show_is_noted(read):
+    assert "12.500 was read as 12500" in read("a;v\n0,5;12.500\n1;1.234\n").attrs["notes"][0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a;b;ph\n0,5;0.5;5.037\n1,5;1.5;6.120\n",
+        "visits;ph\n1,3;5.037\n2,3;6.120\n",
+        "plot\tph\n1.1\t5,037\n1.2\t6,120\n",
+        "lon;ph\n10.12345;5,037\n10.5;6,120\n",
+    ],
+)
+def test_lists_codes_and_mixed_marks_settle_nothing(text, read):
+    with pytest.raises(sr.InputError, match=r"5.037 in the column 'ph'.*ambiguous"):
+        read(text)
+
+
+def test_late_rows_may_end_in_separators_but_hold_no_more_cells(read):
+    start = "a,b\n" + "1,2\n" * 300
+    assert read(f"{start}3,4,,,,\n")["b"].tolist() == [2] * 300 + [4]
+    for row in ("3,4,5", "3,4,5,6,7"):
+        with pytest.raises(sr.InputError, match="more cells than the header"):
+            read(f"{start}{row}\n")
+
+
+def test_numbers_beside_a_word_are_read_in_the_files_dialect(read):
+    assert list(read("a;v\n0,5;1.200,5\n1;ND\n2;0,25\n")["v"]) == ["1200.5", "ND", "0.25"]
+
+
+def test_a_padded_latitude_is_a_number(read):
+    assert list(read(column(["-08.0354", "08.0354", "-12.5"]))["v"]) == [-8.0354, 8.0354, -12.5]
+
+
 def test_a_spreadsheets_numbers_do_not_follow_its_text(tmp_path):
     pd.DataFrame({"a": ["0,5", "1,5"], "v": [1.234, 5.678]}).to_excel(tmp_path / "a.xlsx", index=False)
     assert list(sr.read_points(tmp_path / "a.xlsx")["v"]) == [1.234, 5.678]
+    assert list(sr.read_points(tmp_path / "a.xlsx")["a"]) == [0.5, 1.5]
 
 
 def test_only_plain_numbers_are_numbers():
-    for cells in (["1", "a"], ["1,234"], [None]):
+    for cells in (["1", "a"], ["1,234"], ["1,5"], ["1", "ND"], [None]):
         assert as_numbers_if_all(pd.Series(cells)) is None
-    found = as_numbers_if_all(pd.Series(["1,5", None, "1,50"], index=[3, 3, 1]))
+    found = as_numbers_if_all(pd.Series(["1.5", None, "1.50"], index=[3, 3, 1]))
     pd.testing.assert_series_equal(found, pd.Series([1.5, np.nan, 1.5], index=[3, 3, 1]))
 
 
