@@ -87,6 +87,7 @@ class Record:
     zones: gpd.GeoDataFrame | None = None
     totals: pd.DataFrame | None = None  # a row for each zone and class
     checked: gpd.GeoDataFrame | None = None  # the labels that `verify` added
+    labelled: gpd.GeoDataFrame | None = None  # every point that trained the model or counts in the estimate
     left_out: gpd.GeoDataFrame | None = None
     inputs: pd.DataFrame | None = None  # each column and band that was offered, its role, and why
 

@@ -23,9 +23,10 @@ from spatialrisk.study import sheet, suspects
 from spatialrisk.study.cleaning import clean_samples
 from spatialrisk.study.columns import as_numbers, near_miss
 from spatialrisk.study.design import design_notes, design_of_sheet, read_weighted
+from spatialrisk.study.identity import SAME_PLOT, TIME, Labelled, copies, days_of, labelled_points
 from spatialrisk.study.nodata import Nodata
 from spatialrisk.study.roles import Roles
-from spatialrisk.study.samples import LEAST_SAMPLES, NO_WEIGHT, OFF_AREA, Ledger
+from spatialrisk.study.samples import COPY, COUNTED, LEAST_SAMPLES, NO_WEIGHT, OFF_AREA, ON_TRAINING, Ledger
 
 _WHAT = "the checked sample"
 
@@ -37,7 +38,11 @@ class CheckedMap:
     cells: gpd.GeoDataFrame  # for their CRS
     classes: list[str]  # none, for amounts
     hectares: float | None
+    n_cells: int
     fingerprint: str
+    sheets: list[str]  # the samples that it already counts
+    labelled: Labelled
+    time: str | None  # the column in which its samples were dated
     at: Callable[[np.ndarray, np.ndarray | None], pd.DataFrame]  # from places, or from rows of its target
 
 
@@ -50,6 +55,7 @@ class Checked:
     predicted: np.ndarray
     expected: np.ndarray
     classes: list[str]  # the map's, and then any that only the labels have
+    labelled: gpd.GeoDataFrame  # as `Labelled` keeps them
     sample: str | None
     notes: list[str]
     doubts: list[Doubt]
@@ -94,6 +100,20 @@ def _check_on_target(ledger: Ledger, *, is_own: bool) -> None:
         )
 
 
+def _check_new(ledger: Ledger, *, is_known_sheet: bool) -> None:
+    n_trained, n_counted = (ledger.counts().get(cause, 0) for cause in (ON_TRAINING, COUNTED))
+    if n_trained > ledger.used.sum():
+        raise InputError(
+            f"{n_trained:,} of the checked points are where the model was trained, and would count twice, so "
+            "they cannot verify it; draw new ones with sample (design_sample), or assess again without them."
+        )
+    if is_known_sheet or n_counted > ledger.used.sum():
+        raise InputError(
+            "These labels are already part of that result, and would count twice; give the result that was "
+            "made without them."
+        )
+
+
 def _doubts(labels: pd.Series, y: np.ndarray, predicted: np.ndarray, classes: list[str]) -> Iterator[Doubt]:
     if classes:
         yield from suspects.doubts_of_codes(y, predicted, classes)
@@ -114,7 +134,7 @@ def read_checked(
     encoding: str | None,
 ) -> Checked:
     layer = _open(source, label, checked_map.cells, coords, crs, encoding)
-    stated = design_of_sheet(layer)
+    stated = design_of_sheet(layer, checked_map.time)
     frame = stated.sheet and stated.sheet.frame
     task = CLASSIFICATION if checked_map.classes else REGRESSION
     cleaned, notes = clean_samples(layer, Roles(label=label, task=task, nodata=Nodata.read(nodata)), [])
@@ -127,6 +147,7 @@ def read_checked(
     at_points = checked_map.at(xy, rows)
     ledger = Ledger.of(len(layer))
     ledger.drop(layer[stated.weights].isna(), NO_WEIGHT)
+    ledger.drop(copies(layer, checked_map.time), COPY)
     ledger.drop(labels.isna(), "with no label")
     if stated.column:
         ledger.drop(layer[stated.column].isna(), "with no stratum")
@@ -134,6 +155,11 @@ def read_checked(
         ledger.drop(~np.isfinite(xy).all(axis=1), "with no coordinates")
     ledger.drop(at_points["prediction"].isna(), OFF_AREA)
     _check_on_target(ledger, is_own=is_own)
+    times = days_of(layer, checked_map.time)
+    points = at_points.assign(**{TIME: times})
+    ledger.drop(checked_map.labelled.holds(points, trained_only=True, reach=SAME_PLOT), ON_TRAINING)
+    ledger.drop(checked_map.labelled.holds(points, reach=SAME_PLOT), COUNTED)
+    _check_new(ledger, is_known_sheet=bool(frame and frame.sample in checked_map.sheets and times is None))
     ledger.check_enough(LEAST_SAMPLES)
 
     used = ledger.used
@@ -161,12 +187,24 @@ def read_checked(
         layer=layer,
         ledger=ledger,
         design=read_weighted(
-            stated, layer, ledger=ledger, units=units, hectares=checked_map.hectares, is_cut=False
+            stated,
+            layer,
+            ledger=ledger,
+            units=units,
+            hectares=checked_map.hectares,
+            n_cells=checked_map.n_cells,
+            is_cut=False,
         ),
         y=y,
         predicted=predicted,
         expected=at_points["expected_loss"].to_numpy()[used],
         classes=classes,
+        labelled=labelled_points(
+            layer.geometry[used],
+            trained=False,
+            times=None if times is None else times[used],
+            rows=points[sheet.TARGET_ROW].to_numpy()[used] if sheet.TARGET_ROW in points else None,
+        ),
         sample=frame.sample if frame else None,
         notes=notes,
         doubts=doubts,

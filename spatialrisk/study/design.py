@@ -19,11 +19,13 @@ from spatialrisk.study.columns import as_numbers
 from spatialrisk.study.pair_tables import hectares_in
 from spatialrisk.study.pairs import read_pairs
 from spatialrisk.study.roles import Roles, StatedDesign
-from spatialrisk.study.samples import NO_WEIGHT, OFF_AREA, OFF_RASTER, ON_NODATA, Ledger
-from spatialrisk.study.sheet import ID, STRATUM, Frame, is_sheet, named_rows, read_sheet, weight_column
+from spatialrisk.study.samples import COPY, NO_WEIGHT, OFF_AREA, OFF_RASTER, ON_NODATA, Ledger
+from spatialrisk.study.sheet import ID, STRATUM, TAG, Frame, is_sheet, named_rows, read_sheet
+from spatialrisk.wording import readable
 
 _UNCOVERED = 0.005  # the share of the target that may lack a stratum: a ragged edge
 _SAME_GROUND = 0.02  # by which two counts of one area may differ
+_EVEN_WEIGHTS = 1.25  # the ratio of weights that rounding, and the sizes of cells, can explain
 _OFF_TARGET = (OFF_AREA, OFF_RASTER, ON_NODATA)
 
 
@@ -64,21 +66,46 @@ def _counted_areas(target: Target) -> pd.Series:
     return areas[areas.index.notna()] / HECTARE
 
 
-def design_of_sheet(table: pd.DataFrame) -> StatedDesign:
+def design_of_sheet(table: pd.DataFrame, time: str | None) -> StatedDesign:
     """`table` must have a column of design weights."""
-    sheet = read_sheet(table)
+    sheet = read_sheet(table, time)
     return StatedDesign(strata=STRATUM if STRATUM in table else None, weights=sheet.weights, sheet=sheet)
 
 
+def _check_even_weights(samples: pd.DataFrame, weights: str, stated: StatedDesign) -> None:
+    """A stated design without weights gives all the points of a stratum one chance."""
+    strata = samples.get(stated.column, np.zeros(len(samples)))
+    by_stratum = as_numbers(samples[weights], "the samples").groupby(strata, observed=True)
+    if (by_stratum.max() > _EVEN_WEIGHTS * by_stratum.min()).any():
+        option = "simple_random=" if stated.simple_random else "strata="
+        raise InputError(
+            f"The sheet's column {weights!r} shows unequal chances, where {option} states equal ones; leave "
+            "that out, since the sheet holds its own design."
+        )
+
+
 def with_own_design(roles: Roles, samples: pd.DataFrame) -> Roles:
-    """A sheet from `design_sample` needs no design stated. One that is stated otherwise wins."""
+    """A sheet from `design_sample` needs no design stated, and no statement takes its frame from it."""
     if not is_sheet(samples):
         return roles
     stated = roles.design
-    own = design_of_sheet(samples) if not stated or stated.weights == weight_column(samples) else stated
-    if stated.strata is not None:
-        own = replace(own, strata=stated.strata)
-    return replace(roles, design=own)
+    own = design_of_sheet(samples, roles.time)
+    sheet = own.sheet
+    assert sheet is not None
+    if not stated or (
+        stated.band and not stated.weights
+    ):  # the sheet knows the map's strata, and their ground
+        return replace(roles, design=own)
+    if stated.weights == sheet.weights:
+        strata = own.strata if stated.strata is None else stated.strata
+        return replace(roles, design=replace(stated, strata=strata, sheet=replace(sheet, is_unstated=False)))
+    if sheet.frame is None:  # the user's own table, as far as anything shows
+        return roles
+    if not stated.weights:
+        _check_even_weights(samples, sheet.weights, stated)
+    if stated.simple_random:
+        return replace(roles, design=own)
+    return replace(roles, design=replace(stated, sheet=replace(sheet, inflation=None)))
 
 
 def _no_sample(names: list[str]) -> InputError:
@@ -101,6 +128,7 @@ def _weights(stated: StatedDesign, layer: pd.DataFrame, ledger: Ledger) -> pd.Se
         )
     if stated.sheet and stated.sheet.inflation is not None:
         weights = weights * stated.sheet.inflation.reindex(layer.index).to_numpy()
+    weights = weights.mask(ledger.causes == COPY, 0)
     if stated.column is None:
         return weights
     strata = layer[stated.column].to_numpy()
@@ -143,7 +171,7 @@ def _stratified(labels: pd.Series, areas: pd.Series, units: np.ndarray, hectares
 
 
 def _nonresponse(stated: StatedDesign, layer: pd.DataFrame, ledger: Ledger) -> Nonresponse:
-    counts = {cause: count for cause, count in ledger.counts().items() if cause != OFF_AREA}
+    counts = {cause: count for cause, count in ledger.counts().items() if cause not in (OFF_AREA, COPY)}
     sheet = stated.sheet
     if not (sheet and sheet.frame):
         return Nonresponse(counts)
@@ -165,6 +193,25 @@ def _fit_to_frame(design: Design, frame: Frame, on_target: float, *, is_cut: boo
     return replace(design, hectares=hectares, cover=cover, fits_target=cover == 1)
 
 
+def _check_whole_frame(stated: StatedDesign, layer: pd.DataFrame, ledger: Ledger, sizes: list[float]) -> None:
+    """Without its tags, only its weights can show that a sheet was drawn from the whole target.
+
+    `sizes` holds the target's cells and hectares, either of which they add up to.
+    """
+    counted = ledger.used | np.isin(ledger.causes, _OFF_TARGET)
+    on_target = _weights(stated, layer, ledger).where(ledger.used, 0)[counted]
+    by_stratum = on_target.groupby(layer[STRATUM].to_numpy()[counted])
+    chance = 3 * np.sqrt((by_stratum.var() * by_stratum.size()).sum())
+    if sizes and not any(abs(on_target.sum() - size) <= chance + _SAME_GROUND * size for size in sizes):
+        raise InputError(
+            f"The sheet has lost its column {TAG!r}, which says in what area it was drawn, and its weights "
+            f"add up to {readable(on_target.sum())}, where the target has {readable(sizes[0])} cells. Copy "
+            "that column from the sheet as it was drawn. If the sample is your own and covers the whole "
+            "target, scale its weights to the cells or hectares that each point stands for, or give assess "
+            "design_weights=."
+        )
+
+
 def read_weighted(
     stated: StatedDesign,
     layer: pd.DataFrame,
@@ -172,11 +219,14 @@ def read_weighted(
     ledger: Ledger,
     units: np.ndarray,
     hectares: float | None,
+    n_cells: int | None,
     is_cut: bool,
 ) -> Design:
     """A design that is given by weights. `is_cut` says that the user cut the target to an area."""
     design = _weighted(stated, layer, ledger, units)
     design = replace(design, hectares=hectares, nonresponse=_nonresponse(stated, layer, ledger))
+    if stated.sheet and stated.sheet.is_unstated:
+        _check_whole_frame(stated, layer, ledger, [size for size in (n_cells, hectares) if size])
     if stated.sheet and stated.sheet.frame:
         xy = coordinates(layer[ledger.used])
         if np.isfinite(xy).all():
@@ -196,24 +246,36 @@ def read_design(
     ledger: Ledger,
     units: np.ndarray,
     target: Target,
+    has_target: bool,
     encoding: str | None,
 ) -> Design:
     """The design of the rows of `layer` that are in use."""
     hectares = target.square_metres and target.square_metres / HECTARE
     if stated.weights or stated.simple_random:
         is_cut = target.area is not None
-        return read_weighted(stated, layer, ledger=ledger, units=units, hectares=hectares, is_cut=is_cut)
+        return read_weighted(
+            stated,
+            layer,
+            ledger=ledger,
+            units=units,
+            hectares=hectares,
+            n_cells=target.size if has_target else None,
+            is_cut=is_cut,
+        )
     if stated.band:
         design = _stratified(layer[stated.band][ledger.used], _counted_areas(target), units, hectares)
     else:
         areas = _stated_areas(stated, layer, encoding)
         design = _stratified(layer[stated.column][ledger.used], areas, units, float(areas.sum()))
-        design = replace(design, fits_target=not hectares or abs(areas.sum() / hectares - 1) < _SAME_GROUND)
+        if stated.sheet and stated.sheet.frame:
+            design = _fit_to_frame(design, stated.sheet.frame, 1.0, is_cut=False)
+        if hectares and abs(areas.sum() / hectares - 1) >= _SAME_GROUND:
+            design = replace(design, fits_target=False)
     return replace(design, nonresponse=_nonresponse(stated, layer, ledger))
 
 
 def design_notes(stated: StatedDesign, layer: pd.DataFrame, ledger: Ledger) -> Iterator[str]:
-    if stated.sheet:
+    if stated.sheet and stated.weights:
         yield f"The design was read from the samples' own columns, with the weights in {stated.weights!r}."
     if stated.sheet and stated.sheet.frame and stated.sheet.frame.cover < 1:
         yield "The sample was drawn in an accessible area, so design-based conclusions hold only there."

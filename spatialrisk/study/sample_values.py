@@ -22,10 +22,12 @@ from spatialrisk.study.roles import MAPPED, Roles
 from spatialrisk.wording import listed, readable
 
 _COMPARED = 200  # samples
-_SLIGHT = 0.02  # of a band's standard deviation
-_STRAY = 0.1  # the share of the samples that may differ, as those that were moved to a better position do
-_ONE_WAY = 0.95  # the share of the differences that have one sign, from which interpolation is no excuse
-_LEAST = 20  # samples, to judge that
+_LEAST = 20  # samples, to judge how they differ as a whole
+_ONE_WAY = 0.95  # of the samples: interpolation gives differences of both signs
+_LEAST_CORRELATION = 0.3
+# Values that were read from a finer raster stray beyond the nearby cells'. These are the most that may:
+# by how many of the band's standard deviations, and in what share of the samples.
+_STRAYS = {0.25: 0.3, 1.0: 0.05}
 
 
 def _own_values(samples: pd.DataFrame, bands: Sequence[str], roles: Roles) -> dict[str, pd.Series]:
@@ -36,12 +38,10 @@ def _own_values(samples: pd.DataFrame, bands: Sequence[str], roles: Roles) -> di
     return {name: column for name, column in columns.items() if column is not None}
 
 
-def _rounding(own: np.ndarray, read: np.ndarray) -> float:
-    """The last decimal place that the samples were written with, unless the raster has no more."""
-    for decimals in range(7):
-        if np.allclose(own, own.round(decimals), rtol=1e-7, atol=0):
-            return 0.0 if np.allclose(read, read.round(decimals), rtol=1e-7, atol=0) else 10.0**-decimals
-    return 0.0
+def _last_place(values: np.ndarray) -> float:
+    """The last decimal place that `values` were written with, or 0 if they are not rounded."""
+    is_rounded = (np.allclose(values, values.round(decimals), rtol=1e-7, atol=0) for decimals in range(5))
+    return next((10.0**-decimals for decimals, found in enumerate(is_rounded) if found), 0.0)
 
 
 def _around(band: Stack, xy: np.ndarray) -> np.ndarray:
@@ -53,48 +53,49 @@ def _around(band: Stack, xy: np.ndarray) -> np.ndarray:
     return values_at(band, np.vstack(places))[0].to_numpy().reshape(len(places), -1)
 
 
-def _count_differing(own: np.ndarray, around: np.ndarray) -> int:
-    """How many of the samples' `own` values no rounding or interpolation of the raster could give."""
+def _differ(own: np.ndarray, around: np.ndarray) -> bool:
+    """Whether no rounding or interpolation of the raster could give the samples' `own` values."""
     read = around[0]
-    slack = _rounding(own, read) + _SLIGHT * read.std() + 1e-6 * np.abs(read)
-    n_one_way = max(np.sum(own > read + slack), np.sum(own < read - slack))
-    if len(own) >= _LEAST and n_one_way >= _ONE_WAY * len(own):
-        return int(n_one_way)
-    return int(np.sum((own < np.nanmin(around, axis=0) - slack) | (own > np.nanmax(around, axis=0) + slack)))
+    places = {_last_place(own), _last_place(read)}
+    rounding = (max(places) if len(places) > 1 else 0) + 1e-6 * np.abs(read)
+    spread = max(read.std(), own.std())
+    if len(own) >= _LEAST:
+        one_way = max(np.mean(sign * (own - read) > rounding + 0.02 * spread) for sign in (1, -1))
+        varies = read.std() > np.max(rounding) and own.std() > np.max(rounding)
+        if one_way >= _ONE_WAY or (varies and np.corrcoef(own, read)[0, 1] < _LEAST_CORRELATION):
+            return True
+    beyond = np.maximum(np.nanmin(around, axis=0) - own, own - np.nanmax(around, axis=0)) - rounding
+    return any(np.sum(beyond > far * spread) > max(share * len(own), 2) for far, share in _STRAYS.items())
 
 
-def _compare(samples: gpd.GeoDataFrame, own: dict[str, pd.Series], stack: Stack) -> list[str]:
-    """Refuse columns that are not the bands of their names. Returns notes on a few values that are not."""
-    points = np.flatnonzero(samples.geom_type == "Point")  # a polygon's value may be any summary of its cells
-    rows = subsample(points, _COMPARED, np.random.default_rng(0))
-    if not (own and len(rows) and stack.sources[0].georeferenced):
-        return []
-    xy = coordinates(samples.iloc[rows])
-    at_once = values_at(stack.select(list(own)), moved(xy, samples.crs, stack.grid.crs))[0]
-    strays = []
+def _check_agreement(samples: gpd.GeoDataFrame, own: dict[str, pd.Series], stack: Stack) -> None:
+    """Refuse columns that are not the bands of their names."""
+    xy = coordinates(samples)
+    on_grid = stack.grid.holds(*stack.grid.locate(moved(xy, samples.crs, stack.grid.crs)))
+    # A polygon's value may be any summary of its cells.
+    rows = subsample(
+        np.flatnonzero(on_grid & (samples.geom_type == "Point")), _COMPARED, np.random.default_rng(0)
+    )
+    if not (own and len(rows)):
+        return
+    at_once = values_at(stack.select(list(own)), moved(xy[rows], samples.crs, stack.grid.crs))[0]
     for name, column in own.items():
         values = column.to_numpy(float)[rows]
-        both = np.isfinite(values + at_once[name].to_numpy())
-        if np.allclose(values[both], at_once[name][both], rtol=1e-5, atol=0):
+        if not (np.abs(values - at_once[name]) > 1e-5 * np.abs(values)).any():
             continue
         band = Stack((), ()).with_classes(name, stack.select([name]))  # on its own grid
-        around = _around(band, moved(xy[both], samples.crs, band.grid.crs))
-        known = np.isfinite(around[0])
-        values, around = values[both][known], around[:, known]
-        n_differing = _count_differing(values, around) if known.any() else 0
-        if n_differing > _STRAY * len(values):
-            worst = np.argsort(np.abs(values - around[0]))[-n_differing // 2 :][0]
+        around = _around(band, moved(xy[rows], samples.crs, band.grid.crs))
+        both = np.flatnonzero(np.isfinite(values + around[0]))
+        if len(both) and _differ(values[both], around[:, both]):
+            worst = both[np.abs(values - around[0])[both].argmax()]
             raise InputError(
-                f"The samples' column {name!r} differs from that band of {stack.origin(name)} at "
-                f"{n_differing} of the {len(values)} places compared: it has {readable(values[worst])} "
-                f"where the raster has {readable(around[0, worst])}. If the rasters are another date or a "
-                "scenario, set sample_values= to columns, or give the rasters of the samples' date as "
+                f"The samples' column {name!r} differs from that band of {stack.origin(name)}: row "
+                f"{samples.index[rows[worst]] + 1} has {readable(values[worst])} where the raster has "
+                f"{readable(around[0, worst])}, and other rows differ too. If the rasters are another date "
+                "or a scenario, set sample_values= to columns, or give the rasters of the samples' date as "
                 "sample_predictors=. If the columns are out of date or in another unit, set sample_values= "
                 "to rasters."
             )
-        if n_differing:
-            strays.append(f"{name!r} ({n_differing} of {len(values)} compared)")
-    return [f"A few of the samples' own values differ from the rasters': {listed(strays)}."] if strays else []
 
 
 def bands_to_read(inputs: Inputs, roles: Roles, features: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -127,10 +128,8 @@ def bands_to_read(inputs: Inputs, roles: Roles, features: Sequence[str]) -> tupl
         return bands, []
 
     own = _own_values(inputs.samples, bands, roles)
-    notes = [] if roles.time else _compare(inputs.samples, own, inputs.predictors)
+    if not roles.time:  # then each sample may have the values of its own date
+        _check_agreement(inputs.samples, own, inputs.predictors)
     if len(own) < len(bands):
-        return bands, notes
-    return [], [
-        "The samples hold every predictor by name, so their own values were used, not the rasters'.",
-        *notes,
-    ]
+        return bands, []
+    return [], ["The samples hold every predictor by name, so their own values were used, not the rasters'."]

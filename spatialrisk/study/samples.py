@@ -8,15 +8,13 @@ from dataclasses import dataclass, field
 import geopandas as gpd
 import numpy as np
 import pandas as pd
-import shapely
 
 from spatialrisk.errors import InputError
-from spatialrisk.geodata.crs import Plane, moved
+from spatialrisk.geodata.crs import moved
 from spatialrisk.geodata.extract import as_pixels, values_at
 from spatialrisk.geodata.layers import coordinates
 from spatialrisk.geodata.output import with_columns
 from spatialrisk.geodata.stack import Stack
-from spatialrisk.numerics.neighbours import nearest
 from spatialrisk.study.columns import MOST_SAMPLES
 from spatialrisk.study.inputs import Inputs
 from spatialrisk.study.roles import MAPPED, STRATUM, Roles
@@ -24,7 +22,7 @@ from spatialrisk.study.roles import MAPPED, STRATUM, Roles
 LEAST_SAMPLES = 10
 OFF_RASTER, OFF_AREA, ON_TRAINING = "outside the rasters", "outside the area", "on a training location"
 ON_NODATA, NO_WEIGHT = "on nodata or infinite cells", "with no design weights"
-_SAME_PLACE = 0.1  # metres, or units
+COPY, COUNTED = "that copy an earlier row", "already counted in the result"
 
 
 @dataclass
@@ -89,24 +87,6 @@ def with_raster_values(
         ledger.drop(~on_grid, OFF_RASTER)
         ledger.drop_gaps(values, ON_NODATA)
     return with_columns(layer, values, any_case=False)
-
-
-def on_training(xy: np.ndarray, training: gpd.GeoDataFrame, plane: Plane, stack: Stack | None) -> np.ndarray:
-    """Whether each point is at a training point, in its raster cell, or in a training polygon."""
-    known = coordinates(training)
-    if not (np.isfinite(known).all() and np.isfinite(xy).any()):
-        raise InputError(
-            "training= needs coordinates for the samples and for every training row; check coords=."
-        )
-    placed = np.isfinite(xy).all(axis=1)
-    found = np.zeros(len(xy), bool)
-    tolerance = _SAME_PLACE if plane.crs else 1e-9 * np.ptp(known)
-    found[placed] = nearest(plane.metric(xy[placed]), plane.metric(known))[0][:, 0] <= tolerance
-    found[training.sindex.query(shapely.points(xy), predicate="within")[0]] = True
-    if stack:
-        own, theirs = (pd.MultiIndex.from_arrays(stack.grid.locate(points)) for points in (xy, known))
-        found |= own.isin(theirs) & placed
-    return found
 
 
 def read_samples(

@@ -29,6 +29,7 @@ from spatialrisk.study.colours import class_colours, map_colours
 from spatialrisk.study.design import design_notes, read_design
 from spatialrisk.study.features import Features, choose_features
 from spatialrisk.study.given import Decoder
+from spatialrisk.study.identity import copies, on_training
 from spatialrisk.study.inputs import Inputs, StatedPlace
 from spatialrisk.study.labels import read_labels
 from spatialrisk.study.offered import Offered
@@ -36,11 +37,11 @@ from spatialrisk.study.repeats import Repeats, find_units
 from spatialrisk.study.roles import MAPPED, Roles
 from spatialrisk.study.sample_values import bands_to_read
 from spatialrisk.study.samples import (
+    COPY,
     LEAST_SAMPLES,
     OFF_AREA,
     ON_TRAINING,
     Ledger,
-    on_training,
     read_samples,
 )
 from spatialrisk.study.schema import Schema, with_time
@@ -62,6 +63,7 @@ class Study(Survey):
     has_target: bool  # if not, the samples of a design stand in for one
     mappable: bool  # not so for a probability sample with no target and no coordinates
     zones: Zones | None
+    training: gpd.GeoDataFrame | None  # where a model that was made elsewhere was trained
     schema: Schema
     decoder: Decoder | None  # of the given predictions
     design: Design | None
@@ -207,7 +209,10 @@ def read_study(
     plane = Plane.around(inputs.crs, xy)
     ledger.drop_gaps(layer[features.stored], "with a missing feature")
     if inputs.training is not None:
-        ledger.drop(on_training(xy, inputs.training, plane, inputs.map or inputs.predictors), ON_TRAINING)
+        cells_of = inputs.map or inputs.predictors
+        ledger.drop(on_training(xy, inputs.training, plane, cells_of.grid if cells_of else None), ON_TRAINING)
+    if roles.design and not roles.group:  # elsewhere the rows of one place count once together
+        ledger.drop(copies(layer, roles.time), COPY)
     if roles.design and inputs.area is not None:  # a probability sample speaks only for where it lies
         ledger.drop(~within(inputs.area, xy, plane), OFF_AREA)
     ledger.check_enough(least)
@@ -238,7 +243,13 @@ def read_study(
     design = None
     if roles.design:
         design = read_design(
-            roles.design, layer, ledger=ledger, units=units, target=target, encoding=roles.encoding
+            roles.design,
+            layer,
+            ledger=ledger,
+            units=units,
+            target=target,
+            has_target=has_target,
+            encoding=roles.encoding,
         )
         notes += design_notes(roles.design, layer, ledger)
     decoder = _read_given(inputs, roles, used, target, task)
@@ -288,6 +299,7 @@ def read_study(
         has_target=has_target,
         mappable=has_target or located,
         zones=inputs.zones,
+        training=inputs.training,
         schema=schema,
         decoder=decoder,
         design=design,

@@ -15,6 +15,7 @@ from spatialrisk.estimators.fitted import TYPICAL_MISS
 from spatialrisk.estimators.metrics import Metric
 from spatialrisk.estimators.verdict import Verdict
 from spatialrisk.geodata.areas import HECTARE
+from spatialrisk.geodata.targets import RasterTarget
 from spatialrisk.models.description import describe
 from spatialrisk.progress import Progress
 from spatialrisk.report.record import plain
@@ -104,6 +105,7 @@ def _diagnostics(
     study: Study, held: HeldOut, estimate: Estimate, surfaces: Surfaces | None, losses: np.ndarray
 ) -> dict[str, Any]:
     sheet = study.roles.design.sheet
+    grid = study.target.stack.grid if isinstance(study.target, RasterTarget) else None
     return tables.weight_facts(estimate) | {
         "n_units": study.n_units,
         "outside_share": surfaces and surfaces.outside_share,
@@ -125,6 +127,9 @@ def _diagnostics(
         "has_rows": tables.has_rows(study),
         "hectares": study.target.square_metres and study.target.square_metres / HECTARE,
         "target_size": study.target.size,
+        "target_time": study.schema.target_time,
+        "grid": grid and {"transform": grid.transform[:6], "height": grid.height, "width": grid.width},
+        "suspects": study.suspects,
         "nodata_share": study.target.nodata_share,
         "lost_classes": study.lost_classes,
         "features": study.schema.features,
@@ -189,6 +194,7 @@ def write_up(
         pooled=tables.pooled_table(study, held, estimate, surfaces, losses),
         cells=tables.cell_table(study, held, surfaces),
         inputs=study.inputs,
+        labelled=tables.labelled_table(study, trained=held.final is not None),
         left_out=tables.left_out_table(study),
         zones=totals.zones,
         totals=totals.table,

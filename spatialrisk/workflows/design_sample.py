@@ -24,6 +24,7 @@ from spatialrisk.registry import ALLOCATIONS, choice
 from spatialrisk.sampling.allocation import LEAST_PER_STRATUM
 from spatialrisk.sampling.chances import inclusion_probabilities, pivotal_sample
 from spatialrisk.study import sheet
+from spatialrisk.study.blinding import Hidden
 from spatialrisk.study.nodata import Nodata
 from spatialrisk.study.samples import LEAST_SAMPLES
 from spatialrisk.workflows.assessment import Assessment, load
@@ -36,7 +37,10 @@ from spatialrisk.workflows.frames import (
 )
 
 MOST_POINTS = 100_000
-_ONLY_THERE = "The sample was drawn in the accessible area, so conclusions from it hold only there."
+_ONLY_THERE = (
+    "The sample was drawn where the target is accessible and not yet labelled, so conclusions from it hold "
+    "only there."
+)
 
 
 def design_sample(
@@ -72,7 +76,7 @@ def design_sample(
         accuracy: The user's accuracy to expect, 0.8 by default: a number, or one for each class as a
             mapping, a two-column table or "forest=0.9,water=0.7".
         legend: The name of each class of the map, in the same forms. By default, those in its file.
-        blind: Leave out the mapped value, and give the strata names that do not betray it.
+        blind: Hide the mapped value, and the strata and weights that would betray it.
         crs: The CRS of any input that has none.
         encoding: The encoding of a table or Shapefile that does not state its own, such as "cp1250".
         nodata: Values of the map that mean "missing".
@@ -107,9 +111,10 @@ def design_sample(
     )
     n = _sample_size(frame, n, precision, minimum)
     sizes = frame.strata.allocate(n, allocation, minimum)
-    rng = np.random.default_rng([seed, *b"points"])  # apart from the stream that drew the candidates
+    # Apart from the stream that drew the candidates, and from that of any earlier sample.
+    rng = np.random.default_rng([seed + frame.n_checked, *b"points"])
     points = _draw(frame, sizes, rng)
-    layer = _as_sheet(points, frame, sizes, blind=blind, rng=rng)
+    layer = _as_sheet(points, frame, sizes, blind=blind)
     layer.attrs = _facts(frame, sizes, seed)
     if precision and layer.attrs["precision"] > 1.02 * precision:
         layer.attrs["summary"] += (
@@ -231,11 +236,9 @@ def _draw(frame: SamplingFrame, sizes: np.ndarray, rng: np.random.Generator) -> 
 
 
 def _as_sheet(
-    points: pd.DataFrame, frame: SamplingFrame, sizes: np.ndarray, *, blind: bool, rng: np.random.Generator
+    points: pd.DataFrame, frame: SamplingFrame, sizes: np.ndarray, *, blind: bool
 ) -> gpd.GeoDataFrame:
     strata = points["stratum"].to_numpy()
-    parts = 1 + (rng.permutation(len(sizes)) if blind else np.arange(len(sizes)))
-    names = [f"S{part}" for part in parts] if blind and len(sizes) > 1 else frame.names
     drawn = sheet.Frame(
         sample=sha256(points.select_dtypes(float).to_numpy().tobytes()).hexdigest()[:8],
         n=len(points),
@@ -246,8 +249,8 @@ def _as_sheet(
     table = pd.DataFrame(
         {
             sheet.ID: points.index + 1,
-            sheet.STRATUM: np.array(names, object)[strata],
-            sheet.WEIGHT: points["weight"],
+            sheet.STRATUM: sheet.HIDDEN if blind else np.array(frame.names, object)[strata],
+            sheet.WEIGHT: np.nan if blind else points["weight"],
         }
     )
     shown = (sheet.TARGET_ROW,) if blind else ("mapped", sheet.TARGET_ROW)
@@ -262,7 +265,9 @@ def _as_sheet(
         table[list(sheet.DEGREES)] = np.column_stack([longitude, degrees.y]).round(8)
     elif placed:
         table = table.join(points[["x", "y"]])
-    table[sheet.TAG] = [drawn.tag(parts[stratum], sizes[stratum]) for stratum in strata]
+    rows = zip(table[sheet.ID], strata + 1, sizes[strata], points["weight"], strict=True)
+    designs = [Hidden(*row) for row in rows]
+    table[sheet.TAG] = [drawn.blind_tag(row) if blind else drawn.tag(row.part, row.quota) for row in designs]
     return gpd.GeoDataFrame(table, geometry=shapes)
 
 

@@ -41,6 +41,7 @@ _VALUE_STRATA, _POINTS_PER_STRATUM = 5, 10
 _CANDIDATES = 20  # for each point: more would spread the sample little better
 _ENOUGH_CELLS = 5000  # of an assessment's own, in an area
 _ERROR_BANDS = 4
+_MOST_LABELLED = 0.5  # of the cells, for the rest to stand for the whole target
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +60,7 @@ class SamplingFrame:
     relative_to: str | None  # what it is a share of, if it is not in percentage points
     assumption: str
     map: str = NO_MAP
+    n_checked: int = 0  # labels that earlier samples gave the assessment
 
 
 def _one_stratum(deviation: float, cells: float) -> Strata:
@@ -272,8 +274,14 @@ def _cells_to_draw(
 
 
 def frame_of_assessment(assessment: Assessment, area: shapely.Geometry | None, *, seed: int) -> SamplingFrame:
-    """A sample of the cells that stand for the target, which are themselves a random sample of it."""
+    """The cells that stand for the target, which are a random sample of it, but for those with a label."""
     cells, n_cells = _cells_to_draw(assessment, area, seed)
+    is_labelled = lookup.labelled_in(assessment).holds(cells)
+    if is_labelled.all():
+        raise InputError("Every cell that could be drawn is labelled already; enlarge the target or area=.")
+    if is_labelled.mean() > _MOST_LABELLED:
+        n_cells *= 1 - is_labelled.mean()
+    cells = cells[~is_labelled].reset_index(drop=True)
     guide = guide_of(assessment, cells["expected_loss"].to_numpy())
     deviation = guide.deviation
     if not guide.binary:
@@ -301,4 +309,5 @@ def frame_of_assessment(assessment: Assessment, area: shapely.Geometry | None, *
         relative_to=None if guide.binary else "it",
         assumption="from these labels alone, if the error map is right",
         map=lookup.fingerprint(assessment),
+        n_checked=assessment.diagnostics.get("n_checked", 0),
     )

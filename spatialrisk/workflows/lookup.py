@@ -12,13 +12,14 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
+from affine import Affine
 
 from spatialrisk.estimators.metrics import loss_of_figure
 from spatialrisk.geodata.areas import HECTARE, within
 from spatialrisk.geodata.census import Bands, NoCells, take_census
 from spatialrisk.geodata.crs import Plane
 from spatialrisk.geodata.extract import values_at
-from spatialrisk.geodata.grid import overlap
+from spatialrisk.geodata.grid import Grid, overlap
 from spatialrisk.geodata.layers import coordinates
 from spatialrisk.geodata.stack import Stack
 from spatialrisk.geodata.targets import CELLS, LayerTarget
@@ -28,14 +29,13 @@ from spatialrisk.numerics.matrices import subsample
 from spatialrisk.numerics.neighbours import nearest
 from spatialrisk.registry import mapped_metric
 from spatialrisk.report.record import Record
+from spatialrisk.study.identity import SAME_PLACE, Labelled, labelled_points
 from spatialrisk.study.sheet import TARGET_ROW
 from spatialrisk.workflows.assessment import Assessment
 from spatialrisk.workflows.cell_maps import LiveMaps, StoredMaps
 
 # Gives `prediction` (an amount, a class's position, or NaN) and `expected_loss`, from cells and their places.
 Measure: TypeAlias = Callable[[pd.DataFrame, np.ndarray | None], pd.DataFrame]
-
-_SAME_PLACE = 2.0  # metres: a spreadsheet may round degrees to five decimals
 
 
 def class_names(record: Record) -> list[str]:
@@ -44,6 +44,23 @@ def class_names(record: Record) -> list[str]:
 
 def plane_of(record: Record) -> Plane:
     return Plane.around(record.cells.crs, coordinates(record.cells))
+
+
+def labelled_in(record: Record) -> Labelled:
+    layer = record.labelled
+    if layer is None:  # before format 3
+        parts = [labelled_points(record.samples.geometry, trained=bool(record.diagnostics["refits"]))]
+        if record.checked is not None:
+            parts.append(
+                labelled_points(record.checked.geometry[record.checked["cause"] == ""], trained=False)
+            )
+        layer = pd.concat(parts, ignore_index=True)
+    grid = None
+    if cells := record.diagnostics.get("grid"):
+        grid = Grid(record.cells.crs, Affine(*cells["transform"]), cells["height"], cells["width"])
+    return Labelled(
+        layer=layer, plane=plane_of(record), grid=grid, target_time=record.diagnostics.get("target_time")
+    )
 
 
 def fingerprint(record: Record) -> str:
@@ -120,7 +137,7 @@ class LayerLookup:
         placed = np.isfinite(xy).all(axis=1)
         if placed.any() and np.isfinite(self.xy).all():
             apart, index = nearest(self.plane.metric(xy[placed]), self.plane.metric(self.xy))
-            tolerance = _SAME_PLACE if self.plane.crs else 1e-5 * np.ptp(self.xy, axis=0).max()
+            tolerance = SAME_PLACE if self.plane.crs else 1e-5 * np.ptp(self.xy, axis=0).max()
             positions[placed] = np.where(apart[:, 0] <= tolerance, index[:, 0], -1)
         return positions
 

@@ -14,7 +14,9 @@ from spatialrisk.geodata.crs import Plane
 from spatialrisk.geodata.layers import coordinates
 from spatialrisk.geodata.polygons import read_area
 from spatialrisk.sampling.placement import choose_cells
+from spatialrisk.study.sheet import TARGET_ROW
 from spatialrisk.workflows.assessment import Assessment, load
+from spatialrisk.workflows.lookup import labelled_in
 
 MOST_SUGGESTIONS = 2000
 NOT_A_DESIGN = (
@@ -67,8 +69,8 @@ def suggest_samples(
             "with coords=."
         )
     plane = Plane.around(cells.crs, cell_xy)
-    labelled = cells.geometry.to_wkb().isin(found.samples.geometry.to_wkb())
-    allowed = ~(labelled | cells.geometry.duplicated()).to_numpy()
+    points = cells.filter([TARGET_ROW]).assign(x=cell_xy[:, 0], y=cell_xy[:, 1])
+    allowed = ~(labelled_in(found).holds(points) | cells.geometry.duplicated().to_numpy())
     if area is not None:
         allowed &= within(read_area(area, cells, crs, encoding), cell_xy, plane)
     if allowed.sum() < n:

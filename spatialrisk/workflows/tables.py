@@ -21,6 +21,7 @@ from spatialrisk.numerics.matrices import principal_axes, subsample
 from spatialrisk.patterns.curve import check_points, lcf_curve
 from spatialrisk.patterns.window import Window
 from spatialrisk.registry import MOST_CLASS_BANDS, PER_CLASS
+from spatialrisk.study.identity import days_of, labelled_points, rows_among
 from spatialrisk.study.sheet import TARGET_ROW
 from spatialrisk.study.study import Study
 from spatialrisk.surfaces.class_sets import class_columns
@@ -102,6 +103,22 @@ def _crowd(task: Task) -> list[str]:
 def has_rows(study: Study) -> bool:
     """Whether the target is the user's own points or table."""
     return isinstance(study.target, LayerTarget) and study.target.own_shapes is not None
+
+
+def labelled_table(study: Study, *, trained: bool) -> gpd.GeoDataFrame:
+    """The samples and any training locations, by which no point is used again."""
+    used = study.used
+    target = study.target
+    rows = None
+    if isinstance(target, LayerTarget) and has_rows(study):
+        valid = np.flatnonzero(target.valid)
+        xy = None if study.cells.xy is None else target.layer_xy[valid]
+        rows = 1 + valid[rows_among(study.samples, study.schema.rows(target.layer.iloc[valid], xy))]
+    times = None if rows is not None else days_of(used, study.roles.time)
+    parts = [labelled_points(used.geometry, trained=trained, times=times, rows=rows)]
+    if study.training is not None:
+        parts.append(labelled_points(study.training.geometry, trained=True))
+    return pd.concat(parts, ignore_index=True)
 
 
 def cell_table(study: Study, held: HeldOut, surfaces: Surfaces | None) -> gpd.GeoDataFrame:

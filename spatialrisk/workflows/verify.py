@@ -78,18 +78,16 @@ def verify(
         cells=first.cells,
         classes=lookup.class_names(first),
         hectares=first.diagnostics.get("hectares"),
+        n_cells=first.diagnostics["target_size"],
         fingerprint=lookup.fingerprint(first),
+        sheets=first.diagnostics.get("sheets", []),
+        labelled=lookup.labelled_in(first),
+        time=first.options.get("time"),
         at=lookup.of_maps(first).at,
     )
     sample = read_checked(
         checked, known, label=label, coords=coords, crs=crs, nodata=nodata, encoding=encoding
     )
-    sheets = first.diagnostics.get("sheets", [])
-    if sample.sample in sheets:
-        raise InputError(
-            "These labels are already part of that result, and would count twice; give the result that was "
-            "made without them."
-        )
 
     metric = Metric.named(first.metric)
     losses = metric.loss(sample.y, Predictions(sample.predicted))
@@ -104,11 +102,16 @@ def verify(
     contradicted = conflict or totals.conflict
 
     table = _table(first, metric, sample, {"joined": joined, "design": own.figure, "first": before})
-    verdict = _judge(first, sample, joined, metric, _comparison(first, table, sample, conflict, totals))
+    # New labels cannot clear a doubt about the data.
+    suspects = [*(rules.Doubt(*doubt) for doubt in first.diagnostics.get("suspects", ())), *sample.doubts]
+    verdict = _judge(
+        first, sample, suspects, joined, metric, _comparison(first, table, sample, conflict, totals)
+    )
     facts = {
         "mean_loss": joined.mean,
         "typical_miss": None,
-        "sheets": [*sheets, *filter(None, [sample.sample])],
+        "sheets": [*known.sheets, *filter(None, [sample.sample])],
+        "suspects": list(map(list, suspects)),
         "first_method": first.diagnostics.get("first_method", first.method),
         "n_checked": first.diagnostics.get("n_checked", 0) + len(sample.y),
         "contradicted": contradicted,
@@ -127,6 +130,7 @@ def verify(
         table=table,
         totals=totals.table,
         zones=_zones(first, metric, before, joined, totals.table, contradicted),
+        labelled=pd.concat([known.labelled.layer, sample.labelled], ignore_index=True),
         checked=_checked_table(first, sample, losses),
         **_further_figures(first, sample, totals, before, joined, contradicted),
         _files=(*first._files, *sample.files),
@@ -212,11 +216,16 @@ def _comparison(
 
 
 def _judge(
-    first: Record, sample: Checked, joined: Figure, metric: Metric, comparison: rules.Doubt
+    first: Record,
+    sample: Checked,
+    suspects: list[rules.Doubt],
+    joined: Figure,
+    metric: Metric,
+    comparison: rules.Doubt,
 ) -> rules.Verdict:
     doubts = [
         comparison,
-        *sample.doubts,
+        *suspects,
         *rules.doubts_of_design(sample.design),
         *rules.doubts_of_ends(joined, metric, first.level),
     ]

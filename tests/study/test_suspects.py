@@ -119,12 +119,53 @@ def test_the_code_of_a_class_is_a_copy(field, quick):
     assert "'code' is a copy" in quick(samples, field.cells.assign(code=1)).reasons[0]
 
 
-@pytest.mark.parametrize(
-    ("scale", "offset", "suspect"), [(10, 0, 1), (0.01, 0, 1), (1, 273, 1), (0.1, 45, 0)]
-)
-def test_a_map_in_another_unit_is_named(scale, offset, suspect, field, quick):
+@pytest.mark.parametrize(("scale", "offset"), [(10, 0), (0.01, 0), (1, 273)])
+@pytest.mark.parametrize("weak", [False, True])
+def test_a_map_on_another_scale_is_refused(scale, offset, weak, field, quick):
+    mapped = 50 + 2 * field.b if weak else field.v + field.b
+    with pytest.raises(sr.InputError, match="on another scale"):
+        quick(field.plots, map_raster=field.raster("map", m=scale * mapped + offset))
+
+
+@pytest.mark.parametrize(("scale", "offset", "suspect"), [(3.28, 0, True), (1, 100, True), (0.1, 45, False)])
+def test_a_map_that_may_be_in_another_unit_is_named(scale, offset, suspect, field, quick):
     found = quick(field.plots, map_raster=field.raster("map", m=scale * (field.v + field.b) + offset))
     assert ("in one unit" in found.reasons[0]) == suspect
+
+
+def test_flag_codes_in_a_map_are_named_under_any_design_and_after_new_labels(field, quick):
+    mapped = (field.v + field.b).round()
+    mapped.flat[np.setdiff1d(np.arange(90), field.at)] = 200
+    mapped.flat[np.setdiff1d(np.arange(90, 100), field.at)] = 210
+    found = quick(field.plots, map_raster=field.raster("map", m=mapped), simple_random=True)
+    assert found.verdict == "unreliable"
+    assert "value 200 in the map" in found.reasons[0]
+    drawn = sr.design_sample(found, n=40)
+    verified = sr.verify(found, drawn, label=drawn["mapped"] + np.resize([-2, 2], 40))
+    assert verified.verdict == "unreliable"
+    assert found.reasons[0] in verified.reasons
+
+
+@pytest.mark.parametrize("share", [0.3, 0.95])
+def test_a_year_of_0_for_never_is_no_fill_value(share, field, quick, rng):
+    year = rng.integers(1985, 2021, (30, 30)) * (rng.random((30, 30)) > share)
+    found = quick(field.plots, field.raster("p", a=field.a, burnt=year.astype(float)))
+    assert "fill value" not in " ".join(found.reasons)
+
+
+@pytest.mark.parametrize(("name", "values"), [("fid", np.arange(150)[::-1] * 3), ("n", np.arange(1, 151))])
+def test_a_label_that_numbers_the_rows_is_refused(name, values, field, quick):
+    with pytest.raises(sr.InputError, match="only numbers the rows"):
+        quick(field.plots.assign(**{name: values}), field.raster("p", a=field.a), label=name)
+
+
+@pytest.mark.parametrize(
+    ("label", "classes"),
+    [("v", ["presence", "Background"]), ("v", ["oak", "pseudo-absence"]), ("pres_bg", [0, 1])],
+)
+def test_background_points_are_no_absences(label, classes, field, quick):
+    with pytest.raises(sr.InputError, match="no absences"):
+        quick(field.plots.assign(**{label: classes * 75}), field.raster("p", a=field.a), label=label)
 
 
 def test_a_programs_word_for_a_gap_is_no_silent_class(field, quick):

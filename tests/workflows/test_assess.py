@@ -115,10 +115,8 @@ def test_unusable_samples_are_counted_by_cause_with_their_class(scene):
 
 
 def test_own_values_count_even_off_the_raster(scene):
-    plots = scene.plots.assign(
-        rain=scene.rain[scene.at], heat=scene.heat[scene.at], geometry=scene.plots.translate(-3000, 0)
-    )
-    found = sr.assess(plots, scene.predictors, **QUICK)
+    plots = scene.plots.assign(rain=scene.rain[scene.at], heat=scene.heat[scene.at])
+    found = sr.assess(plots.assign(geometry=plots.translate(-8000, 0)), scene.predictors, **QUICK)
     assert found.n_samples == 300
     assert "their own values" in repr(found)
 

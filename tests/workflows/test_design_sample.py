@@ -109,10 +109,19 @@ def test_an_area_alone(halves):
 def test_a_blind_sheet_does_not_betray_the_map(scene, labelled, assess):
     blind = sr.design_sample(scene.class_map, n=60, blind=True)
     assert "mapped" not in blind
-    assert set(blind["stratum"]) == {"S1", "S2"}
-    assert assess(labelled(blind)).estimate == pytest.approx(
-        assess(labelled(blind), strata="map").estimate, 1e-4
-    )
+    for name in blind:  # no column sorts the points into groups
+        assert blind[name].nunique() in (0, 1, 60) or name in ("longitude", "latitude")
+    words = blind["design"].str.split(expand=True)
+    assert list(words.nunique()) == [1] * (words.shape[1] - 1) + [60]
+    assert blind["design"].str.len().nunique() == 1
+    opened = sr.design_sample(scene.class_map, n=60)
+    found = assess(labelled(blind))
+    assert found.interval == assess(labelled(opened)).interval
+    np.testing.assert_allclose(found.samples["design_weight"], opened["design_weight"])
+    with pytest.raises(sr.InputError, match="blind sheet has lost its column 'design'"):
+        assess(labelled(blind).drop(columns="design"))
+    with pytest.raises(sr.InputError, match=r"was changed \(id 1, 2"):
+        assess(labelled(blind).assign(design=blind["design"].str[:-1]))
 
 
 def as_table(points):
@@ -151,8 +160,8 @@ def test_a_sheet_without_its_tag_is_still_a_design(points, assess, clean):
     assert assess(points.drop(columns="design")).estimate == pytest.approx(clean.estimate)
     edited = points.assign(design=points["design"].mask(points["stratum"] == "1", "cloudy"))
     assert assess(edited).estimate == pytest.approx(clean.estimate)
-    unweighted = assess(points.drop(columns="design_weight"))
-    assert (unweighted.method, "no probability sample" in " ".join(unweighted.notes)) == ("auto", True)
+    with pytest.raises(sr.InputError, match="'design_weight' is lost"):
+        assess(points.drop(columns="design_weight"))
 
 
 @pytest.mark.parametrize("deleted", [False, True])

@@ -1,3 +1,5 @@
+import re
+
 import geopandas as gpd
 import numpy as np
 import pandas as pd
@@ -20,7 +22,9 @@ def zoned(scene, halves):
     zones = pd.concat(
         [halves, gpd.GeoDataFrame({"name": list(extra)}, geometry=list(extra.values()), crs=32632)]
     )
-    return sr.assess(scene.plots, scene.predictors, label="biomass", zones=zones.assign(area_ha=7), **QUICK)
+    return sr.assess(
+        scene.plots, scene.predictors, label="biomass", zones=zones.assign(area_ha=7), unit="t/ha", **QUICK
+    )
 
 
 def test_amounts_beside_the_map_and_the_truth(zoned, scene):
@@ -126,12 +130,11 @@ def test_one_stray_cell_does_not_move_the_estimate(scene, labelled, write_raster
 
 def test_a_large_target_is_read_in_part_and_says_so(scene, monkeypatch):
     exact = sr.assess(scene.plots, scene.predictors, label="biomass", **QUICK).totals.iloc[0]
-    for module in ("zones", "totals"):
-        monkeypatch.setattr(f"spatialrisk.workflows.{module}.MOST_PREDICTED", 300)
-    monkeypatch.setattr("spatialrisk.workflows.zones._ZONE_CELLS", 300)
+    monkeypatch.setattr("spatialrisk.workflows.zones._MOST_PREDICTED", 300)
+    monkeypatch.setattr("spatialrisk.geodata.targets.CELLS", 200)
     found = sr.assess(scene.plots, scene.predictors, label="biomass", **QUICK)
     row = found.totals.iloc[0]
-    assert "read from about 300 random cells" in " ".join(found.notes)
+    assert re.search(r"read from [23]\d\d random cells", " ".join(found.notes))
     assert row["area_ha"] == pytest.approx(exact["area_ha"])
     assert row["low"] < exact["mean"] < row["high"]
     assert row["high"] - row["low"] > 1.2 * (exact["high"] - exact["low"])

@@ -11,7 +11,7 @@ QUICK = {"model": "linear", "compare": False, "max_refits": 8}
 
 @pytest.fixture(scope="module")
 def first(scene, halves):
-    return sr.assess(scene.plots, scene.predictors, label="biomass", zones=halves, **QUICK)
+    return sr.assess(scene.plots, scene.predictors, label="biomass", zones=halves, unit="t/ha", **QUICK)
 
 
 @pytest.fixture(scope="module")
@@ -28,12 +28,16 @@ def true_rmse(found, truth):
     return float(np.sqrt(((found.predict()["prediction"] - truth) ** 2).mean()))
 
 
-def test_labels_that_agree_narrow_the_intervals(first, points, scene):
+def test_labels_that_agree_narrow_the_intervals(first, points, scene, labelled):
     found = sr.verify(first, points, label="biomass")
     table = found.table
-    widths = table["high"] - table["low"]
     assert (found.method, found.estimate) == ("joined", table["estimate"]["joined"])
     assert table["estimate"]["first"] == pytest.approx(first.estimate)
+    tables = (
+        sr.verify(first, labelled(sr.design_sample(first, n=60, random_state=seed)), label="biomass").table
+        for seed in range(5)
+    )
+    widths = sum(each["high"] - each["low"] for each in tables)
     assert widths["joined"] < min(widths["design"], widths["first"])
     assert found.interval[0] < true_rmse(first, scene.biomass) < found.interval[1]
     assert not found.diagnostics["contradicted"]
@@ -126,7 +130,8 @@ def test_a_sample_of_the_map_or_of_a_small_area_finds_cells_beyond_the_sampled_o
     assert set(of_map["stratum"]) == {"forêt", "grass"}
     for source in (found, folder):
         checked = sr.verify(source, of_map, label="cover").checked
-        assert list(checked["prediction"]) == list(of_map["mapped"])
+        trained = of_map.geometry.isin(scene.plots.geometry)
+        assert list(checked["prediction"].fillna("")) == list(of_map["mapped"].mask(trained, ""))
         with pytest.warns(UserWarning, match="only there"):
             drawn = sr.design_sample(source, n=250, area=halves[:1])
         assert drawn["design_weight"].sum() == pytest.approx(2360, rel=0.1)
