@@ -128,6 +128,11 @@ class Labelled:
             # Only two dates that differ show a repeat visit.
             visits = known[known[TIME].isna() | (known[TIME] == time) | np.isinf(time)]
             found[at] |= at_places(
-                points[["x", "y"]].to_numpy()[at], visits, self.plane, self.grid, tolerance
+                points[["x", "y"]].to_numpy()[at],
+                visits,
+                self.plane,
+                self.grid,
+                tolerance=tolerance,
+                reach=reach,
             )
         return found
