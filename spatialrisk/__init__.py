@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from spatialrisk.proj_data import ignore_foreign_database
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 ignore_foreign_database()
 del ignore_foreign_database

@@ -25,6 +25,8 @@ the plausible classes. Their coverage is measured, not guaranteed. \code{plot} d
   \item{\code{area}}{Polygons, or \code{c(xmin, ymin, xmax, ymax)}, that cut the target.}
   \item{\code{coords}, \code{crs}}{A plain table's east and north columns, and the CRS of a target that has
     none. By default, as for \code{\link{sr_assess}}.}
+  \item{\code{encoding}}{The encoding of a table or Shapefile that does not state its own, such as
+    \code{"cp1250"}.}
 }
 }
 \value{

@@ -29,6 +29,10 @@ sr_adapt(samples, target = NULL, label, model = "forest", ...)
     the variance. By default, on the features themselves.}
   \item{\code{area}}{Polygons, or \code{c(xmin, ymin, xmax, ymax)}, that cut the target. They never cut the
     samples.}
+  \item{\code{sample_predictors}}{Rasters to read at the samples, where the target is another date or a
+    scenario.}
+  \item{\code{sample_values}}{\code{"columns"} or \code{"rasters"}: which to use where the samples' columns
+    and the rasters differ.}
   \item{\code{features}}{The names of the columns or raster layers to use. By default every raster layer, or
     every column that both sides have except the label, coordinates, identifiers and dates.}
   \item{\code{categorical}}{The names of features whose numbers are class codes. Text and factors are
@@ -41,6 +45,8 @@ sr_adapt(samples, target = NULL, label, model = "forest", ...)
     as x and y.}
   \item{\code{crs}}{The CRS of any input that has none: an EPSG code, a string, or the result of
     \code{sf::st_crs}.}
+  \item{\code{encoding}}{The encoding of a table or Shapefile that does not state its own, such as
+    \code{"cp1250"}.}
   \item{\code{nodata}}{Values that mean "missing": \code{-9999} in every band and measured column, or
     \code{c(depth = 0, map = 255)} by name.}
   \item{\code{random_state}}{The seed, 0 by default. \code{set.seed} has no effect on the result.}

@@ -45,6 +45,13 @@ column of probabilities for each class. For \code{case_weights}, \code{fit} need
   \item{\code{area}}{Polygons, or \code{c(xmin, ymin, xmax, ymax)}, that cut the target. They never cut the
     samples.}
   \item{\code{zones}}{Polygons that each get an estimate.}
+  \item{\code{zone_name}}{The zones' column of names. Polygons that share a name are one zone.}
+  \item{\code{unit}}{The label's unit, such as \code{"t/ha"}. An amount has totals only if its unit is per
+    area.}
+  \item{\code{sample_predictors}}{Rasters to read at the samples, where the target is another date or a
+    scenario.}
+  \item{\code{sample_values}}{\code{"columns"} or \code{"rasters"}: which to use where the samples' columns
+    and the rasters differ.}
   \item{\code{features}}{The names of the columns or raster layers to use. By default every raster layer, or
     every column that both sides have except the label, coordinates, identifiers and dates.}
   \item{\code{categorical}}{The names of features whose numbers are class codes. Text and factors are
@@ -55,6 +62,8 @@ column of probabilities for each class. For \code{case_weights}, \code{fit} need
     as x and y.}
   \item{\code{crs}}{The CRS of any input that has none: an EPSG code, a string, or the result of
     \code{sf::st_crs}.}
+  \item{\code{encoding}}{The encoding of a table or Shapefile that does not state its own, such as
+    \code{"cp1250"}.}
   \item{\code{nodata}}{Values that mean "missing": \code{-9999} in every band and measured column, or
     \code{c(depth = 0, map = 255)} by name.}
   \item{\code{case_weights}}{The column of weights to fit the model with. They do not weigh its errors. A

@@ -30,6 +30,8 @@ sr_design_sample(source, n = NULL, precision = NULL, area = NULL, ...)
   \item{\code{legend}}{The name of each class of the map. By default, a factor raster's levels.}
   \item{\code{blind}}{Leave out the mapped value, and give the strata names that do not betray it.}
   \item{\code{crs}}{The CRS of any input that has none.}
+  \item{\code{encoding}}{The encoding of a table or Shapefile that does not state its own, such as
+    \code{"cp1250"}.}
   \item{\code{nodata}}{Values of the map that mean "missing".}
   \item{\code{random_state}}{The seed, 0 by default.}
 }

@@ -30,6 +30,8 @@ sr_lcf(points, window = NULL, other = NULL, ...)
     as x and y.}
   \item{\code{crs}}{The CRS of any input that has none: an EPSG code, a string, or the result of
     \code{sf::st_crs}.}
+  \item{\code{encoding}}{The encoding of a table or Shapefile that does not state its own, such as
+    \code{"cp1250"}.}
   \item{\code{random_state}}{The seed, 0 by default. \code{set.seed} has no effect on the result.}
 }
 }

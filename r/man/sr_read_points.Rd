@@ -20,6 +20,8 @@ sr_read_stack(paths, ...)
 \describe{
   \item{\code{crs}}{The CRS of any input that has none: an EPSG code, a string, or the result of
     \code{sf::st_crs}.}
+  \item{\code{encoding}}{The encoding of a table or Shapefile that does not state its own, such as
+    \code{"cp1250"}.}
   \item{\code{coords}}{For \code{sr_read_points}, the names of a plain table's east and north columns, unless
     they have usual names such as x and y.}
   \item{\code{categorical}}{For \code{sr_read_stack}, the bands to align by nearest neighbour, as those of

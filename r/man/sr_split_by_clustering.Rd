@@ -30,6 +30,8 @@ sr_split_by_region(points, area, ...)
     as x and y.}
   \item{\code{crs}}{The CRS of any input that has none: an EPSG code, a string, or the result of
     \code{sf::st_crs}.}
+  \item{\code{encoding}}{The encoding of a table or Shapefile that does not state its own, such as
+    \code{"cp1250"}.}
   \item{\code{threshold}}{By clustering only: the LCF AUC above which a group is clustered, 0.15 by default.}
   \item{\code{rule}}{By clustering only: with \code{"above"}, the default, every other group is the target.
     With \code{"paper"}, as in Serov et al., the source has an absolute AUC above the threshold, and the

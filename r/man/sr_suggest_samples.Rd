@@ -18,6 +18,8 @@ sr_suggest_samples(assessment, n = 30, area = NULL, ...)
 \describe{
   \item{\code{crs}}{The CRS of \code{area}, if it has none: an EPSG code, a string, or the result of
     \code{sf::st_crs}.}
+  \item{\code{encoding}}{The encoding of a table or Shapefile that does not state its own, such as
+    \code{"cp1250"}.}
 }
 }
 \value{

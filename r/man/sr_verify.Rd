@@ -18,6 +18,8 @@ sr_verify(assessment, checked, label, ...)
 \describe{
   \item{\code{coords}}{A plain table's east and north columns, if they are not those of the sheet.}
   \item{\code{crs}}{The CRS of \code{checked}, if it has none.}
+  \item{\code{encoding}}{The encoding of a table or Shapefile that does not state its own, such as
+    \code{"cp1250"}.}
   \item{\code{nodata}}{Labels that mean "missing".}
 }
 }
