@@ -1,5 +1,7 @@
 """The one error that a user's input can cause."""
 
+from spatialrisk.keys import without_keys
+
 
 class InputError(ValueError):
     """The input cannot be used. The message names the cause and the fix.
@@ -13,3 +15,6 @@ class InputError(ValueError):
     ...     print(error)
     The file no such file.gpkg does not exist; check the path.
     """
+
+    def __init__(self, message: str) -> None:
+        super().__init__(without_keys(message))

@@ -21,8 +21,8 @@ _WITNESSES = 50  # points that are remembered as given, since a swap can throw a
 def as_crs(crs: Any) -> CRS | None:
     try:
         return None if crs is None else CRS.from_user_input(crs)
-    except CRSError as error:
-        raise InputError(f"Unknown CRS {crs!r}; give crs= a code such as EPSG:4326.") from error
+    except CRSError:
+        raise InputError(f"Unknown CRS {crs!r}; give crs= a code such as EPSG:4326.") from None
 
 
 def fallback_crs(layers: Mapping[str, Any], crs: Any) -> CRS | None:

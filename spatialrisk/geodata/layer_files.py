@@ -26,6 +26,7 @@ from spatialrisk.geodata.decoding import known_encoding
 from spatialrisk.geodata.delimited import HEAD
 from spatialrisk.geodata.tables import read_csv, read_sheet
 from spatialrisk.geodata.vectors import count_features, read_parquet, read_vector, vector_layers
+from spatialrisk.keys import safe_address
 
 _TEXT = (".csv", ".tsv", ".txt")
 _SHEETS = (".xlsx", ".xlsm", ".ods", ".xls")
@@ -217,7 +218,7 @@ def read_file(
     path, layer = _split(source)
     encoding = None if encoding is None else known_encoding(encoding)
     if not os.path.exists(path):  # noqa: PTH110
-        raise InputError(f"The file {path} does not exist; check the path.")
+        raise InputError(f"The file {safe_address(str(path))} does not exist; check the path.")
     try:
         # The libraries warn of what does not matter here, such as a missing style or a measure on a point.
         with warnings.catch_warnings(action="ignore"), _unpacked(path) as unpacked:

@@ -141,5 +141,5 @@ def read_folder(folder: Path) -> tuple[dict[str, Any], StoredRun]:
     except (OSError, TypeError, ValueError) as error:
         raise InputError(
             f"Cannot open {folder} as a results folder ({error}); give the folder that assess wrote."
-        ) from error
+        ) from None  # the cause would be printed with any key that the path holds
     return found, run

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +10,7 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 
-from spatialrisk.geodata.remote import without_secrets
+from spatialrisk.keys import safe_address, without_keys
 
 _JSON_KEYS = (
     "task metric method level estimate interval naive verdict reasons notes n_samples n_dropped dropped "
@@ -35,10 +36,12 @@ def _described(value: Any) -> Any:
         return {str(key): _described(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_described(item) for item in value]
-    if value is None or isinstance(value, str | int | float | np.number):
-        return without_secrets(value) if isinstance(value, str) else plain(value)
-    if hasattr(value, "__fspath__") or hasattr(value, "isoformat") or hasattr(value, "get_params"):
-        return " ".join(str(value).split())
+    if isinstance(value, str | os.PathLike):
+        return safe_address(os.fspath(value))
+    if value is None or isinstance(value, int | float | np.number):
+        return plain(value)
+    if hasattr(value, "isoformat") or hasattr(value, "get_params"):
+        return without_keys(" ".join(str(value).split()))
     return getattr(value, "__name__", None) or f"<{type(value).__name__}>"
 
 
