@@ -5,21 +5,27 @@ from __future__ import annotations
 import glob
 import os
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
+from urllib.parse import unquote
 from zipfile import BadZipFile, ZipFile
 
 from spatialrisk.errors import InputError
-from spatialrisk.geodata import remote
+from spatialrisk.geodata.remote import is_remote
+from spatialrisk.keys import safe_address
 
 _ZIPPED = re.compile(r"(?:/vsizip/|zip(?:\+file)?:/{1,2})?\{?(.+?\.zip)\}?(?:[!/\\]+(.*))?", re.IGNORECASE)
 _FIELD = re.compile(r'"([^"]+)"|((?:[A-Za-z]:[\\/])?[^:"]+)')  # of DRIVER:file:part; a drive has a colon too
+_LOST_SLASH = re.compile(r"\b(https?|ftp|s3|gs|az):/(?!/)", re.IGNORECASE)  # as in a Path of a URL
+# GDAL hands such a URL to the NetCDF library, which cannot open it and prints it, with its key.
+_SIGNED_NETCDF = re.compile(r'^(NETCDF:"?)(?=https?://.*[?@])', re.IGNORECASE)
+_OF_QGIS = re.compile(r"\|(?:credential|option):| authcfg=")
 _PACKED = re.compile(r"/vsi(?:gzip|tar)/(.+?\.(?:gz|tgz|tar))(?:/.*)?")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Address:
-    name: str  # what GDAL opens, from any working directory
+    name: str = field(repr=False)  # what GDAL opens, from any working directory; it may hold a key
     origin: str  # the name of the file, without its folder
     stem: str
     file: Path | None = None  # on this machine: the zip, for a member of one
@@ -28,7 +34,7 @@ class Address:
 
     @property
     def location(self) -> str:
-        return remote.without_secrets(self.name.removeprefix("/vsizip/"))
+        return self.name.removeprefix("/vsizip/") if self.file else safe_address(self.name)
 
     def members(self) -> list[str]:
         """The names of all files in the zip."""
@@ -75,14 +81,20 @@ def _zipped(text: str) -> Address | None:
 
 
 def _subdataset(text: str) -> Address | None:
-    for field in list(_FIELD.finditer(text))[1:]:
-        group = 1 if field[1] else 2
-        path = _existing(field[group])
-        holder = _zipped(field[group]) or (path and path.is_file() and _plain(path, Path(field[group])))
+    for found in list(_FIELD.finditer(text))[1:]:
+        group = 1 if found[1] else 2
+        path = _existing(found[group])
+        holder = _zipped(found[group]) or (path and path.is_file() and _plain(path, Path(found[group])))
         if holder:
-            name = text[: field.start(group)] + holder.name + text[field.end(group) :]
-            return replace(holder, name=name, part=text[field.end() :].strip(':/"') or None)
+            name = text[: found.start(group)] + holder.name + text[found.end(group) :]
+            return replace(holder, name=name, part=text[found.end() :].strip(':/"') or None)
     return None
+
+
+def _elsewhere(name: str, file: Path | None = None) -> Address:
+    """What only GDAL can find. Its bands are named after the part of it that may be shown."""
+    shown = PurePosixPath(unquote(safe_address(name)).replace("\\", "/"))
+    return Address(name=name, origin=shown.name, stem=shown.stem, file=file)
 
 
 def _plain(file: Path, given: Path) -> Address:
@@ -104,19 +116,23 @@ def matching(raster: str | os.PathLike[str]) -> list[str]:
 
 
 def address_of(raster: str | os.PathLike[str]) -> Address:
+    if _OF_QGIS.search(os.fspath(raster)):
+        raise InputError(
+            f"The address of {safe_address(os.fspath(raster))} has options or credentials that only QGIS "
+            "reads; use the QGIS plugin, or put the options in a VRT and the keys in GDAL's variables."
+        )
     text, _, table = os.fspath(raster).partition("|layername=")
     if table:
         return replace(address_of(text), part=table)
-    if remote.is_url(text):
-        name = remote.file_name(text)
-        return Address(name=text, origin=name.name, stem=name.stem)
     if address := _zipped(text):
         return address
     given = Path(text).expanduser()
     if file := _existing(text):
         return _plain(file, given)
+    if is_remote(url := _LOST_SLASH.sub(r"\1://", text, count=1)):
+        return _elsewhere(_SIGNED_NETCDF.sub(r"\1/vsicurl/", url))
     if not (":" in text[2:] or text.startswith("/vsi")):
-        raise InputError(f"The file {given} does not exist; check the path.")
+        raise InputError(f"The file {safe_address(str(given))} does not exist; check the path.")
     if packed := _PACKED.fullmatch(text):
-        return Address(name=text, origin=given.name, stem=given.stem, file=_existing(packed[1]))
-    return _subdataset(text) or Address(name=text, origin=given.name, stem=given.stem)
+        return _elsewhere(text, _existing(packed[1]))
+    return _subdataset(text) or _elsewhere(text)

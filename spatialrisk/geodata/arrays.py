@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import warnings
 from collections.abc import Hashable, Mapping
 from contextlib import suppress
@@ -14,9 +15,10 @@ import xarray as xr
 from rasterio.windows import Window
 
 from spatialrisk.errors import InputError
-from spatialrisk.geodata import remote
 from spatialrisk.geodata.axes import Layout, layout_of, load_rioxarray, spatial_dimensions
+from spatialrisk.geodata.netcdf import default_fill
 from spatialrisk.geodata.packing import Packing, numbers
+from spatialrisk.geodata.remote import reading
 from spatialrisk.geodata.sources import IN_MEMORY, Skipped, Source, SourceBand, numbered
 from spatialrisk.geodata.thematic import classes_in_tags
 
@@ -30,21 +32,8 @@ class ArraySource(Source):
 
     def stored(self, window: Window, bands: list[int]) -> np.ndarray:
         at = (bands, *window.toslices())[-self.array.ndim :]
-        try:
+        with reading(self.location, "check what it is read from, and copy a damaged file again"):
             part = self.array[at].compute(scheduler="synchronous").to_numpy()
-        except InputError:
-            raise
-        except Exception as error:  # a lazy array may run any code, on any server
-            if remote.is_url(self.location):
-                raise remote.unreachable(self.location, error) from error
-            fix = (
-                "check what it is read from"
-                if self.origin == IN_MEMORY
-                else "if the file is damaged, copy it again"
-            )
-            raise InputError(
-                remote.without_secrets(f"Cannot read {self.location} ({error}); {fix}.")
-            ) from error
         return part.reshape(-1, window.height, window.width).astype(float)
 
 
@@ -54,7 +43,7 @@ def _packings(array: xr.Variable, count: int) -> list[Packing]:
     pending = {"scale_factor", "add_offset", "scales", "offsets", "_Unsigned"} & set(attributes)
     facts = attributes if pending else encoding | attributes
     fills = (attributes.get(key) for key in ("_FillValue", "fill_value", "nodata", "nodatavals"))
-    nodata = next((fill for fill in fills if fill is not None), None)
+    nodata = next((fill for fill in fills if fill is not None), default_fill(array))
     if "missing_value" not in attributes and "_Unsigned" not in encoding:  # xarray misses it if unsigned
         facts = facts | {"missing_value": None}
 
@@ -80,8 +69,8 @@ def _band_names(array: xr.Variable, name: Hashable, axes: Mapping[Any, xr.Variab
 
 
 def _files(raster: xr.Variable | xr.Dataset) -> tuple[Path, ...]:
-    path = Path(str(raster.encoding.get("source", "")))
-    return (path.resolve(),) if path.is_file() else ()
+    source = str(raster.encoding.get("source", ""))
+    return (Path(source).resolve(),) if os.path.isfile(source) else ()  # noqa: PTH113  Path's raises on a long URL.
 
 
 def _called(name: Hashable, location: str | None) -> str:
@@ -123,6 +112,7 @@ def _source(
         bands=tuple(bands),
         georeferenced=layout.georeferenced,
         files=_files(variable),
+        notes=layout.notes,
         array=array,
     )
 
@@ -138,7 +128,7 @@ def from_array(array: xr.DataArray) -> Source:
 def _kind(variable: xr.Variable) -> tuple[Hashable, ...]:
     """What variables on one grid have in common."""
     facts = variable.attrs | variable.encoding
-    return variable.dims, str(facts.get("grid_mapping")), str(facts.get("crs"))
+    return variable.dims, str(facts.get("grid_mapping")), str(facts.get("crs")), str(facts.get("_CRS"))
 
 
 def _with_coordinates(dataset: xr.Dataset) -> xr.Dataset:
@@ -157,10 +147,15 @@ def _layouts(dataset: xr.Dataset, names: list[Hashable], location: str | None) -
     examples = {_kind(dataset.variables[name]): name for name in reversed(names)}
     arrays = {kind: dataset[name] for kind, name in examples.items()}
     arrays = {kind: array for kind, array in arrays.items() if spatial_dimensions(array)}
+    # Where an array was split into variables, its attributes went to the dataset.
+    placement = {name: value for name, value in dataset.attrs.items() if name == "transform"}
     crs = None
     with warnings.catch_warnings(action="ignore"), suppress(load_rioxarray()):  # if the variables differ
         crs = dataset[[array.name for array in arrays.values()]].rio.crs
-    return {kind: layout_of(array, crs, _called(array.name, location)) for kind, array in arrays.items()}
+    return {
+        kind: layout_of(array.assign_attrs(placement | array.attrs), crs, _called(array.name, location))
+        for kind, array in arrays.items()
+    }
 
 
 def from_dataset(dataset: xr.Dataset, location: str | None = None, *, only: str = "") -> list[Source]:

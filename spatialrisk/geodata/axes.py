@@ -125,23 +125,50 @@ class Layout:
     grid: Grid
     georeferenced: bool  # otherwise they have no coordinates
     order: dict[Hashable, Any]  # an indexer for y, and one for x
+    notes: tuple[str, ...]
 
     def arranged(self, variable: xr.Variable) -> xr.Variable:
         """With y and x last, and in the grid's order."""
         return variable.isel(self.order).transpose(..., *self.order)
 
 
-def _from_corners(transform: Affine, stated: Affine) -> Affine:
-    """stackstac's coordinates are by default the cells' corners, not their centres, as its transform shows.
+def _stated_crs(array: xr.DataArray) -> Any:
+    """As CF states it, or GDAL in a Zarr store, or stackstac."""
+    with warnings.catch_warnings(action="ignore"):
+        if crs := array.rio.crs:
+            return crs
+    if isinstance(spellings := array.attrs.get("_CRS"), dict):
+        return spellings.get("wkt") or spellings.get("projjson") or spellings.get("url")
+    return _stackstac_epsg(array)
 
-    That was made before any cut, so it can tell only how the coordinates lie within its cells.
+
+def _stackstac_epsg(array: xr.DataArray) -> int | None:
+    """stackstac leaves this coordinate on its arrays, and it outlives their attributes."""
+    epsg = array.coords.variables.get("epsg")
+    return int(epsg) if epsg is not None and not epsg.ndim and epsg.dtype.kind in "iu" else None
+
+
+def _placed(array: xr.DataArray, transform: Affine) -> tuple[Affine, tuple[str, ...]]:
+    """`transform`, moved if the coordinates are the cells' corners, as stackstac's are by default; and notes.
+
+    The stated transform was made before any cut, so it can tell only how the coordinates lie in its cells.
     """
-    if not np.allclose(np.abs([transform.a, transform.e]), np.abs([stated.a, stated.e])):
-        return transform
+    cell = np.abs([transform.a, transform.e])
+    stated = array.attrs.get("transform")
+    notes: tuple[str, ...] = ()
+    if not isinstance(stated, Affine):
+        if _stackstac_epsg(array) is None:
+            return transform, ()
+        stated = Affine.scale(cell[0], -cell[1])  # by default, its cells' edges are multiples of their size
+        notes = (
+            "An array from stackstac has lost its attribute 'transform', so its cells were placed as "
+            "stackstac places them by default. If it was made with snap_bounds=False, they may be half a "
+            "cell off: compute with keep_attrs=True.",
+        )
     offsets = np.array(~stated @ (transform.c, transform.f)) % 1
-    if not np.allclose(offsets, 0.5, atol=1e-3):
-        return transform
-    return Affine.translation(stated.a / 2, stated.e / 2) @ transform
+    if np.allclose(cell, np.abs([stated.a, stated.e])) and np.allclose(offsets, 0.5, atol=1e-3):
+        return Affine.translation(stated.a / 2, stated.e / 2) @ transform, notes
+    return transform, notes
 
 
 def layout_of(array: xr.DataArray, crs: Any, what: str) -> Layout:
@@ -159,8 +186,7 @@ def layout_of(array: xr.DataArray, crs: Any, what: str) -> Layout:
         raise InputError(f"There are no cells in {what}; check how it was cut.")
     order: dict[Hashable, Any] = {array[name].dims[0]: slice(None) for name in (y, x)}
     array = _indexed(array)
-    with warnings.catch_warnings(action="ignore"):
-        crs = as_crs(array.rio.crs or crs)
+    crs = as_crs(_stated_crs(array) or crs)
     if crs is None and _words(array, x) & _LONGITUDE:
         crs = as_crs(4326)
     has_axes = y in array.coords and x in array.coords
@@ -174,12 +200,11 @@ def layout_of(array: xr.DataArray, crs: Any, what: str) -> Layout:
     array = array.transpose(..., y, x)
     with warnings.catch_warnings(action="ignore"):  # of a rotated grid, whose transform is kept as it is
         transform = array.rio.set_spatial_dims(x_dim=x, y_dim=y).rio.transform(recalc=True)
-    if has_axes and isinstance(stated := array.attrs.get("transform"), Affine):
-        transform = _from_corners(transform, stated)
     if has_axes and transform.is_identity and 1 in array.shape[-2:]:
         raise InputError(f"The size of the cells of {what} is unknown; it needs two along each axis.")
     georeferenced = has_axes or not transform.is_identity
     if not georeferenced and _curvilinear(array):
         raise curved
+    transform, notes = _placed(array, transform) if has_axes else (transform, ())
     grid = Grid(crs, Affine.scale(scale) @ transform, array.sizes[y], array.sizes[x])
-    return Layout(grid=grid, georeferenced=georeferenced, order=order)
+    return Layout(grid=grid, georeferenced=georeferenced, order=order, notes=notes)

@@ -7,30 +7,28 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import rasterio
 import xarray as xr
-from rasterio._err import CPLE_BaseError
 from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
 from spatialrisk.errors import InputError
-from spatialrisk.geodata import remote
 from spatialrisk.geodata.addresses import Address, address_of
 from spatialrisk.geodata.arrays import ArraySource
 from spatialrisk.geodata.crs import as_crs
 from spatialrisk.geodata.grid import Grid
 from spatialrisk.geodata.packing import Packing
+from spatialrisk.geodata.remote import reading
 from spatialrisk.geodata.sources import IN_MEMORY, Skipped, Source, SourceBand, numbered
 from spatialrisk.geodata.thematic import classes_in_tables, classes_in_tags
 
-GDAL_ERRORS = (RasterioError, CPLE_BaseError)
 _PREVIEW_SIDE = 256
 _filters = threading.RLock()  # warning filters belong to the process, not to a thread
 
@@ -49,24 +47,21 @@ def open_quietly(name: Any, mode: str = "r", **profile: Any) -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class FileSource(Source):
-    path: str
+    path: str = field(repr=False)  # it may hold a key
     indexes: tuple[int, ...]
     alphas: tuple[int, ...]
     masks: tuple[int | None, ...]  # for each band, the one whose mask band it shares, if it has one
 
     def stored(self, window: Window, bands: list[int]) -> np.ndarray:
         quiet: AbstractContextManager[None] = nullcontext() if self.georeferenced else _quiet()
-        try:
-            # A handle is not safe to share between threads.
-            with quiet, remote.patient(), rasterio.open(self.path) as file:
-                return self.stored_in(file, window, bands)
-        except GDAL_ERRORS as error:
-            if remote.is_url(self.path):
-                raise remote.unreachable(self.path, error) from error
-            raise InputError(
-                f"Cannot read {self.location} ({error.__cause__ or error}); if the file is damaged, copy it "
-                "again. A cluster's workers need it under the same path."
-            ) from error
+        fix = "if the file is damaged, copy it again. A cluster's workers need it under the same path"
+        # Each read opens the file, since a handle is not safe to share between threads.
+        with quiet, reading(self.path, fix), rasterio.open(self.path) as file:
+            return self.stored_in(file, window, bands)
+
+    def colours(self, band: int) -> dict[int, tuple[int, ...]]:
+        with reading(self.path, "if the file is damaged, copy it again"), open_quietly(self.path) as file:
+            return file.colormap(self.indexes[band])
 
     def stored_in(self, file: DatasetReader, window: Window, bands: list[int]) -> np.ndarray:
         by_type, by_mask = defaultdict(list), defaultdict(list)
@@ -137,7 +132,7 @@ def files_of(file: DatasetReader, seen: set[str] | None = None) -> set[str]:
     fresh = [name for name in file.files if name not in seen]
     seen.update(fresh)
     for name in fresh if file.driver == "VRT" else ():
-        with suppress(InputError, *GDAL_ERRORS):  # a missing member is reported when it is read
+        with suppress(InputError, RasterioError):  # a missing member is reported when it is read
             if name != file.name and address_of(name).file:
                 with open_quietly(name) as member:
                     files_of(member, seen)
@@ -236,6 +231,6 @@ def loaded(file: DatasetReader) -> Source:
     """An open dataset that no name would open again, such as one in memory or a warped view, read whole."""
     source = from_gdal(file, Address(name="band", origin=IN_MEMORY, stem="band"))
     values = source.stored_in(file, Window(0, 0, file.width, file.height), list(range(len(source.bands))))
-    shared = {field.name: getattr(source, field.name) for field in fields(Source)}
+    shared = {each.name: getattr(source, each.name) for each in fields(Source)}
     shared["files"] = _local_files(files_of(getattr(file, "src_dataset", file)))
     return ArraySource(**shared, array=xr.Variable(("band", "y", "x"), values))

@@ -8,11 +8,32 @@ from importlib.util import find_spec
 from typing import Any
 from zipfile import ZipFile
 
+import numpy as np
 import xarray as xr
 
 from spatialrisk.geodata.addresses import Address
 
 DECODING: dict[str, Any] = {"decode_coords": "all", "decode_times": False, "decode_timedelta": False}
+# What the format puts in cells that were never written. Its guide says to assume none for bytes.
+_DEFAULT_FILLS = {
+    "i2": -32767,
+    "u2": 65535,
+    "i4": -2147483647,
+    "u4": 4294967295,
+    "i8": -9223372036854775806,
+    "u8": 18446744073709551614,
+    "f4": 9.969209968386869e36,
+    "f8": 9.969209968386869e36,
+}
+_MARK = "original_shape"  # xarray puts it in the encoding of what netCDF4 or h5netcdf has read
+
+
+def default_fill(variable: xr.Variable) -> float | None:
+    """The fill value of a NetCDF variable that states none. netCDF4 and GDAL mask it, and xarray does not."""
+    facts = variable.encoding | variable.attrs
+    if _MARK not in facts or "_FillValue" in facts or "_Unsigned" in facts:
+        return None
+    return _DEFAULT_FILLS.get(np.dtype(facts.get("dtype", variable.dtype)).str[1:])
 
 
 def _store(address: Address, group: str | None) -> Any:
@@ -41,4 +62,6 @@ def open_netcdf(address: Address, group: str) -> tuple[xr.Dataset, list[str]]:
         if address.member:  # it cannot be opened again by name
             dataset = dataset.load()
         store.close()
+    for variable in dataset.variables.values():  # SciPy's reader leaves no mark
+        variable.encoding.setdefault(_MARK, variable.shape)
     return dataset, groups

@@ -58,7 +58,7 @@ class Packing:
             decoded=decoded,
         )
         fills = numbers(nodata) + numbers(attributes.get("missing_value"))
-        missing = tuple(packing.value_of(fill) for fill in fills if abs(fill) <= _FILL)
+        missing = tuple(value for value in map(packing.value_of, fills) if abs(value) <= _FILL)
         low, high = packing._limits(attributes)
         return replace(packing, missing=missing, low=max(low, -_FILL), high=min(high, _FILL))
 

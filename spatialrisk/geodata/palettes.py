@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, ElementTree, SubElement
 
-from spatialrisk.geodata.gdal import FileSource, open_quietly
 from spatialrisk.geodata.stack import Stack
 
 # A raster attribute table's columns: the name, GDALRATFieldType and GDALRATFieldUsage.
@@ -47,9 +46,5 @@ def write_class_names(raster: Path, swatches: Mapping[int, Swatch]) -> None:
 def colour_table(stack: Stack) -> dict[int, str]:
     """The colour of each value of the first band, if its file gives any."""
     band = stack.bands[0]
-    source = stack.sources[band.source]
-    if not (band.paletted and isinstance(source, FileSource)):
-        return {}
-    with open_quietly(source.path) as file:
-        table = file.colormap(source.indexes[band.index])
+    table = stack.sources[band.source].colours(band.index) if band.paletted else {}
     return {code: f"#{bytes(rgba[:3]).hex()}" for code, rgba in table.items()}

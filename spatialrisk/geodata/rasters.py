@@ -4,24 +4,25 @@ from __future__ import annotations
 
 import glob
 import os
-import warnings
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+import rasterio
 import xarray as xr
 from rasterio.drivers import raster_driver_extensions
+from rasterio.errors import RasterioError
 from rasterio.io import DatasetReader, DatasetWriter, MemoryFile
 from rasterio.vrt import WarpedVRT
 
 from spatialrisk.errors import InputError
-from spatialrisk.geodata import remote
 from spatialrisk.geodata.addresses import Address, address_of, in_zip, matching
 from spatialrisk.geodata.arrays import from_array, from_dataset, no_grid
-from spatialrisk.geodata.gdal import GDAL_ERRORS, files_of, from_gdal, loaded, open_quietly
-from spatialrisk.geodata.netcdf import DECODING, open_netcdf
-from spatialrisk.geodata.sources import Skipped, Source
+from spatialrisk.geodata.gdal import files_of, from_gdal, loaded, open_quietly
+from spatialrisk.geodata.netcdf import open_netcdf
+from spatialrisk.geodata.remote import is_remote, reading
+from spatialrisk.geodata.sources import IN_MEMORY, Skipped, Source
 
 _NETCDF = (".nc", ".nc4", ".cdf", ".netcdf")
 _ZARR_MARKS = ("zarr.json", ".zgroup")
@@ -55,36 +56,15 @@ def _from_netcdf(address: Address) -> list[Source]:
 
 def _is_zarr(address: Address) -> bool:
     if address.file is None:
-        return remote.is_url(address.name) and address.origin.lower().endswith(".zarr")
+        return is_remote(address.name) and address.origin.lower().endswith(".zarr")
     return address.member is None and any((address.file / mark).is_file() for mark in _ZARR_MARKS)
 
 
 def _from_zarr(address: Address) -> list[Source]:
-    """By xarray, since GDAL's wheels lack Zarr's usual compression."""
-    options: dict[str, Any] = {}
-    if address.name.lower().startswith("http"):
-        from aiohttp import ClientTimeout
+    from spatialrisk.geodata.zarr_arrays import from_zarr  # zarr is slow to load
 
-        # Without `trust_env`, it would ignore the proxy.
-        patience = ClientTimeout(sock_connect=remote.PATIENCE, sock_read=remote.PATIENCE)
-        options["storage_options"] = {"client_kwargs": {"timeout": patience, "trust_env": True}}
-    try:
-        with warnings.catch_warnings(action="ignore"):  # that its metadata are not consolidated
-            dataset = xr.open_zarr(address.name, chunks=None, **DECODING, **options)
-    except Exception as error:  # each kind of store has errors of its own
-        if address.file is None:
-            raise remote.unreachable(address.name, error) from error
-        raise InputError(
-            f"Cannot read the Zarr store {address.location} ({error}); give one that xarray opens."
-        ) from error
-    sources = from_dataset(dataset, address.location, only=address.part or "")
-    if address.part and not sources:
-        raise InputError(
-            f"{address.location} has no raster {address.part!r}; it holds {', '.join(map(str, dataset))}."
-        )
-    if not sources:
-        raise no_grid(dataset, address.location)
-    return [replace(source, files=(address.file,) if address.file else ()) for source in sources]
+    with reading(address.name, "give a Zarr store that xarray opens"):
+        return from_zarr(address)
 
 
 def _georeferenced_only(sources: list[Source]) -> list[Source]:
@@ -115,28 +95,20 @@ def _from_parts(file: DatasetReader, address: Address) -> list[Source]:
 
 
 def _from_file(address: Address) -> list[Source]:
-    try:
+    with reading(address.name, "give a file that GDAL opens as a raster, such as a GeoTIFF"):
         by_layer_name = address.part and address.name == address_of(address.file or address.name).name
         if by_layer_name and address.origin.lower().endswith(".gpkg"):
-            with suppress(*GDAL_ERRORS), open_quietly(f'GPKG:"{address.name}":{address.part}') as file:
+            with suppress(RasterioError), open_quietly(f'GPKG:"{address.name}":{address.part}') as file:
                 return [from_gdal(file, replace(address, name=file.name))]
         with open_quietly(address.name) as file:
             if file.count and not by_layer_name:
                 return [from_gdal(file, address)]
             return _from_parts(file, address if by_layer_name else replace(address, part=None))
-    except GDAL_ERRORS as error:
-        if remote.is_url(address.name):
-            raise remote.unreachable(address.name, error) from error
-        reason = str(error.__cause__ or error).strip().rstrip(".")
-        raise InputError(
-            f"Cannot read {address.location} as a raster (GDAL says: {reason}); give a file that GDAL opens "
-            "as one, such as a GeoTIFF."
-        ) from error
 
 
 def _files_opened(name: str) -> set[str]:
     """The files of the raster `name`, and none if it is not one."""
-    with suppress(*GDAL_ERRORS), open_quietly(name) as file:
+    with suppress(RasterioError), open_quietly(name) as file:
         # GDAL would read any file that shares a header's stem, even a style or a note, as its cells.
         raw = Path(name).suffix.lower() in _RAW or f"{name}.hdr" in file.files
         if raw or file.driver not in ("ENVI", "EHdr"):
@@ -145,7 +117,7 @@ def _files_opened(name: str) -> set[str]:
 
 
 def _driver(address: Address) -> str | None:
-    with suppress(*GDAL_ERRORS), open_quietly(address.name) as file:
+    with suppress(RasterioError), open_quietly(address.name) as file:
         return file.driver
     return None
 
@@ -208,7 +180,7 @@ def _from_address(address: Address) -> list[Source]:
 
 def _from_open_dataset(file: Any) -> list[Source]:
     if isinstance(file, DatasetReader) and not file.options and not file.name.startswith("/vsimem"):
-        with suppress(*GDAL_ERRORS), open_quietly(file.name) as again:
+        with suppress(RasterioError), open_quietly(file.name) as again:
             if again.shape == file.shape:  # not so at an overview's level
                 return open_sources(file.name)
     if file.closed:
@@ -217,22 +189,21 @@ def _from_open_dataset(file: Any) -> list[Source]:
 
 
 def open_sources(raster: Any) -> list[Source]:
-    """The sources in a path, an xarray object, an open rasterio dataset, or a list of them."""
-    if isinstance(raster, list | tuple):
-        return [source for item in raster for source in open_sources(item)]
+    """The sources in a path or pattern, an xarray object, or an open rasterio dataset."""
     if isinstance(raster, xr.DataArray):
         return [from_array(raster)]
     if isinstance(raster, xr.Dataset):
         if sources := from_dataset(raster):
             return sources
         raise no_grid(raster, "the dataset")
-    with remote.patient():  # outside an environment, GDAL also prints its complaints
-        if isinstance(raster, DatasetReader | DatasetWriter | WarpedVRT):
+    if isinstance(raster, DatasetReader | DatasetWriter | WarpedVRT):
+        with reading(getattr(raster, "src_dataset", raster).name, "check what it is read from"):
             return _from_open_dataset(raster)
-        if isinstance(raster, MemoryFile):
-            with open_quietly(raster.name) as file:
-                return [loaded(file)]
-        if isinstance(raster, str | os.PathLike):
+    if isinstance(raster, MemoryFile):
+        with reading(IN_MEMORY, "check what was written to it"), open_quietly(raster.name) as file:
+            return [loaded(file)]
+    if isinstance(raster, str | os.PathLike):
+        with rasterio.Env():  # outside one, GDAL prints its complaints
             return [source for name in matching(raster) for source in _from_address(address_of(name))]
     raise InputError(
         f"Cannot use a {type(raster).__name__} as a raster; give a path, or an xarray or rasterio object."

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -11,7 +11,6 @@ from typing import Any, TypeVar
 from uuid import uuid4
 
 import numpy as np
-import rasterio
 import xarray as xr
 from pyproj import CRS
 from rasterio.windows import Window
@@ -25,7 +24,8 @@ from spatialrisk.geodata.crs import fallback_crs
 from spatialrisk.geodata.grid import Grid
 from spatialrisk.geodata.rasters import open_sources
 from spatialrisk.geodata.sources import Skipped, Source
-from spatialrisk.geodata.tiles import join_tiles
+from spatialrisk.geodata.tiles import join_map, join_tiles
+from spatialrisk.geodata.warping import warped
 from spatialrisk.numerics.parallel import spans
 
 Item = TypeVar("Item")
@@ -67,6 +67,13 @@ def _named_bands(sources: Sequence[Source], categorical: set[str]) -> tuple[Band
     return tuple(bands.values())
 
 
+def _joined(rasters: Any, join: Callable[[list[Source]], list[Source]]) -> list[Source]:
+    """The sources in `rasters`. A pattern or inner list says what belongs together, so it is joined first."""
+    if isinstance(rasters, list | tuple):
+        return join([source for item in rasters for source in _joined(item, join)])
+    return join([source.checked() for source in open_sources(rasters)])
+
+
 def _distinct(items: Iterable[Item]) -> tuple[Item, ...]:
     return tuple(dict.fromkeys(items))
 
@@ -83,7 +90,15 @@ class Stack:
 
     @classmethod
     def open(cls, rasters: Any, categorical: Iterable[str] = ()) -> Stack:
-        sources = join_tiles([source.checked() for source in open_sources(rasters)])
+        return cls._of(_joined(rasters, join_tiles), categorical)
+
+    @classmethod
+    def open_map(cls, rasters: Any, categorical: Iterable[str] = ()) -> Stack:
+        """One raster of one band, or its tiles. No cell of it is resampled."""
+        return cls._of(_joined(rasters, join_map), categorical)
+
+    @classmethod
+    def _of(cls, sources: Sequence[Source], categorical: Iterable[str]) -> Stack:
         if not sources:
             raise InputError("The rasters hold no bands; give at least one raster, such as a GeoTIFF.")
         notes = [note for source in sources for note in source.notes]
@@ -94,22 +109,6 @@ class Stack:
             notes=_distinct([*notes, *check_alignment(sources)]),
             files=_distinct(file for source in sources for file in source.files),
         )
-
-    @classmethod
-    def open_map(cls, rasters: Any, categorical: Iterable[str] = ()) -> Stack:
-        """One raster of one band, or its tiles. No cell of it is resampled."""
-        stack = cls.open(rasters, categorical)
-        first, *others = stack.sources
-        if len(stack.bands) > 1 and all(other.location == first.location for other in others):
-            raise InputError(
-                f"The raster {first.location} has {len(stack.bands)} bands; give a raster of one band."
-            )
-        if others:
-            raise InputError(
-                f"The rasters {first.location} and {others[0].location} are not tiles of one map; give one "
-                "map at a time."
-            )
-        return stack
 
     @property
     def grid(self) -> Grid:
@@ -186,26 +185,38 @@ class Stack:
             for left in range(0, grid.width, columns)
         ]
 
-    def read(self, window: Window) -> np.ndarray:
-        """Bands × rows × columns, with NaN for nodata."""
-        out = np.empty((len(self.bands), window.height, window.width))
+    def _unwarped(self, bands: Sequence[Band], window: Window) -> np.ndarray:
+        """`bands`, in a window of the grid that they share."""
+        out = np.empty((len(bands), window.height, window.width))
         by_source = defaultdict(list)
-        for place, band in enumerate(self.bands):
+        for place, band in enumerate(bands):
             by_source[band.source].append(place)
         for number, places in by_source.items():
-            source = self.sources[number]
-            indexes = [self.bands[place].index for place in places]
-            if source.grid.matches(self.grid):
-                out[places] = source.read(window, indexes)
+            out[places] = self.sources[number].read(window, [bands[place].index for place in places])
+        return out
+
+    def read(self, window: Window) -> np.ndarray:
+        """Bands × rows × columns, with NaN for nodata."""
+        # The bands of one grid are warped together, since finding where each cell lies is the slow part.
+        grids = {number: self.sources[number].grid for number in {band.source for band in self.bands}}
+        if all(grid.matches(self.grid) for grid in grids.values()):
+            return self._unwarped(self.bands, window)
+        by_grid = defaultdict(list)
+        for place, band in enumerate(self.bands):
+            by_grid[grids[band.source]].append(place)
+        out = np.empty((len(self.bands), window.height, window.width))
+        for grid, places in by_grid.items():
+            bands = [self.bands[place] for place in places]
+            read = partial(self._unwarped, bands)
+            if grid.matches(self.grid):
+                out[places] = read(window)
             else:
-                nearest = [self.bands[place].nearest for place in places]
-                out[places] = source.resampled(self.grid.part(window), indexes, nearest)
+                out[places] = warped(read, grid, [band.nearest for band in bands], self.grid, window)
         return out
 
 
 def _read_block(stack: Stack, block_info: dict[Any, Any]) -> np.ndarray:
-    with rasterio.Env():  # outside one, GDAL prints its complaints
-        return stack.read(Window.from_slices(*block_info[None]["array-location"][1:]))
+    return stack.read(Window.from_slices(*block_info[None]["array-location"][1:]))
 
 
 def _lazy_bands(stack: Stack) -> dict[str, xr.Variable]:
@@ -241,7 +252,7 @@ def read_stack(
 
     Args:
         paths: Files that GDAL opens as rasters, xarray objects or open rasterio datasets. Tiles of one
-            image are joined.
+            image are joined. Give the tiles of several variables as a list or a pattern for each.
         categorical: Bands to align by nearest neighbour, as those of whole numbers are; others bilinearly.
         crs: The CRS of any raster that has none.
 

@@ -14,8 +14,6 @@ import pandas as pd
 import pyogrio
 import rasterio.shutil
 from pyogrio.errors import DataLayerError, DataSourceError
-from rasterio._err import CPLE_BaseError
-from rasterio.errors import RasterioError
 from rasterio.io import DatasetReader, MemoryFile
 
 from spatialrisk.geodata.packing import Packing, numbers
@@ -95,7 +93,7 @@ def classes_in_tables(file: DatasetReader, dbase: str | None) -> list[dict[int, 
         with MemoryFile(ext=".vrt") as copy:
             rasterio.shutil.copy(file, copy.name, driver="VRT")
             description = ElementTree.fromstring(copy.read().decode(errors="replace"))
-    except (RasterioError, CPLE_BaseError):
+    except Exception:  # GDAL's errors have no public class
         return [None] * file.count
     found = [_from_description(band) for band in description.findall("VRTRasterBand")]
     return [classes or None for classes in found] if dbase else found

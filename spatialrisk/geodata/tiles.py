@@ -1,253 +1,219 @@
-"""Tiles of one image, joined into one source."""
+"""Tell the tiles of one image from layers over one place, by where they lie and what they hold."""
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Self
+from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 import shapely
-from pyproj import CRS
-from rasterio.windows import Window, intersect, union
+from rasterio.windows import Window, subdivide
+from scipy.sparse.csgraph import connected_components
 
 from spatialrisk.errors import InputError
-from spatialrisk.geodata.sources import Source, middle, numbered
+from spatialrisk.geodata.mosaics import Tile, mosaic
+from spatialrisk.geodata.sources import Source, middle
 
-SLIGHT = 0.2  # the most that tiles overlap, as a share of the smaller, unless their values agree
-JOIN_THEM = (
-    "Tiles are joined only if they adjoin and share their bands, CRS and cells; join others into one raster "
-    "for each variable first, with gdalbuildvrt, gdalwarp or QGIS's Build Virtual Raster."
-)
-_MOST_OVERLAP = 0.6  # even if they do
-_STACKED = 0.9  # rasters that overlap by more are layers over one place
+# Overlaps are shares of the smaller raster.
+SLIGHT = 0.2  # the most that tiles overlap, unless their values agree
+STACKED = 0.9  # rasters that overlap by this much are layers over one place
 _MISALIGNED = 0.01  # of a cell
-_EARTH_ENGINE = re.compile(r"-?\d{10}-\d{10}$")
+_ROUNDING = float(np.finfo("float32").eps)
+_BLOCK_SIDE = 1024  # of the cells that are compared at once
 
 
-@dataclass(frozen=True, kw_only=True)
-class Mosaic(Source):
-    """Where tiles overlap, the first that has data gives the value."""
-
-    tiles: tuple[Source, ...]
-    places: tuple[Window, ...]
-
-    def read(self, window: Window, bands: list[int]) -> np.ndarray:
-        out = np.full((len(bands), window.height, window.width), np.nan)
-        for tile, place in zip(self.tiles, self.places, strict=True):
-            if intersect(window, place):
-                shared = window.intersection(place)
-                rows, columns = _relative(shared, window).toslices()
-                part = out[:, rows, columns]
-                np.copyto(part, tile.read(_relative(shared, place), bands), where=np.isnan(part))
-        return out
-
-    def with_nodata(self, values: Mapping[int, Sequence[float]]) -> Self:
-        return replace(self, tiles=tuple(tile.with_nodata(values) for tile in self.tiles))
+def own_names(source: Source) -> tuple[str | None, ...]:
+    """The names of the bands, where they are not made from the file's. Tiles share them."""
+    return tuple(band.name if band.described else None for band in source.bands)
 
 
-def _relative(window: Window, frame: Window) -> Window:
-    left, top = window.col_off - frame.col_off, window.row_off - frame.row_off
-    return Window(int(left), int(top), int(window.width), int(window.height))
+def _whole(source: Source) -> Tile:
+    return Tile(source, Window(0, 0, source.grid.width, source.grid.height))
 
 
-@dataclass(frozen=True, eq=False)
-class _Tile:
-    source: Source
-    order: int  # among the sources
-    box: shapely.Polygon  # in the columns and rows of the first of its kind
-
-    @property
-    def path(self) -> Path:
-        return Path(self.source.location).with_name(self.source.origin)
-
-    @property
-    def exported(self) -> bool:
-        return bool(_EARTH_ENGINE.search(self.path.stem))
-
-    @property
-    def stem(self) -> str:
-        return _EARTH_ENGINE.sub("", self.path.stem)
-
-    @property
-    def words(self) -> list[str]:
-        return re.findall(r"[^\W_]+", self.stem)
-
-
-def _grouped(tiles: Sequence[_Tile], keys: Iterable[Hashable]) -> list[list[_Tile]]:
-    groups = defaultdict(list)
-    for tile, key in zip(tiles, keys, strict=True):
-        groups[key].append(tile)
-    return list(groups.values())
-
-
-def _placed(sources: Mapping[int, Source]) -> list[_Tile]:
-    grids = [source.grid for source in sources.values()]
-    corners = np.array([grid.outline().exterior.coords for grid in grids])
-    if grids[0].geographic:  # tiles on both sides of the antimeridian go the short way round
-        longitudes = corners[:, :, 0]
-        middles = longitudes.mean(axis=1, keepdims=True)
-        widest = middles[np.ptp(longitudes, axis=1).argmax()]
-        turned = longitudes - grids[0].turn * np.round((middles - widest) / grids[0].turn)
-        if np.ptp(turned) < 0.99 * np.ptp(longitudes):
-            corners[:, :, 0] = turned
-    boxes = shapely.polygons(np.stack(~grids[0].transform @ (corners[..., 0], corners[..., 1]), axis=-1))
-    return [_Tile(source, order, box) for (order, source), box in zip(sources.items(), boxes, strict=True)]
-
-
-def _places(tiles: Sequence[_Tile]) -> list[Window] | None:
-    """Each tile's window in the cells of the first, if all share those cells."""
-    bounds = shapely.bounds([tile.box for tile in tiles]) - np.tile(tiles[0].box.bounds[:2], 2)
-    if np.abs(bounds - bounds.round()).max() > _MISALIGNED:
+def _place(source: Source, first: Source) -> Window | None:
+    """The window of `source` in the columns and rows of `first`, if the two share their cells."""
+    grid, frame = source.grid, first.grid
+    if not (source.georeferenced and first.georeferenced and grid.crs == frame.crs):
         return None
+    corners = np.array([[0, grid.width, 0], [0, 0, grid.height]])
+    x, y = grid.transform @ tuple(corners)
+    found = np.array(~frame.transform @ (x, y))
+    corner = found[:, :1].round()
+    if np.abs(found - corner - corners).max() > _MISALIGNED:
+        return None
+    if grid.periodic and corner[0, 0]:  # it lies over the other, whichever way they count longitude
+        return None
+    return Window(int(corner[0, 0]), int(corner[1, 0]), grid.width, grid.height)
+
+
+def _short_way_round(tiles: list[Tile]) -> list[Tile]:
+    """Tiles on both sides of the antimeridian, side by side."""
+    frame = tiles[0].source.grid
+    if not frame.geographic or frame.transform.b or frame.transform.d:
+        return tiles
+    turn = frame.turn / abs(frame.transform.a)
+    if abs(turn - round(turn)) > _MISALIGNED:
+        return tiles
+    lefts, _, widths, _ = np.array([tile.place.flatten() for tile in tiles]).T
+    middles = lefts + widths / 2
+    turned = lefts - round(turn) * np.round((middles - middles[widths.argmax()]) / turn).astype(int)
+    if np.ptp([turned, turned + widths]) >= 0.99 * np.ptp([lefts, lefts + widths]):
+        return tiles
     return [
-        Window(round(left), round(top), tile.source.grid.width, tile.source.grid.height)
-        for tile, (left, top, _, _) in zip(tiles, bounds, strict=True)
+        Tile(source, Window(int(left), place.row_off, place.width, place.height))
+        for (source, place), left in zip(tiles, turned, strict=True)
     ]
 
 
-def _overlap(one: shapely.Geometry, other: shapely.Geometry) -> float:
-    return (one & other).area / min(one.area, other.area)
+def _boxes(tiles: Sequence[Tile]) -> np.ndarray:
+    left, top, width, height = np.array([tile.place.flatten() for tile in tiles]).T
+    return shapely.box(left, top, left + width, top + height)
 
 
-def _agree(tiles: Sequence[_Tile], places: Sequence[Window]) -> bool:
-    """Whether two tiles hold the same values, in the middle of their overlap."""
-    shared = middle(places[0].intersection(places[1]))
-    one, other = (
-        tile.source.read(_relative(shared, place), [0]) for tile, place in zip(tiles, places, strict=True)
-    )
-    both = ~np.isnan(one + other)
-    same = np.isclose(one[both], other[both], rtol=1e-3)
-    if _overlap(tiles[0].box, tiles[1].box) > SLIGHT:  # two years of one map would agree in most cells
-        return bool(same.all()) and len(np.unique(one[both])) > 1
-    return not both.any() or bool(same.mean() > 0.5)
+def _overlapping(tiles: Sequence[Tile]) -> list[tuple[int, int, float]]:
+    """Each pair of tiles that share cells, with their overlap."""
+    starts, sizes = np.split(np.array([tile.place.flatten() for tile in tiles]), 2, axis=1)
+    boxes = _boxes(tiles)
+    one, other = shapely.STRtree(boxes).query(boxes)
+    sides = np.minimum(starts[one] + sizes[one], starts[other] + sizes[other])
+    sides -= np.maximum(starts[one], starts[other])
+    overlaps = sides.prod(axis=1) / np.minimum(sizes[one].prod(axis=1), sizes[other].prod(axis=1))
+    kept = (one < other) & (overlaps > 0)
+    return list(zip(one[kept].tolist(), other[kept].tolist(), overlaps[kept].tolist(), strict=True))
 
 
-def _are_tiles(tiles: Sequence[_Tile]) -> bool:
-    places = _places(tiles)
-    if places is None:
+def _shared_values(one: Tile, other: Tile) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The first band of each tile where both have data, a block at a time, starting with a small one."""
+    shared = one.place.intersection(other.place)
+    for block in chain([middle(shared)], subdivide(shared, _BLOCK_SIDE, _BLOCK_SIDE)):
+        ours, theirs = one.read(block, [0]), other.read(block, [0])
+        both = ~np.isnan(ours) & ~np.isnan(theirs)
+        if both.any():
+            yield ours[both], theirs[both]
+
+
+def _are_one_image(one: Tile, other: Tile, overlap: float) -> bool:
+    """Whether two overlapping rasters with like bands are tiles, and not two variables."""
+    if overlap >= STACKED:
         return False
-    boxes = [tile.box for tile in tiles]
-    for one, other in shapely.STRtree(boxes).query(boxes).T:
-        if one >= other or not intersect(places[one], places[other]):
-            continue
-        overlap = _overlap(boxes[one], boxes[other])
-        if overlap <= SLIGHT and tiles[0].source.bands[0].described:
-            continue
-        if overlap > _MOST_OVERLAP or not _agree([tiles[one], tiles[other]], [places[one], places[other]]):
+    if overlap <= SLIGHT and any(own_names(one.source)):
+        return True
+    seen = set()
+    for ours, theirs in _shared_values(one, other):
+        same = np.isclose(ours, theirs, rtol=1e-3)
+        if overlap <= SLIGHT:  # tiles that were made one by one may differ at their edges
+            return bool(same.mean() > 0.5)
+        if not same.all():  # two years of one map would agree in most cells
             return False
-    if all(tile.exported for tile in tiles):  # Earth Engine may leave out empty tiles
-        return len({tile.stem for tile in tiles}) == 1
-    return shapely.union_all(shapely.buffer(boxes, 0.1, quad_segs=1)).geom_type == "Polygon"
+        seen |= {ours.min(), ours.max()}
+    return len(seen) != 1  # any two rasters may agree on one value, such as 0 at sea
 
 
-def _shared_start(lists: Sequence[list[str]]) -> int:
-    differing = (at for at, words in enumerate(zip(*lists, strict=False)) if len(set(words)) > 1)
-    return next(differing, min(map(len, lists)))
-
-
-def _variables(tiles: Sequence[_Tile]) -> list[tuple[str, ...]]:
-    """The words of each path that tell it from the other files over the same place."""
-    found = {}
-    for stacked in _grouped(tiles, (tuple(np.round(tile.box.bounds)) for tile in tiles)):
-        paths = [[*tile.path.parent.parts, *tile.words] for tile in stacked]
-        start = _shared_start(paths)
-        end = _shared_start([path[start:][::-1] for path in paths])
-        for tile, path in zip(stacked, paths, strict=True):
-            found[tile] = tuple(path[start : len(path) - end])
-    return [found[tile] for tile in tiles]
-
-
-def _groupings(tiles: Sequence[_Tile]) -> Iterator[list[list[_Tile]]]:
-    """Ways in which like rasters may be the tiles of one or more variables, by their paths."""
-    yield [list(tiles)]
-    yield _grouped(tiles, ((tile.path.parent, tile.stem) for tile in tiles))
-    yield _grouped(tiles, _variables(tiles))
-    yield _grouped(tiles, (tile.path.parent for tile in tiles))
-    for count in range(1, max(len(tile.words) for tile in tiles)):
-        yield _grouped(tiles, (tuple(tile.words[:count]) for tile in tiles))
-
-
-def _images(tiles: Sequence[_Tile]) -> list[list[_Tile]]:
-    """Like rasters, grouped into images that lie over one another."""
-    boxes = [tile.box for tile in tiles]
-    shared = shapely.intersection_all(boxes).area / shapely.area(boxes).min()
-    if shared <= _STACKED:
-        for groups in _groupings(tiles):
-            extents = [shapely.union_all([tile.box for tile in group]) for group in groups]
-            stacked = shapely.intersection_all(extents).area > _STACKED * shapely.area(extents).min()
-            if stacked and all(map(_are_tiles, groups)):
-                return groups
-    for tile in tiles if shared <= SLIGHT else ():
-        for other in tiles:
-            if _overlap(tile.box, other.box) <= SLIGHT:
-                raise InputError(
-                    f"The rasters {tile.source.location} and {other.source.location} barely overlap each "
-                    f"other, if at all, and are not clearly tiles of one image. {JOIN_THEM}"
-                )
-    return [[tile] for tile in tiles]
-
-
-def _title(tiles: Sequence[_Tile]) -> str:
-    """What the tiles' names have in common."""
-    if len({tile.source.title for tile in tiles}) == 1:
-        return tiles[0].source.title
-    if len({tile.stem for tile in tiles}) == 1 and tiles[0].stem:
-        return tiles[0].stem
-    common = [word for word in tiles[0].words if all(word in tile.words for tile in tiles)]
-    return "_".join(common) or tiles[0].path.parent.name or "mosaic"
-
-
-def _mosaic(tiles: Sequence[_Tile]) -> Mosaic:
-    places = _places(tiles)
-    assert places is not None
-    sources = [tile.source for tile in tiles]
-    first, whole, title = sources[0], union(*places), _title(tiles)
-    bands = []
-    for index, default in enumerate(numbered(title, len(first.bands))):
-        band = first.bands[index]
-        legends = [each for source in sources if (each := source.bands[index].classes) is not None]
-        classes = {code: name for legend in legends for code, name in legend.items()}
-        if any(classes[code] != name for legend in legends for code, name in legend.items()):
-            raise InputError(
-                f"The tiles beside {first.location} give one code to different classes; recode them alike."
-            )
-        name = band.name if band.described else default
-        bands.append(replace(band, name=name, classes=classes if legends else None))
-    note = f"{len(sources)} tiles of one image, from {first.label} to {sources[-1].label}, were joined."
-    return Mosaic(
-        title=title,
-        origin=first.origin,
-        location=first.location,
-        grid=first.grid.part(whole),
-        bands=tuple(bands),
-        files=tuple(file for source in sources for file in source.files),
-        skipped=tuple(band for source in sources for band in source.skipped),
-        notes=(note, *first.notes),
-        tiles=tuple(sources),
-        places=tuple(_relative(place, whole) for place in places),
+def _unclear(one: Tile, other: Tile) -> InputError:
+    return InputError(
+        f"It is not clear whether {one.source.location} and {other.source.location} are tiles of one image "
+        "or different variables. Give each variable's tiles as a pattern or a list of their own, such as "
+        '"rain_*.tif" and "heat_*.tif" (in a shell, with the quotes). Or join them first, with gdalbuildvrt '
+        "or QGIS's Build Virtual Raster."
     )
+
+
+def _check_adjoining(tiles: Sequence[Tile]) -> None:
+    """Rasters that lie apart are tiles only if their bands' or files' names say that they are one thing."""
+    if any(own_names(tiles[0].source)) or len({tile.title for tile in tiles}) == 1:
+        return
+    pieces = shapely.get_parts(shapely.union_all(shapely.buffer(_boxes(tiles), 0.1, quad_segs=1)))
+    if len(pieces) > 1:
+        one, other = (tiles[shapely.intersects(_boxes(tiles), piece).argmax()] for piece in pieces[:2])
+        raise InputError(
+            f"The rasters {one.source.location} and {other.source.location} barely overlap each other, if at "
+            "all; check that they cover the same place. If they are tiles with gaps between them, join them "
+            "first, with gdalbuildvrt or QGIS's Build Virtual Raster."
+        )
+
+
+def _images(tiles: Sequence[Tile]) -> list[list[int]]:
+    """Rasters with like bands and cells, as images that lie over one another: the numbers of their tiles."""
+    places = [tile.place.flatten() for tile in tiles]
+    _, firsts, place_of, uses = np.unique(
+        places, axis=0, return_index=True, return_inverse=True, return_counts=True
+    )
+    if len(firsts) == 1:
+        return [[number] for number in range(len(tiles))]
+    together = np.ones((len(tiles), len(tiles)), bool)  # rasters that share no cell cannot be layers
+    for one, other, overlap in _overlapping(tiles):
+        # Of hundreds of layers with two extents, not every pair need be read.
+        is_tried = one in firsts or other in firsts
+        together[one, other] = is_tried and _are_one_image(tiles[one], tiles[other], overlap)
+        together[other, one] = together[one, other]
+    count, labels = connected_components(together, directed=False)
+    images = [np.flatnonzero(labels == label).tolist() for label in range(count)]
+    for image in (image for image in images if len(image) > 1):
+        clashes = np.argwhere(~together[np.ix_(image, image)])
+        if len(clashes):
+            raise _unclear(*(tiles[image[at]] for at in clashes[0]))
+        if (uses[place_of[image]] > 1).any():
+            raise _unclear(tiles[image[0]], tiles[image[1]])
+        _check_adjoining([tiles[number] for number in image])
+    return images
 
 
 def join_tiles(sources: Sequence[Source]) -> list[Source]:
     """`sources`, with each set of tiles as one, in the place of its first."""
-    systems: list[CRS | None] = []
-    kinds: dict[Hashable, dict[int, Source]] = defaultdict(dict)
+    kinds: dict[tuple[str | None, ...], list[dict[int, Tile]]] = {}
     for order, source in enumerate(sources):
-        if source.grid.crs not in systems:  # equal systems may be spelled, and so hashed, differently
-            systems.append(source.grid.crs)
-        cell = tuple(f"{term + 0.0:.4g}" for term in np.ravel(source.grid.transform.column_vectors[:2]))
-        names = tuple(band.name if band.described else None for band in source.bands)
-        kind = (systems.index(source.grid.crs), cell, names)
-        kinds[order if source.grid.periodic or not source.georeferenced else kind][order] = source
-    joined: dict[int, Source] = {}
-    for alike in kinds.values():
-        if len(alike) == 1:
-            joined |= alike
-            continue
-        for image in _images(_placed(alike)):
-            joined[image[0].order] = _mosaic(image) if len(image) > 1 else image[0].source
+        for kind in kinds.setdefault(own_names(source), []):
+            if place := _place(source, sources[next(iter(kind))]):
+                kind[order] = Tile(source, place)
+                break
+        else:
+            kinds[own_names(source)].append({order: _whole(source)})
+    joined = {}
+    for kind in chain.from_iterable(kinds.values()):
+        orders, tiles = list(kind), _short_way_round(list(kind.values()))
+        for image in _images(tiles):
+            joined[orders[image[0]]] = mosaic([tiles[number] for number in image])
     return [joined[order] for order in sorted(joined)]
+
+
+def _check_one_band(sources: Sequence[Source]) -> None:
+    """The variables of one file count as its bands."""
+    bands: dict[str, dict[str, None]] = defaultdict(dict)
+    for source in sources:
+        bands[source.location] |= dict.fromkeys(band.name for band in source.bands)
+    for location, names in bands.items():
+        if len(names) > 1:
+            raise InputError(f"The raster {location} has {len(names)} bands; give a raster of one band.")
+
+
+def _not_one_map(one: Source, other: Source, cause: str) -> InputError:
+    return InputError(
+        f"The rasters {one.location} and {other.location} are not tiles of one map: {cause}. Give one map at "
+        "a time. Or, if they are parts of one, join them first, with gdalwarp or QGIS's Merge."
+    )
+
+
+def join_map(sources: Sequence[Source]) -> list[Source]:
+    """The one map that `sources` are tiles of. Anything else is refused, since a map must stay as it is."""
+    if not sources:
+        return []
+    _check_one_band(sources)
+    first, *others = sources
+    tiles = [_whole(first)]
+    for source in others:
+        place = _place(source, first)
+        if place is None:
+            raise _not_one_map(first, source, "their cells or CRS differ, and a map is never resampled")
+        if len({*own_names(first), *own_names(source)} - {None}) > 1:
+            raise _not_one_map(first, source, "their bands have different names")
+        tiles.append(Tile(source, place))
+    tiles = _short_way_round(tiles)
+    for one, other, _ in _overlapping(tiles):
+        for ours, theirs in _shared_values(tiles[one], tiles[other]):
+            if tiles[one].place == tiles[other].place:
+                raise _not_one_map(sources[one], sources[other], "they cover the same ground")
+            if not np.allclose(ours, theirs, rtol=_ROUNDING, atol=0):
+                raise _not_one_map(sources[one], sources[other], "their values differ where they overlap")
+    return [mosaic(tiles)]

@@ -165,6 +165,9 @@ LAZY = {
     "odc-stac": lambda url: odc.stac.load([item(url)], chunks={"x": 512, "y": 512}),
     "stackstac": stacked,
     "stackstac, cut": lambda url: stacked(url).isel(x=slice(7, 900), y=slice(11, 900)),
+    "stackstac, variables": lambda url: stacked(url).median("time", keep_attrs=True).to_dataset("band"),
+    "stackstac, bare": lambda url: stacked(url).median("time", keep_attrs=False).to_dataset("band"),
+    "stackstac, bare centres": lambda url: stacked(url, xy_coords="center").drop_attrs(),
     "stackstac, centres": lambda url: stacked(url, xy_coords="center"),
 }
 
@@ -174,6 +177,7 @@ def test_lazy_arrays_lie_where_their_files_do(loader, cloud):
     found = cloud.assess(LAZY[loader](cloud.url("rain.tif")))
     assert cloud.sent.value < 0.25 * cloud.size
     assert found.diagnostics["features"] == ["rain"]
+    assert any("keep_attrs" in note for note in found.notes) == ("bare" in loader)
     assert found.naive == pytest.approx(cloud.local.naive, rel=1e-4)
     assert found.totals["mapped"][0] == pytest.approx(cloud.local.totals["mapped"][0], abs=1e-5)
 

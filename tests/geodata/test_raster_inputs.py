@@ -25,6 +25,7 @@ import spatialrisk as sr
 from spatialrisk.geodata.extract import values_at
 from spatialrisk.geodata.gdal import open_quietly
 from spatialrisk.geodata.maps import write_bands
+from spatialrisk.geodata.palettes import colour_table
 from spatialrisk.geodata.stack import Stack
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:numpy.ndarray size changed")
@@ -113,6 +114,32 @@ def test_cf_attributes_are_honoured_in_every_form(stored, attributes, expected):
     save("a.tif", values, set=scale, tags=attributes, nodata=attributes.get("_FillValue"))
     for form in (array, "a.nc", "a.tif"):
         assert_allclose(cells(form)[0, 0], expected, rtol=1e-6, err_msg=str(form))
+
+
+@pytest.mark.parametrize("kind", ["NETCDF4", "NETCDF3_CLASSIC"])
+@pytest.mark.parametrize(("dtype", "scale"), [("i2", 0.001), ("i2", None), ("i4", 1e-6), ("f4", 0.001)])
+def test_cells_that_a_netcdf_file_never_wrote_are_nodata(dtype, scale, kind, monkeypatch):
+    netcdf4 = pytest.importorskip("netCDF4")
+    lonlat().to_netcdf("a.nc", format=kind, engine="netcdf4")
+    with netcdf4.Dataset("a.nc", "a") as file:
+        heat = file.createVariable("heat", dtype, ("lat", "lon"))
+        if scale:
+            heat.scale_factor = scale
+        heat[:5] = 7
+    expected = np.where(np.arange(20) < 5, 7, NAN)[:, None].repeat(30, axis=1)
+    with xr.open_dataset("a.nc") as opened:
+        for form in ("a.nc|layername=heat", opened["heat"]):
+            assert_allclose(cells(form)[0], expected)
+    monkeypatch.setattr("spatialrisk.geodata.netcdf.find_spec", lambda name: False)
+    assert_allclose(cells("a.nc|layername=heat")[0], expected)
+
+
+def test_only_netcdf_has_a_default_fill_value_and_only_where_it_states_none():
+    values = np.full((2, 2), -32767, "int16")
+    lonlat(values, _FillValue=np.int16(-1)).to_netcdf("stated.nc")
+    lonlat(values.astype("uint8") * 255).to_netcdf("bytes.nc")
+    for form in (lonlat(values), "stated.nc", "bytes.nc"):
+        assert not np.isnan(cells(form)).any()
 
 
 def test_a_valid_range_that_no_value_meets_is_refused():
@@ -300,13 +327,86 @@ def test_tiles_are_joined(names, overlap):
     assert np.isnan(cells(stack.with_nodata({stack.names[0]: [A[0, 0], A[0, -1]]}))).sum() == 2
 
 
-@pytest.mark.parametrize(
-    "pattern", ["{}-0000000000-000000000{{}}.tif", "{}_{{}}.tif", "{}/t{{}}.tif", "t{{}}_{}.tif"]
-)
-def test_several_variables_may_each_be_in_tiles(pattern):
-    found = sr.read_stack(sorted(halves(pattern.format("rain"), A) + halves(pattern.format("heat"), B)))
-    assert_array_equal(found["rain"], A)
-    assert_array_equal(found["heat"], B)
+@pytest.mark.parametrize("overlap", [0, 2, 6])
+@pytest.mark.parametrize("pattern", ["{}-0000000000-000000000{{}}.tif", "{}/t{{}}.tif", "t{{}}_{}.tif"])
+def test_the_tiles_of_several_variables_must_be_told_apart(pattern, overlap):
+    rain, heat = halves(pattern.format("rain"), A, overlap), halves(pattern.format("heat"), B, overlap)
+    with pytest.raises(sr.InputError, match=r"not clear whether .* a pattern or a list"):
+        Stack.open(rain + heat)
+    for told in ([rain, heat], [pattern.format(name).format("*") for name in ("rain", "heat")]):
+        assert Stack.open(told).names == ["rain", "heat"]
+        assert_array_equal(cells(told), [A, B])
+
+
+def test_named_bands_say_which_tiles_belong_together_also_across_a_gap():
+    files = []
+    for name, values in {"rain": A, "heat": B}.items():
+        for left in (0, 20):
+            place = GRID @ Affine.translation(left, 0)
+            files.append(
+                save(f"{len(files)}.tif", values[:, left : left + 10], place, set={"descriptions": [name]})
+            )
+    assert Stack.open(files).names == ["rain", "heat"]
+    assert_array_equal(cells(files), np.where(np.arange(30) // 10 == 1, NAN, [A, B]))
+
+
+@pytest.mark.parametrize("beside_a_whole_raster", [False, True])
+@pytest.mark.parametrize("names", [{}, {"descriptions": ["height"]}])
+@pytest.mark.parametrize("column", [10, 22, 29])
+def test_tiles_in_two_zones_are_never_two_predictors(column, names, beside_a_whole_raster):
+    west = Affine(30, 0, 733_000, 0, -30, 5_000_000)
+    x, y = Transformer.from_crs(32633, 32634, always_xy=True).transform(*west @ (column, 0))
+    east = Affine(30, 0, x, 0, -30, y)
+    tiles = [save("33.tif", A, west, set=names), save("34.tif", B, east, "EPSG:32634", set=names)]
+    whole = [save("rain.tif", A, west @ Affine.scale(3))] * beside_a_whole_raster
+    with pytest.raises(sr.InputError, match=r"33\.tif and .*34\.tif .* tiles.* gdalwarp"):
+        Stack.open(whole + tiles)
+
+
+def test_layers_in_two_zones_are_two_predictors():
+    x, y = Transformer.from_crs(32633, 32634, always_xy=True).transform(*GRID @ (-15, -10))
+    around = save("heat.tif", B, Affine(60, 0, x, 0, -60, y), "EPSG:32634")
+    assert Stack.open([save("rain.tif", A), around]).names == ["rain", "heat"]
+
+
+@pytest.mark.parametrize("overlap", [0, 1, 14])
+def test_a_map_may_come_in_tiles_that_agree(overlap):
+    files = halves("map_{}.tif", CODES, overlap)
+    with rasterio.open(files[1], "r+") as file:
+        file.write_colormap(1, {1: (0, 0, 255, 255)})
+    stack = Stack.open_map(files[::-1])
+    assert (stack.names, stack.grid.transform, colour_table(stack)[1]) == (["map"], GRID, "#0000ff")
+    assert_array_equal(cells(stack), [CODES])
+
+
+def test_the_tiles_of_a_map_may_each_be_blank_beyond_a_border():
+    is_west = np.arange(30) + np.arange(20)[:, None] < 25
+    parts = [save(f"{side}.tif", CODES * (is_west == side), nodata=0) for side in (True, False)]
+    assert_array_equal(cells(Stack.open_map(parts)), [CODES])
+
+
+def test_what_is_not_one_map_is_refused(monkeypatch):
+    monkeypatch.setattr("spatialrisk.geodata.sources._PROBE_SIDE", 2)
+    first = save("map.tif", CODES, set={"descriptions": ["cover"]})
+    edge = CODES[:, -2:].copy()
+    edge[0, 0] += 1
+    for other, cause in [
+        (save("b.tif", CODES[::-1]), "the same ground"),
+        (
+            save("c.tif", edge, GRID @ Affine.translation(28, 0), set={"descriptions": ["cover"]}),
+            "values differ",
+        ),
+        (save("d.tif", CODES, GRID @ Affine.translation(30.5, 0)), "never resampled"),
+        (save("e.tif", CODES, GRID @ Affine(2, 0, 30, 0, 2, 0)), "never resampled"),
+        (save("f.tif", CODES, GRID @ Affine.translation(30, 0), "EPSG:32634"), "never resampled"),
+        (save("g.tif", CODES, GRID @ Affine.translation(30, 0), set={"descriptions": ["soil"]}), "names"),
+    ]:
+        with pytest.raises(sr.InputError, match=rf"map\.tif and .*{other} are not tiles of one map.*{cause}"):
+            Stack.open_map([first, other])
+    xr.Dataset({"a": lonlat(A), "b": lonlat(B)}).to_netcdf("two.nc")
+    for several in (save("two.tif", [A, B]), "two.nc"):
+        with pytest.raises(sr.InputError, match=f"{several} has 2 bands"):
+            Stack.open_map(several)
 
 
 def test_tiles_may_stand_beside_a_whole_raster_or_cross_the_antimeridian():
