@@ -17,6 +17,7 @@ from . import engine
 from .arguments import arguments, resolved
 from .help import HELP
 from .parameters import OUTPUTS, key, make_parameter
+from .rasters import clear_scratch
 from .styles import Classes, Styler
 
 # The files in a command's folder: output id → file, and the map or field that styles it.
@@ -167,6 +168,8 @@ class CommandAlgorithm(core.QgsProcessingAlgorithm):
                 for scratch in out.parent.glob(f".{glob.escape(out.name)}.partial-*"):
                     shutil.rmtree(scratch, ignore_errors=True)
             raise core.QgsProcessingException(self._in_titles(str(error))) from None
+        finally:
+            clear_scratch()
         facts = json.loads(results["JSON"])
         return results | self._figures(facts, feedback) | self._layers(Path(results["OUT"]), facts, context)
 

@@ -15,9 +15,9 @@ from pathlib import Path
 from typing import Any
 
 from processing.core.ProcessingConfig import ProcessingConfig
-from qgis.core import QgsApplication, QgsProcessingException, QgsProcessingUtils
+from qgis.core import QgsApplication, QgsProcessingException
 
-from . import environment
+from . import environment, rasters
 
 HERE = Path(__file__).parent
 INTERFACE = json.loads((HERE / "interface.json").read_text(encoding="utf-8"))
@@ -118,12 +118,11 @@ def run(
 
 def run_job(arguments: list[str], feedback: Any) -> str:
     """The arguments go in a file, since a few hundred rasters would pass Windows' limit on a command line."""
-    job = Path(QgsProcessingUtils.generateTempFilename("arguments.json"))
+    job = rasters.scratch() / "arguments.json"
     job.write_text(json.dumps(arguments), encoding="utf-8")
     stop = job.with_name("stop")
-    return run(
-        [find(feedback), "--arguments", str(job)], feedback, {"SPATIALRISK_STOP_FILE": str(stop)}, stop
-    )
+    variables = {"SPATIALRISK_STOP_FILE": str(stop)} | rasters.gdal_variables()
+    return run([find(feedback), "--arguments", str(job)], feedback, variables, stop)
 
 
 def find(feedback: Any) -> str:

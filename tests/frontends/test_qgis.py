@@ -190,6 +190,13 @@ def test_install_builds_a_working_engine_and_leaves_qgiss_python_alone(qgis, ins
     assert Path(engine).is_relative_to(qgis.profile["QGIS_CUSTOM_CONFIG_PATH"])
 
 
+def test_a_rasters_options_and_keys_reach_the_engine_and_stay_nowhere(qgis, inside, scene, tmp_path):
+    script = Path(__file__).with_name("keys_in_qgis.py")
+    printed = inside("qgis", "python", script, scene.samples, scene.predictors, tmp_path, **qgis.profile)
+    assert "all passed" in printed
+    assert "s3cr3t" not in printed
+
+
 def test_project_layers_models_styles_and_cancelling(qgis, inside, scene, tmp_path):
     script = Path(__file__).with_name("in_qgis.py")
     sr.read_stack(scene.predictors).to_netcdf(tmp_path / "climate.nc")
