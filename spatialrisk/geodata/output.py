@@ -91,22 +91,29 @@ def _fits_wkt1(crs: CRS) -> bool:
         return False
 
 
+def _write_with_wkt2(layer: gpd.GeoDataFrame, path: Path, options: dict[str, str]) -> None:
+    """GeoPandas would hand GDAL the CRS as WKT1, which cannot describe a rotated pole."""
+    untyped = [name for name, column in layer.items() if column.dtype == object and column.isna().all()]
+    kinds = layer.geom_type.dropna().unique()
+    pyogrio.write_arrow(
+        layer.astype(dict.fromkeys(untyped, "string")).to_arrow(index=False),
+        path,
+        geometry_name="geometry",
+        geometry_type=kinds[0] if len(kinds) == 1 else "Unknown",
+        crs=layer.crs.to_wkt(),
+        layer_options=options,
+    )
+
+
 def _write_with_gdal(layer: gpd.GeoDataFrame, path: Path) -> None:
     is_geopackage = path.suffix.lower() == ".gpkg"
     options = {"FID": geopackage.OWN_KEY} if is_geopackage else {}
-    if not is_geopackage and layer.crs and not layer.crs.to_epsg():
-        layer = layer.to_crs(4326)  # GeoJSON names a CRS only by its code, and is in degrees without one
-    if layer.crs and not layer.crs.to_epsg() and not _fits_wkt1(layer.crs):
-        # GeoPandas would hand GDAL the CRS as WKT1, which cannot describe a rotated pole.
-        pyogrio.write_arrow(
-            layer.to_arrow(index=False),
-            path,
-            geometry_name="geometry",
-            geometry_type="Unknown",
-            crs=layer.crs.to_wkt(),
-            layer_options=options,
-        )
-        return
+    if layer.crs and layer.crs.geodetic_crs and not layer.crs.to_epsg():
+        if not is_geopackage:
+            layer = layer.to_crs(4326)  # GeoJSON names a CRS only by its code, and is in degrees without one
+        elif not _fits_wkt1(layer.crs):
+            _write_with_wkt2(layer, path, options)
+            return
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "'crs' was not provided")
         layer.to_file(path, index=False, layer_options=options)

@@ -17,7 +17,7 @@ from spatialrisk.geodata.decoding import decode
 
 _ROW_NUMBERS = ("fid", "ogc_fid", "objectid")
 _BYTES = "ISO-8859-1"
-_NO_CODE_PAGE = (b"\x00", b"\x57")  # in a dBASE header: none, and "that of the computer which wrote it"
+_ANY_CODE_PAGE = b"\x57"  # in a dBASE header: that of whichever computer wrote it. GDAL takes it for Latin-1
 
 
 def vector_layers(path: Path | str) -> list[str]:
@@ -44,12 +44,13 @@ def _raw(path: Path) -> str | None:
     dbf = [file for file in (path.with_suffix(".dbf"), path.with_suffix(".DBF")) if file.exists()]
     if path.suffix.lower() not in (".shp", ".dbf") or not dbf:
         return None
+    if pyogrio.read_info(path)["encoding"] != "UTF-8":  # which it is wherever GDAL knows the file's encoding
+        return _BYTES
     if path.with_suffix(".cpg").exists() or path.with_suffix(".CPG").exists():
-        # pyogrio gives UTF-8 wherever GDAL knows the encoding that the file names.
-        return None if pyogrio.read_info(path)["encoding"] == "UTF-8" else _BYTES
+        return None
     with dbf[0].open("rb") as file:
         language_driver = file.read(30)[29:]
-    return _BYTES if language_driver in _NO_CODE_PAGE else None
+    return _BYTES if language_driver == _ANY_CODE_PAGE else None
 
 
 def _decoded(table: pd.DataFrame, encoding: str | None, file: str, notes: list[str]) -> pd.DataFrame:

@@ -78,6 +78,19 @@ def test_utf16_without_its_mark_must_be_stated(tmp_path):
         sr.read_points(tmp_path / "plots.csv")
 
 
+@pytest.mark.parametrize(
+    ("language_driver", "stated"), [(0xC8, "cp1251"), (0x57, "cp1250"), (0xFE, "cp1250")], ids=str
+)
+def test_a_dbase_header_counts_only_if_it_names_a_code_page(language_driver, stated, tmp_path):
+    layer = gpd.GeoDataFrame({"cover": ["půda"]}, geometry=gpd.points_from_xy([1], [2]), crs=4326)
+    layer.to_file(tmp_path / "plots.shp", encoding="cp1250")
+    (tmp_path / "plots.cpg").unlink()
+    content = bytearray((tmp_path / "plots.dbf").read_bytes())
+    content[29] = language_driver
+    (tmp_path / "plots.dbf").write_bytes(content)
+    assert list(sr.read_points(tmp_path / "plots.shp", encoding=stated)["cover"]) == ["půda"]
+
+
 def test_a_wrong_cpg_is_named(tmp_path):
     layer = gpd.GeoDataFrame({"cover": ["půda"]}, geometry=gpd.points_from_xy([1], [2]), crs=4326)
     layer.to_file(tmp_path / "plots.shp", encoding="cp1250")

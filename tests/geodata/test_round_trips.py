@@ -55,6 +55,7 @@ def test_a_csv_gives_back_its_values(cells, tmp_path):
 @pytest.mark.parametrize("crs", [ROTATED_POLE, "+proj=laea +lat_0=50 +lon_0=10"], ids=["rotated", "no code"])
 def test_points_stay_in_place_in_any_crs(crs, suffix, tmp_path):
     layer = layer_of({"cover": pd.Categorical(["a", None, "b"]), "n": pd.array([1, None, 3])}, crs)
+    layer["remark"] = None
     write_layer(layer, tmp_path / f"out.{suffix}")
     found = as_layer(tmp_path / f"out.{suffix}", "it")
     np.testing.assert_allclose(found.to_crs(4326).get_coordinates(), layer.to_crs(4326).get_coordinates())
