@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from dataclasses import dataclass
 from typing import Any
@@ -19,16 +20,26 @@ _JSON_KEYS = (
 _ZONE_KEYS = ["zone", "estimate", "low", "high", "outside_share", "n_cells", "n_samples"]
 
 
+def zone_figures(zones: pd.DataFrame) -> pd.DataFrame:
+    """Zones without a basis have no interval either, so any "low" among them is the user's own."""
+    return pd.DataFrame(zones[[key for key in _ZONE_KEYS if "basis" in zones or key not in ("low", "high")]])
+
+
 def plain(value: Any) -> Any:
     """`value` in JSON's types. What is undefined becomes null; a table, an object of its rows."""
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
     if isinstance(value, pd.DataFrame):
         return plain(value.to_dict("index"))
     if isinstance(value, dict):
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple | np.ndarray):
         return [plain(item) for item in value]
-    value = value.item() if isinstance(value, np.generic) else value
-    return None if value is pd.NA or (isinstance(value, float) and not np.isfinite(value)) else value
+    if isinstance(value, np.floating):
+        return plain(float(value))
+    if isinstance(value, np.generic):
+        return value.item()
+    return None if value is pd.NA else value
 
 
 def _described(value: Any) -> Any:
@@ -99,16 +110,11 @@ class Record:
         """Each used sample's total weight, in input order, with mean 1."""
         return self.samples["weight"].to_numpy()
 
-    def _zone_figures(self) -> pd.DataFrame:
-        """Zones without a basis have no interval either, so any "low" among them is the user's own."""
-        assert self.zones is not None
-        return self.zones[[key for key in _ZONE_KEYS if "basis" in self.zones or key not in ("low", "high")]]
-
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
         facts = {key: getattr(self, key) for key in _JSON_KEYS.split()}
         facts["methods"] = self.table
-        facts["zones"] = None if self.zones is None else self._zone_figures().to_dict("records")
+        facts["zones"] = None if self.zones is None else zone_figures(self.zones).to_dict("records")
         facts["totals"] = None if self.totals is None else self.totals.to_dict("records")
         facts["inputs"] = None if self.inputs is None else self.inputs.to_dict("records")
         return plain(facts)

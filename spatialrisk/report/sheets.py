@@ -8,7 +8,7 @@ import pandas as pd
 
 from spatialrisk.geodata.output import write_table
 from spatialrisk.report import words
-from spatialrisk.report.record import Record, plain
+from spatialrisk.report.record import Record, plain, zone_figures
 
 WORKBOOK = "tables.xlsx"
 _TOTALS = "totals.csv"
@@ -67,7 +67,7 @@ def _zone_errors(record: Record) -> pd.DataFrame | None:
     if record.zones is None:
         return None
     names = {"estimate": record.metric, "low": f"{record.metric}_low", "high": f"{record.metric}_high"}
-    return pd.DataFrame(record.to_dict()["zones"]).rename(columns=names)
+    return zone_figures(record.zones).rename(columns=names)
 
 
 def sheets(record: Record) -> dict[str, pd.DataFrame]:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from spatialrisk.models.task import Classification, Regression
 from spatialrisk.registry import METHODS, METRICS, MODELS, REGRESSION
-from spatialrisk.report.record import Record
+from spatialrisk.report.record import Record, zone_figures
 from spatialrisk.report.totals import DESIGN, JOINED, MODEL
 from spatialrisk.units import per_area
 from spatialrisk.wording import readable
@@ -357,7 +357,8 @@ def totals_table(record: Record) -> pd.DataFrame:
 
 
 def zone_table(record: Record) -> pd.DataFrame:
-    zones = pd.DataFrame(record.to_dict()["zones"]).set_index("zone")
+    assert record.zones is not None
+    zones = zone_figures(record.zones).set_index("zone")
     ends = zones.reindex(columns=["estimate", "low", "high"]).astype(float).to_numpy()
     shown = {metric_title(record): [ranged(*row, metric=record.metric) for row in ends]}
     if shows_applicability(record):

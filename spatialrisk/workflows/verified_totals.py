@@ -41,8 +41,9 @@ class _Updater:
 
     def column(self, rows: pd.DataFrame, name: str, fill: float = 0) -> np.ndarray:
         """With `fill` for any class that only the new labels have."""
-        width = len(self.checked.classes) or 1
-        return np.pad(rows[name].to_numpy(float), (0, width - len(rows)), constant_values=fill)
+        values = np.full(len(self.checked.classes) or 1, float(fill))
+        values[: len(rows)] = rows[name].to_numpy(float)
+        return values
 
     def first(self, rows: pd.DataFrame) -> Noisy:
         """Of a class that it lacks it knows nothing, so that the labels decide."""
