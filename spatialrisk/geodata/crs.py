@@ -13,6 +13,7 @@ from pyproj import CRS, Transformer
 from pyproj.exceptions import CRSError
 
 from spatialrisk.errors import InputError
+from spatialrisk.geodata.utm_zones import check_utm_zones
 
 EARTH_RADIUS = 6_371_007.2  # of the sphere with the Earth's area
 _WITNESSES = 50  # points that are remembered as given, since a swap can throw a projection to infinity
@@ -99,6 +100,7 @@ def with_crs(
         layer = layer.set_crs(common if layer.attrs.get("bare") else fallback or common)
     if layer.crs is not None and layer.crs.is_geographic and layer.geometry.notna().any():
         _check_degrees(layer, what)
+    check_utm_zones(layer, what)
     return layer
 
 

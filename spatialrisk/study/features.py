@@ -122,7 +122,7 @@ def _stated(inputs: Inputs, stated: list[str], label: str | None) -> Features:
     axes = [name for name in stated if name in AXES and name not in offered]
     stored = [name for name in stated if name not in axes]
     require_columns(offered, stored, "the target", "features")
-    if inputs.predictors is None:
+    if inputs.predictors is None and inputs.sample_predictors is None:
         own = [name for name in stored if name != MAPPED]
         require_columns(inputs.samples, own, "the samples", "features")
     return Features(names=list(dict.fromkeys(stated)), reason="it was named as a feature", axes=axes)

@@ -21,6 +21,7 @@ from spatialrisk.geodata.layers import as_layer, is_layer, single_points
 from spatialrisk.geodata.polygons import as_polygons, outline_of
 from spatialrisk.geodata.stack import Stack
 from spatialrisk.study.band_names import named_like
+from spatialrisk.study.columns import MOST_SAMPLES
 from spatialrisk.study.roles import Roles
 from spatialrisk.study.sheet import open_samples
 from spatialrisk.study.zones import Zones, read_zones
@@ -183,7 +184,7 @@ def with_label(samples: Any, label: Any, encoding: str | None) -> tuple[Any, str
     """Labels that were given as an array become a column."""
     if isinstance(label, str):
         return samples, label
-    table = as_layer(samples, "the samples", (), encoding=encoding)
+    table = as_layer(samples, "the samples", (), encoding=encoding, most_rows=MOST_SAMPLES)
     if np.shape(label) != (len(table),):
         raise InputError(f"label= must name a column, or hold a value for each of the {len(table)} samples.")
     table = table if table.geometry.notna().any() else table.drop(columns="geometry")

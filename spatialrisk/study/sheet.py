@@ -92,7 +92,7 @@ def _own_names(table: pd.DataFrame, tags: str | None) -> dict[str, str]:
     weights = next((name for name in table if WEIGHT in name.lower()), "")
     before, found, after = (tags or weights).lower().partition(TAG if tags else WEIGHT)
     affixed = {own: f"{before}{own}{after}" if found else own for own in _OWN}
-    by_lower = {name.lower(): name for name in sorted(table, key=str.islower)}
+    by_lower = {name.lower().replace(" ", "_"): name for name in sorted(table, key=str.islower)}
     names = {}
     for own, spelling in affixed.items():
         spellings = (spelling, spelling[:_SHAPEFILE_LETTERS], own, own[:_SHAPEFILE_LETTERS])

@@ -1,5 +1,6 @@
 import html
 import re
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -74,11 +75,8 @@ def test_every_table_is_a_csv_and_a_sheet_whose_text_stays_text(classes, tmp_pat
 
 
 def test_a_users_workbook_in_an_older_folder_is_not_replaced(assessed, tmp_path, root):
-    folder = sr.load(root / "tests/report/format_1").save(tmp_path / "out")
-    description = folder / "result.json"
-    description.write_text(
-        description.read_text(encoding="utf-8").replace('"sheets": [', '"other": ['), encoding="utf-8"
-    )
+    folder = shutil.copytree(root / "tests/report/format_1", tmp_path / "out")
+    (folder / "tables.xlsx").write_text("mine")
     with pytest.raises(sr.InputError, match="did not write"):
         assessed.save(folder, overwrite=True, maps=False)
 
