@@ -131,6 +131,9 @@ with_levels <- function(arguments, samples = "samples") {
   if (length(factors)) {
     arguments$categorical <- union(arguments$categorical, names(factors))
     if (is.data.frame(arguments[[samples]])) arguments[[samples]] <- with_codes(arguments[[samples]], factors)
+    if (inherits(arguments$sample_predictors, "SpatRaster")) {
+      arguments$sample_predictors <- with_codes(arguments$sample_predictors, factors)
+    }
   }
   map <- arguments$map_raster
   if (inherits(map, "SpatRaster") && terra::is.factor(map)[1] && is.null(arguments$legend)) {

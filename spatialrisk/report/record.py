@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -52,7 +53,8 @@ def _described(value: Any) -> Any:
     if value is None or isinstance(value, int | float | np.number):
         return plain(value)
     if hasattr(value, "isoformat") or hasattr(value, "get_params"):
-        return without_keys(" ".join(str(value).split()))
+        with suppress(AttributeError):  # of a model that does not keep its arguments, which is refused later
+            return without_keys(" ".join(str(value).split()))
     return getattr(value, "__name__", None) or f"<{type(value).__name__}>"
 
 
