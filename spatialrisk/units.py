@@ -15,12 +15,14 @@ _AREAS = {r"ha|hectares?": 1.0, r"ac|acres?": 1 / 0.40468564224}
 _LENGTHS = {
     rf"km|kilo{_METRE}": 0.01,
     rf"m|{_METRE}": 1e4,
+    r"mi|miles?": 1e4 / 1609.344**2,
     r"dm": 1e6,
     r"cm": 1e8,
     r"ft|foot|feet": 1e4 / 0.3048**2,
 }
 _OVER = r"(?:/|\bper\b) ?"
-_COUNT = r"(?P<count>\d+(?:\.\d+)?)? ?"  # as in stems per 100 m2
+_COUNT = r"(?P<count>\d+(?:\.\d\d?)?|0\.\d+)? ?"  # as in stems per 100 m2; 1.000 could be either
+_NOT_ADDITIVE = re.compile(r"\b(log\d*|ln|sqrt|root|squared|percent|index)\b|[%√]|\) ?\^?\d", re.IGNORECASE)
 _END = r"(?![\w^-])"
 
 
@@ -46,6 +48,8 @@ def per_area(unit: str | None) -> PerArea | None:
     if unit is None:
         return None
     text = unicodedata.normalize("NFKC", unit).replace("−", "-")  # which writes raised digits on the line
+    if _NOT_ADDITIVE.search(text):
+        return None
     text = re.sub(r"/ ?\((.*)\)", lambda under: "/" + "/".join(re.split(r"[ .*·⋅]+", under[1])), text)
     for pattern, size in _spellings().items():
         if found := re.search(pattern, text, re.IGNORECASE):

@@ -124,7 +124,7 @@ def halves():
 def assessed(scene):
     import spatialrisk as sr
 
-    return sr.assess(scene.samples, scene.predictors, label="biomass", model="linear")
+    return sr.assess(scene.samples, scene.predictors, label="biomass", model="linear", unit="t/ha")
 
 
 @pytest.fixture(scope="session")

@@ -37,6 +37,7 @@ def _run(name: str, options: dict[str, Any]) -> str:
             text, facts = getattr(commands, name)(run)
     if as_json:
         return json.dumps(facts, indent=2, allow_nan=False)
+    text = in_flags(text)
     return f"{text}\n\nWrote {out}" if out else text
 
 

@@ -12,7 +12,6 @@ import pandas as pd
 
 import spatialrisk as sr
 from spatialrisk import InputError
-from spatialrisk.cli.spelling import in_flags
 from spatialrisk.geodata.chunks import cluster
 from spatialrisk.geodata.destinations import Destination, files_named
 from spatialrisk.geodata.output import LAYER_SUFFIXES, RASTER_SUFFIXES, save_layer, save_table
@@ -102,7 +101,7 @@ def select(run: Run) -> Outcome:
         f"Verdict on the best one's estimate: {table['verdict'].iloc[0]}. {table['reasons'].iloc[0]}",
         *input_lines(table.attrs),
     ]
-    lines += [f"{name} failed: {in_flags(error)}" for name, error in table["error"].items() if error]
+    lines += [f"{name} failed: {error}" for name, error in table["error"].items() if error]
     return "\n".join(lines), table.attrs | {"best": table.index[0], "models": plain(table)}
 
 

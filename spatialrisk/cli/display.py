@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from spatialrisk.cli.spelling import in_flags
+
 
 def say(kind: str, message: Any) -> None:
     print(f"{kind}: {' '.join(str(message).splitlines())}", file=sys.stderr)
@@ -19,7 +21,7 @@ def held_warnings() -> Iterator[None]:
     with warnings.catch_warnings(record=True) as caught:
         yield
     for message in dict.fromkeys(str(warning.message) for warning in caught):
-        say("Warning", message)
+        say("Warning", in_flags(message))
 
 
 @contextmanager

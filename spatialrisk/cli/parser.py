@@ -96,6 +96,9 @@ def parse(arguments: list[str] | None) -> tuple[str, dict[str, Any]]:
     name = given.pop("command")
     if "arguments" in given:
         raise InputError("--arguments holds the whole command line, so it stands alone.")
+    for option in COMMANDS[name].options:
+        if option.kind == "raster" and len(given.get(option.name, ())) == 1:  # a list is of its tiles
+            (given[option.name],) = given[option.name]
     return name, {
         option.name: option.default for option in COMMANDS[name].options if option.default is not None
     } | given

@@ -252,8 +252,8 @@ def _doubts_of_nonresponse(design: Design) -> Iterator[Doubt]:
     if lost > _SOME_LOST * planned and design.nonresponse.unreached:
         yield Doubt(
             CAUTION,
-            f"{opening}. They are the last in the sheet's random order, which costs precision and biases "
-            "nothing. Label them to narrow the interval.",
+            f"{opening}. By their ids they are the last in the sheet's random order, which costs precision "
+            "and biases nothing. Label them to narrow the interval.",
         )
     elif lost > _SOME_LOST * planned:
         yield Doubt(

@@ -74,6 +74,13 @@ def lowest(table: np.ndarray, size: int) -> np.ndarray:
     return table if len(table) <= size else table[np.argpartition(table[:, 0], size)[:size]]
 
 
+def _listed(values: np.ndarray) -> np.ndarray:
+    """The distinct values or, if they are too many, some that include the least and the greatest."""
+    if not len(values):
+        return values
+    return pd.unique(np.append([values.min(), values.max()], pd.unique(values)[:_LISTED]))
+
+
 def _is_even(grid: Grid, area: shapely.Geometry | None) -> bool:
     """Whether the cells that are wanted are all of about one size."""
     whole = [Window(0, 0, grid.width, grid.height)]
@@ -119,7 +126,7 @@ class _Counter:
             tallied = values[names.index(self.bands.tallied)][valid]
             classes = pd.Series(valid_areas).groupby(tallied, dropna=False).sum()
         if self.bands.listed:
-            distinct = pd.unique(values[names.index(self.bands.listed)][valid])[:_LISTED]
+            distinct = _listed(values[names.index(self.bands.listed)][valid])
         return _Count(sample, sizes.max(initial=0), totals, coarse, classes, distinct)
 
 
@@ -150,9 +157,12 @@ def take_census(
             totals += found.totals
             coarse.flat[found.coarse] = 1
             classes = pd.concat([classes, found.classes]).groupby(level=0, dropna=False).sum()
-            distinct = pd.unique(np.append(distinct, found.distinct))[:_LISTED]
+            distinct = _listed(np.append(distinct, found.distinct))
     if not totals[2]:
-        raise NoCells("The area does not overlap the rasters; check area= and its CRS.")
+        raise NoCells(
+            "The area does not overlap the rasters; check area= and its CRS. Four bounds are in the "
+            "rasters' CRS."
+        )
     if not len(sample):
         raise NoCells(
             "No cell of the target has data in every band; check that the rasters overlap, and their "

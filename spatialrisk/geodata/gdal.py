@@ -213,7 +213,9 @@ def from_gdal(file: DatasetReader, address: Address) -> FileSource:
         title=stem,
         origin=address.origin,
         location=address.location,
-        grid=Grid(as_crs(file.crs.to_wkt() if file.crs else None), file.transform, file.height, file.width),
+        grid=Grid(
+            as_crs(file.crs.to_wkt() if file.crs else None), file.transform, file.height, file.width
+        ).within_one_turn(),
         bands=_bands(file, indexes, stem, address),
         georeferenced=not file.transform.is_identity,
         striped=file.block_shapes[0][0] < 64,

@@ -53,18 +53,19 @@ def on_globe(shape: shapely.Geometry, turn: float) -> shapely.Geometry:
     return shapely.union_all(parts)
 
 
-def jumps_across_180(shape: shapely.Geometry, turn: float) -> bool:
-    """Whether some edges that a GIS would draw right round the world plainly mean the short way.
+def _has_jump(ring: shapely.LinearRing, turn: float) -> bool:
+    x, y = shapely.get_coordinates(ring).T * 360 / turn
+    steps = np.abs(np.diff(x))
+    is_meridian = steps == 0
+    is_world_wide = steps > 360 - 1e-6
+    is_along_pole = np.minimum(np.abs(y[:-1]), np.abs(y[1:])) > 89
+    closes_tall_box = np.roll(is_meridian, 1) & np.roll(is_meridian, -1) & (np.ptp(y) > 20)
+    return bool(np.any((steps > 270) & ~(is_world_wide | is_along_pole | closes_tall_box)))
 
-    That is not so of an edge from −180° to 180°, of a box, or of an outline that only closes along a pole.
-    """
-    for ring in shapely.get_rings(shapely.get_parts(shape)):
-        x = shapely.get_coordinates(ring)[:, 0]
-        steps = np.abs(np.diff(x))
-        n_jumps = np.sum((steps > turn / 2) & (steps < 0.9999 * turn))
-        if len(x) > 5 and n_jumps and n_jumps % 2 == 0:
-            return True
-    return False
+
+def jumps_across_180(shape: shapely.Geometry, turn: float) -> bool:
+    """Whether an edge that a GIS would draw right round the world plainly means the short way."""
+    return any(_has_jump(ring, turn) for ring in shapely.get_rings(shapely.get_parts(shape)))
 
 
 def _densified(shapes: np.ndarray, crs: CRS) -> np.ndarray:

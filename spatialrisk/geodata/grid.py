@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -81,6 +81,11 @@ class Grid:
         if not self.geographic or self.transform.b or self.transform.d:
             return False
         return abs(self.turn / abs(self.transform.a) - self.width) < 0.05
+
+    def within_one_turn(self) -> Grid:
+        """Without the last column, where a global grid has one at both −180° and 180°."""
+        narrower = replace(self, width=self.width - 1)
+        return narrower if narrower.periodic else self
 
     def matches(self, other: Grid) -> bool:
         shift = np.subtract(self.transform[:6], other.transform[:6]) * [

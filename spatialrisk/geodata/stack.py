@@ -157,6 +157,13 @@ class Stack:
             files=_distinct(self.files + other.files),
         )
 
+    def with_map(self, name: str, finished: Stack) -> Stack:
+        """The same, on the grid of the `finished` map, since what is assessed is never resampled."""
+        joined = self.with_classes(name, finished)
+        *others, own = joined.sources
+        bands = (replace(band, source=(band.source + 1) % len(joined.sources)) for band in joined.bands)
+        return replace(joined, sources=(own, *others), bands=tuple(bands))
+
     def with_nodata(self, values: Mapping[str, Sequence[float]]) -> Stack:
         """With further nodata values, stored or scaled, by band name. Names of no band are passed over."""
         declared: dict[int, dict[int, Sequence[float]]] = defaultdict(dict)

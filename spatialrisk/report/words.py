@@ -323,6 +323,8 @@ def totals_caption(record: Record) -> str:
         return f"{text} A total is the mean times the hectares, so it holds only for an amount per hectare."
     if not unit_of(record):
         return f"{text} For totals of an amount per area, state its unit, such as t/ha."
+    if "total" not in totals:
+        return f"{text} There are no totals, since the unit was not read as an amount per area."
     return text
 
 

@@ -24,6 +24,7 @@ from spatialrisk.study.cleaning import clean_samples
 from spatialrisk.study.columns import as_numbers, near_miss
 from spatialrisk.study.design import design_notes, design_of_sheet, read_weighted
 from spatialrisk.study.identity import SAME_PLOT, TIME, Labelled, copies, days_of, labelled_points
+from spatialrisk.study.labels import check_not_row_numbers
 from spatialrisk.study.nodata import Nodata
 from spatialrisk.study.roles import Roles
 from spatialrisk.study.samples import COPY, COUNTED, LEAST_SAMPLES, NO_WEIGHT, OFF_AREA, ON_TRAINING, Ledger
@@ -117,6 +118,7 @@ def _check_new(ledger: Ledger, *, is_known_sheet: bool) -> None:
 def _doubts(labels: pd.Series, y: np.ndarray, predicted: np.ndarray, classes: list[str]) -> Iterator[Doubt]:
     if classes:
         yield from suspects.doubts_of_codes(y, predicted, classes)
+        yield from suspects.doubts_of_class_names(classes)
         return
     title = f"the label {labels.name!r}"
     yield from suspects.doubts_of_fill(title, pd.Series(y), None, verdict=UNRELIABLE, zero_is_data=True)
@@ -139,6 +141,7 @@ def read_checked(
     task = CLASSIFICATION if checked_map.classes else REGRESSION
     cleaned, notes = clean_samples(layer, Roles(label=label, task=task, nodata=Nodata.read(nodata)), [])
     labels = cleaned[label]
+    check_not_row_numbers(labels)
 
     is_own = bool(frame and frame.map == checked_map.fingerprint)
     xy = coordinates(layer)
@@ -154,7 +157,9 @@ def read_checked(
     if not by_row:
         ledger.drop(~np.isfinite(xy).all(axis=1), "with no coordinates")
     ledger.drop(at_points["prediction"].isna(), OFF_AREA)
-    _check_on_target(ledger, is_own=is_own)
+    is_of_more_ground = frame and checked_map.hectares and frame.hectares > 1.5 * checked_map.hectares
+    if not (is_of_more_ground and ledger.used.any()):
+        _check_on_target(ledger, is_own=is_own)
     times = days_of(layer, checked_map.time)
     points = at_points.assign(**{TIME: times})
     ledger.drop(checked_map.labelled.holds(points, trained_only=True, reach=SAME_PLOT), ON_TRAINING)

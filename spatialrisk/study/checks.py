@@ -23,8 +23,10 @@ from spatialrisk.study.given import Decoder
 from spatialrisk.study.inputs import Inputs
 from spatialrisk.study.roles import MAPPED, Roles
 from spatialrisk.study.schema import Schema
+from spatialrisk.weights.base import effective_size
 from spatialrisk.wording import readable
 
+_UNBALANCED = 5  # standard errors
 _MOST_NAMED = 5  # fill values: a hundred bands may all have the same one
 
 
@@ -59,6 +61,37 @@ def doubts_of_areas(design: Design | None, target: Target) -> list[Doubt]:
     return [Doubt(CAUTION, reason)]
 
 
+def _ranks(values: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """From 0 to 1. On that scale a skewed variable's mean is as well behaved as any other."""
+    ordered = np.sort(among)
+    return (np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right")) / (
+        2 * len(among)
+    )
+
+
+def doubts_of_balance(
+    design: Design | None, sides: dict[str, tuple[np.ndarray, np.ndarray]]
+) -> Iterator[Doubt]:
+    """A probability sample must give back what is known of its target.
+
+    `sides` holds some variables, each at the samples and at the target's cells.
+    """
+    if design is None or not design.fits_target:
+        return
+    size = effective_size(design.shares)
+    for title, (at_samples, at_cells) in sides.items():
+        found = design.ratio(_ranks(at_samples, at_cells), level=0.9)
+        error = max(found.standard_error, np.sqrt((1 / size + 1 / len(at_cells)) / 12))
+        if abs(found.estimate - 0.5) > _UNBALANCED * error:
+            yield Doubt(
+                UNRELIABLE,
+                f"Weighted by the stated design, the samples differ from the target in {title} by far more "
+                "than chance allows. Check that they were drawn from the whole target, and that any "
+                "weights are 1 / inclusion probability.",
+            )
+            return
+
+
 def training_notes(inputs: Inputs) -> list[str]:
     """A model may come from elsewhere, but so do locations in the wrong CRS, which match no sample."""
     if inputs.training is None:
@@ -79,9 +112,18 @@ def check_levels(samples: pd.DataFrame, cells: pd.DataFrame, categorical: Sequen
             raise InputError(f"The feature {name!r} has both {pair[0]!r} and {pair[1]!r}; spell them alike.")
 
 
+def _with_extremes(target: Target, column: str) -> pd.Series | None:
+    """The sampled cells' predictions, and the least and greatest of the whole map, however rare."""
+    drawn = target.cells.get(column)
+    if drawn is None or is_text(drawn):
+        return drawn
+    extremes = target.distinct(column).agg(["min", "max"])
+    return pd.concat([drawn, extremes[~extremes.isin(drawn)]])
+
+
 def _fills(
     samples: pd.DataFrame,
-    cells: pd.DataFrame,
+    target: Target,
     *,
     label: str | None,
     given: str | None,
@@ -95,20 +137,20 @@ def _fills(
         yield from suspects.doubts_of_fill(
             "the map" if given == MAPPED else f"the predictions {given!r}",
             samples[given],
-            cells.get(given),
+            _with_extremes(target, given),
             verdict=UNRELIABLE,
             zero_is_data=bool((samples[label] == 0).any()),
             labels=None if is_text(samples[label]) or is_classes else samples[label].to_numpy(float),
         )
     for name in amounts:
         yield from suspects.doubts_of_fill(
-            f"the feature {name!r}", samples[name], cells[name], verdict=CAUTION
+            f"the feature {name!r}", samples[name], target.cells[name], verdict=CAUTION
         )
 
 
 def doubts_of_data(
     samples: pd.DataFrame,
-    cells: pd.DataFrame,
+    target: Target,
     *,
     roles: Roles,
     schema: Schema,
@@ -116,6 +158,7 @@ def doubts_of_data(
     y: np.ndarray,
     decoder: Decoder | None,
 ) -> list[Doubt]:
+    cells = target.cells
     label = roles.label if roles.labelled else None
     given = decoder.column if decoder else None
     stored = [name for name in schema.features if name not in (*schema.axes, given)]
@@ -123,7 +166,7 @@ def doubts_of_data(
     doubts = list(
         _fills(
             samples,
-            cells,
+            target,
             label=label,
             given=given,
             amounts=amounts,

@@ -1,6 +1,6 @@
 """Which labelled point is which. A point is a place at a time, so a repeat visit is another point.
 
-In a raster target a place is a cell, and in a target of points or a table it is a row.
+In a raster target a place is a cell. Where places do not tell the rows of a target apart, a point is a row.
 """
 
 from __future__ import annotations
@@ -74,21 +74,20 @@ def copies(layer: gpd.GeoDataFrame, time: str | None) -> np.ndarray:
     return again if alike[again].all() else np.zeros(len(layer), bool)
 
 
-def _keys(rows: Rows, *, with_features: bool) -> pd.Series:
+def _keys(rows: Rows) -> pd.Series:
+    """Numbers count to single precision, in which one side may have been stored."""
+    features = rows.features.reset_index(drop=True)
+    numbers = features.select_dtypes("number")
     parts = [part for part in (rows.xy, rows.time) if part is not None]
-    table = pd.DataFrame(np.column_stack([np.zeros(len(rows)), *parts]))
-    if with_features:
-        features = rows.features.reset_index(drop=True)
-        numbers = features.select_dtypes("number").astype("float32")  # one side may have been stored so
-        table = pd.concat([table, numbers, features.drop(columns=numbers.columns).astype(str)], axis=1)
+    rounded = pd.DataFrame(np.column_stack([numbers.to_numpy(float), *parts]).astype(np.float32))
+    table = pd.concat([rounded, features.drop(columns=numbers.columns).astype(str)], axis=1)
     return pd.util.hash_pandas_object(table, index=False)
 
 
 def rows_among(samples: Rows, target: Rows) -> np.ndarray:
-    """Whether each row of a target is one of the samples. The features tell apart rows that share a place."""
-    with_features = not _keys(target, with_features=False).is_unique
-    own = _keys(target, with_features=with_features)
-    return (own.isin(_keys(samples, with_features=with_features)) & ~own.duplicated(keep=False)).to_numpy()
+    """Whether each row of a target has a sample's place, time and features, and no other row has them."""
+    own = _keys(target)
+    return (own.isin(_keys(samples)) & ~own.duplicated(keep=False)).to_numpy()
 
 
 def days_of(table: pd.DataFrame, time: str | None) -> np.ndarray | None:
@@ -114,7 +113,6 @@ class Labelled:
     layer: gpd.GeoDataFrame
     plane: Plane
     grid: Grid | None
-    target_time: float | None
 
     def holds(self, points: pd.DataFrame, *, trained_only: bool = False, reach: float = np.inf) -> np.ndarray:
         """Whether each of `points` is one. They have x and y, and perhaps their target row and time."""
@@ -122,11 +120,12 @@ class Labelled:
         points = points.reindex(columns=["x", "y", TARGET_ROW, TIME]).astype(float)
         found = points[TARGET_ROW].isin(known[TARGET_ROW].dropna()).to_numpy(copy=True)
         known = known[known.geometry.notna()]
-        times = points[TIME].fillna(np.inf if self.target_time is None else self.target_time)
+        times = points[TIME].fillna(np.inf)
         tolerance = _SAME_SPOT if self.grid else SAME_PLACE
         for time, at in times.groupby(times).indices.items():
-            # Only two dates that differ show a repeat visit.
-            visits = known[known[TIME].isna() | (known[TIME] == time) | np.isinf(time)]
+            # Only two dates that are a day or more apart show a repeat visit.
+            is_other_visit = np.isfinite(time) & ((known[TIME] - time).abs() >= 1)
+            visits = known[~is_other_visit]
             found[at] |= at_places(
                 points[["x", "y"]].to_numpy()[at],
                 visits,

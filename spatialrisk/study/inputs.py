@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -94,6 +94,9 @@ def _open_rasters(target: Any, map_raster: Any, roles: Roles) -> dict[str, Stack
         for name, (read, raster) in rasters.items()
         if raster is not None
     }
+    if {"predictors", "map"} <= set(stacks):  # their first no longer gives the grid, as a note may say
+        own_notes = (note for source in stacks["predictors"].sources for note in source.notes)
+        stacks["predictors"] = replace(stacks["predictors"], notes=tuple(own_notes))
     if {"predictors", "sample_predictors"} <= set(stacks):
         stacks["sample_predictors"] = named_like(stacks["sample_predictors"], stacks["predictors"])
     return stacks

@@ -83,7 +83,7 @@ def _classes(labels: pd.Series) -> np.ndarray:
     return classes
 
 
-def _check_not_row_numbers(labels: pd.Series) -> None:
+def check_not_row_numbers(labels: pd.Series) -> None:
     own = labels[~labels.index.duplicated()]  # the pixels of one polygon share its row
     if is_text(own) or len(own) < _LEAST_ROWS or not (own.is_unique and (own.dropna() % 1 == 0).all()):
         return
@@ -100,6 +100,8 @@ def _check_not_background(label: str, classes: list[str], *, is_probability_samp
     found = [
         name for name, plain in zip((label, *classes), names, strict=True) if _BACKGROUND.fullmatch(plain)
     ]
+    if names[1:].count("bg") and not re.search("pres|occ", " ".join(names)):  # it may be bare ground
+        return
     if found and len(classes) == 2 and not is_probability_sample:
         raise InputError(
             f"{found[0]!r} suggests background points or pseudo-absences. Those are no absences: any error, "
@@ -113,7 +115,7 @@ def read_labels(layer: pd.DataFrame, used: np.ndarray, roles: Roles) -> tuple[Ta
     if not (roles.labelled and roles.label):
         return Regression(), np.zeros(used.sum()), []
     labels = layer[roles.label]
-    _check_not_row_numbers(labels)
+    check_not_row_numbers(labels)
     likely = roles.likely_task or (None if roles.legend is None else CLASSIFICATION)
     if (roles.task or _infer_task(labels.dropna(), likely)) == REGRESSION:
         return Regression(), as_numbers(labels[used], "the samples").to_numpy(), []

@@ -29,7 +29,7 @@ from spatialrisk.study.inputs import beside_samples, own_shapes
 from spatialrisk.study.roles import MAPPED
 from spatialrisk.study.samples import with_raster_values
 from spatialrisk.study.study import Study
-from spatialrisk.study.target import on_grid_of_map, read_layer_target
+from spatialrisk.study.target import read_layer_target
 
 _GLIMPSED_CHUNKS, _GLIMPSED_CELLS = 24, 5000
 
@@ -106,7 +106,7 @@ def _with_map(study: Study, stack: Stack | None, map_raster: Any, crs: Any) -> S
     finished = study.map if map_raster is None else _open(study, map_raster, "map", crs)
     empty = Stack((), ())
     check_class_names(empty.with_classes(MAPPED, study.map), empty.with_classes(MAPPED, finished))
-    return on_grid_of_map(stack, finished)
+    return (stack or empty).with_map(MAPPED, finished)
 
 
 def _outline(study: Study, area: Any, goal: CRS | None, crs: Any, extent: Any) -> shapely.Geometry | None:

@@ -38,6 +38,8 @@ class Offered:
     def _column(self, layer: pd.DataFrame, name: str, is_samples: bool) -> Decision:
         for option, column in self.roles.columns().items():
             if column == name and (is_samples or option in ("predicted", "time")):
+                if self.roles.design.sheet and _ROLES.get(option) == "design":
+                    return "design", "it holds the design of the sheet"
                 return _ROLES.get(option, option), f"it was named by the option {option.replace('_', ' ')}"
         if name in self.from_rasters:
             return "unused", "the band of that name was read instead"

@@ -53,6 +53,15 @@ def _around(band: Stack, xy: np.ndarray) -> np.ndarray:
     return values_at(band, np.vstack(places))[0].to_numpy().reshape(len(places), -1)
 
 
+def _is_unrelated_or_rescaled(own: np.ndarray, around: np.ndarray) -> bool:
+    """Interpolation can flatten values as far as the mean of the nine cells does, and cannot stretch them."""
+    read = around[0]
+    correlation = np.corrcoef(own, read)[0, 1]
+    slope, flattest = np.cov([read, own, np.nanmean(around, axis=0)])[0, 1:] / read.var(ddof=1)
+    is_rescaled = correlation > 0.98 and not 0.95 * flattest < slope < 1.05
+    return bool(correlation < _LEAST_CORRELATION or is_rescaled)
+
+
 def _differ(own: np.ndarray, around: np.ndarray) -> bool:
     """Whether no rounding or interpolation of the raster could give the samples' `own` values."""
     read = around[0]
@@ -61,8 +70,8 @@ def _differ(own: np.ndarray, around: np.ndarray) -> bool:
     spread = max(read.std(), own.std())
     if len(own) >= _LEAST:
         one_way = max(np.mean(sign * (own - read) > rounding + 0.02 * spread) for sign in (1, -1))
-        varies = read.std() > np.max(rounding) and own.std() > np.max(rounding)
-        if one_way >= _ONE_WAY or (varies and np.corrcoef(own, read)[0, 1] < _LEAST_CORRELATION):
+        varies = min(read.std(), own.std()) > 3 * np.max(rounding)
+        if one_way >= _ONE_WAY or (varies and _is_unrelated_or_rescaled(own, around)):
             return True
     beyond = np.maximum(np.nanmin(around, axis=0) - own, own - np.nanmax(around, axis=0)) - rounding
     return any(np.sum(beyond > far * spread) > max(share * len(own), 2) for far, share in _STRAYS.items())
@@ -83,10 +92,12 @@ def _check_agreement(samples: gpd.GeoDataFrame, own: dict[str, pd.Series], stack
         values = column.to_numpy(float)[rows]
         if not (np.abs(values - at_once[name]) > 1e-5 * np.abs(values)).any():
             continue
+        same = (other for other in own if np.allclose(values, at_once[other], rtol=1e-5, atol=0))
+        is_another_band = np.ptp(values) > 0 and any(same)
         band = Stack((), ()).with_classes(name, stack.select([name]))  # on its own grid
         around = _around(band, moved(xy[rows], samples.crs, band.grid.crs))
         both = np.flatnonzero(np.isfinite(values + around[0]))
-        if len(both) and _differ(values[both], around[:, both]):
+        if len(both) and (is_another_band or _differ(values[both], around[:, both])):
             worst = both[np.abs(values - around[0])[both].argmax()]
             raise InputError(
                 f"The samples' column {name!r} differs from that band of {stack.origin(name)}: row "

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -87,12 +88,16 @@ def _tag_column(table: pd.DataFrame) -> str | None:
     return None
 
 
+def _spelled(name: str) -> str:
+    return re.sub(r"[ .-]", "_", name.lower())
+
+
 def _own_names(table: pd.DataFrame, tags: str | None) -> dict[str, str]:
     """The column that holds each of a sheet's own, after a tool has changed their case or added to them."""
-    weights = next((name for name in table if WEIGHT in name.lower()), "")
-    before, found, after = (tags or weights).lower().partition(TAG if tags else WEIGHT)
+    weights = next((name for name in table if WEIGHT in _spelled(name)), "")
+    before, found, after = _spelled(tags or weights).partition(TAG if tags else WEIGHT)
     affixed = {own: f"{before}{own}{after}" if found else own for own in _OWN}
-    by_lower = {name.lower().replace(" ", "_"): name for name in sorted(table, key=str.islower)}
+    by_lower = {_spelled(name): name for name in sorted(table, key=str.islower)}
     names = {}
     for own, spelling in affixed.items():
         spellings = (spelling, spelling[:_SHAPEFILE_LETTERS], own, own[:_SHAPEFILE_LETTERS])
@@ -164,8 +169,10 @@ def open_samples(
     restored = _restored(layer, what, reserved)
     if not is_sheet(restored):
         return layer
-    if layer.crs is not None or not set(DEGREES) <= set(restored):
+    if layer.crs is not None:
         return restored
+    if not set(DEGREES) <= set(restored):
+        return restored.set_crs(4326) if restored.attrs.get("degrees") else restored
     table = pd.DataFrame(restored.drop(columns="geometry"))
     notes = [note for note in restored.attrs["notes"] if not note.startswith("The coordinates of")]
     table.attrs = layer.attrs | {"notes": notes}

@@ -265,8 +265,16 @@ def read_study(
             training_xy=None if inputs.training is None else plane.metric(coordinates(inputs.training)),
         )
     suspects = checks.doubts_of_data(
-        used, target.cells, roles=roles, schema=schema, task=task, y=y, decoder=decoder
+        used, target, roles=roles, schema=schema, task=task, y=y, decoder=decoder
     )
+    if has_target:
+        known = {}
+        if samples.xy is not None and target.xy is not None:
+            places = (plane.flat(xy[ledger.used]).T, plane.flat(target.xy).T)
+            known = dict(zip(("their eastings", "their northings"), zip(*places, strict=True), strict=True))
+        if given and given.at_cells:
+            known["their mapped values"] = (given.at_samples.values, given.at_cells.values)
+        suspects += checks.doubts_of_balance(design, known)
     notes += [*inputs.notes, *value_notes, *shape_notes, *_feature_notes(inputs, features, categorical)]
     notes += [*(decoder.notes if decoder else ()), *_notes(roles, schema, ledger, target, located)]
     notes += checks.training_notes(inputs)

@@ -22,14 +22,6 @@ from spatialrisk.study.samples import with_raster_values
 from spatialrisk.study.schema import Schema
 
 
-def on_grid_of_map(predictors: Stack | None, finished: Stack) -> Stack:
-    """Both as one stack. What is assessed is never resampled, so the predictors are brought to its cells."""
-    joined = (predictors or Stack((), ())).with_classes(MAPPED, finished)
-    *others, own = joined.sources
-    bands = (replace(band, source=(band.source + 1) % len(joined.sources)) for band in joined.bands)
-    return replace(joined, sources=(own, *others), bands=tuple(bands))
-
-
 def joint_stack(inputs: Inputs, features: Sequence[str]) -> Stack | None:
     """One stack of the predictors in use, the map and the strata."""
     stack = inputs.predictors
@@ -37,7 +29,7 @@ def joint_stack(inputs: Inputs, features: Sequence[str]) -> Stack | None:
         bands = set(stack.names)
         stack = stack.select([name for name in features if name in bands])
     if inputs.map:
-        stack = on_grid_of_map(stack, inputs.map)
+        stack = (stack or Stack((), ())).with_map(MAPPED, inputs.map)
     if inputs.strata:
         stack = (stack or Stack((), ())).with_classes(STRATUM, inputs.strata)
     return stack

@@ -127,7 +127,6 @@ def _diagnostics(
         "has_rows": tables.has_rows(study),
         "hectares": study.target.square_metres and study.target.square_metres / HECTARE,
         "target_size": study.target.size,
-        "target_time": study.schema.target_time,
         "grid": grid and {"transform": grid.transform[:6], "height": grid.height, "width": grid.width},
         "suspects": study.suspects,
         "nodata_share": study.target.nodata_share,

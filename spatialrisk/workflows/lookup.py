@@ -58,9 +58,7 @@ def labelled_in(record: Record) -> Labelled:
     grid = None
     if cells := record.diagnostics.get("grid"):
         grid = Grid(record.cells.crs, Affine(*cells["transform"]), cells["height"], cells["width"])
-    return Labelled(
-        layer=layer, plane=plane_of(record), grid=grid, target_time=record.diagnostics.get("target_time")
-    )
+    return Labelled(layer=layer, plane=plane_of(record), grid=grid)
 
 
 def fingerprint(record: Record) -> str:

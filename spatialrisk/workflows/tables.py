@@ -105,15 +105,22 @@ def has_rows(study: Study) -> bool:
     return isinstance(study.target, LayerTarget) and study.target.own_shapes is not None
 
 
+def _sampled_rows(study: Study) -> np.ndarray | None:
+    """The numbers of the target's rows that are samples too, where their places alone would not show it."""
+    target = study.target
+    if not (isinstance(target, LayerTarget) and has_rows(study)):
+        return None
+    valid = np.flatnonzero(target.valid)
+    xy = None if study.cells.xy is None else target.layer_xy[valid]
+    if xy is not None and study.schema.time is None and not pd.DataFrame(xy).duplicated().any():
+        return None
+    return 1 + valid[rows_among(study.samples, study.schema.rows(target.layer.iloc[valid], xy))]
+
+
 def labelled_table(study: Study, *, trained: bool) -> gpd.GeoDataFrame:
     """The samples and any training locations, by which no point is used again."""
     used = study.used
-    target = study.target
-    rows = None
-    if isinstance(target, LayerTarget) and has_rows(study):
-        valid = np.flatnonzero(target.valid)
-        xy = None if study.cells.xy is None else target.layer_xy[valid]
-        rows = 1 + valid[rows_among(study.samples, study.schema.rows(target.layer.iloc[valid], xy))]
+    rows = _sampled_rows(study)
     times = None if rows is not None else days_of(used, study.roles.time)
     parts = [labelled_points(used.geometry, trained=trained, times=times, rows=rows)]
     if study.training is not None:

@@ -105,7 +105,7 @@ def test_sample_and_verify_agree_with_python(qgis, scene, labelled, assessed, sa
     assert [results["ESTIMATE"], results["DESIGN_ESTIMATE"]] == pytest.approx(
         list(expected.table["estimate"][:2]), 1e-5
     )
-    assert pd.read_csv(results["TOTALS"])["total"][0] == pytest.approx(expected.totals["total"][0], 1e-5)
+    assert pd.read_csv(results["TOTALS"])["mean"][0] == pytest.approx(expected.totals["mean"][0], 1e-5)
 
 
 def test_tune_agrees_with_python(qgis, scene, tmp_path):

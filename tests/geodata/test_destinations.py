@@ -7,6 +7,7 @@ from pathlib import Path
 
 import geopandas as gpd
 import numpy as np
+import pandas as pd
 import pyogrio
 import pytest
 import rasterio
@@ -141,6 +142,26 @@ def test_an_old_folder_loses_only_what_its_description_implies(version, root, sa
     assessed.save(folder, overwrite=True, maps=False)
     fresh = assessed.save(tmp_path / "fresh", maps=False)
     assert set(contents(folder)) - set(contents(fresh)) == {Path("low.tif"), Path("tables/candidates.csv")}
+
+
+@pytest.mark.parametrize("name", ["tables.xlsx", "totals.csv", "samples.gpkg", "report.html"])
+def test_work_done_in_an_old_folder_stops_the_save(name, root, assessed, tmp_path):
+    folder = shutil.copytree(root / "tests/report/format_2", tmp_path / "results")
+    path = folder / name
+    if name == "tables.xlsx":
+        with pd.ExcelWriter(path, mode="a") as book:
+            pd.DataFrame({"price": [5]}).to_excel(book, sheet_name="mine")
+    elif name == "totals.csv":
+        pd.read_csv(path).assign(price=5).to_csv(path, index=False)
+    elif name == "samples.gpkg":
+        with closing(sqlite3.connect(path)) as gis:
+            gis.execute("alter table samples add column remark text")
+    else:
+        path.write_text("mine")
+    before = contents(folder)
+    with pytest.raises(sr.InputError, match="did not write"):
+        assessed.save(folder, overwrite=True, maps=False)
+    assert contents(folder) == before
 
 
 def test_a_folder_of_maps_is_replaced_only_by_its_own_list(scene, saved, tmp_path):

@@ -83,6 +83,7 @@ RUNS = {
         model="linear",
         area=(501_000, 5_000_000, 504_500, 5_002_000),
         zones=halves(),
+        unit="t/ha",
         compare=False,
     ),
     "kmm": lambda s: sr.assess(s.plots, s.predictors, label="biomass", model="knn", method="kmm", pca=1),

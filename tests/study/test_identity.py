@@ -59,9 +59,10 @@ def test_training_points_verify_nothing(moved_by, scene, sheet):
 
 def test_a_repeat_visit_is_another_point(scene, sheet):
     plots = pd.concat([scene.plots, sheet])[["biomass", "geometry"]].assign(year=2020)
-    found = sr.assess(plots, scene.predictors, model="linear", time="year", **QUICK)
-    with pytest.raises(sr.InputError, match="where the model was trained"):
-        sr.verify(found, sheet.assign(year=2020), label="biomass")
+    found = sr.assess(plots, scene.predictors, model="linear", time="year", target_time=2024, **QUICK)
+    for undated in (sheet, sheet.assign(year=2020), sheet.assign(year=None)):
+        with pytest.raises(sr.InputError, match="where the model was trained"):
+            sr.verify(found, undated, label="biomass")
     assert sr.verify(found, sheet.assign(year=2024), label="biomass").diagnostics["n_checked"] == 80
 
     both = pd.concat([sheet.assign(year=2020), sheet[:30].assign(year=2024)])
@@ -126,3 +127,32 @@ def test_strata_may_be_a_column_named_map():
     table = pd.DataFrame({"map": ["a"] * 20 + ["b"] * 20, "seen": ["a"] * 15 + ["b"] * 24 + ["a"]})
     found = sr.assess(table, label="seen", predicted="map", strata="map", stratum_areas={"a": 100, "b": 900})
     assert found.classes["area_ha"]["a"] == pytest.approx(100 * 15 / 20 + 900 / 20)
+
+
+@pytest.mark.parametrize("years", [[2020], [2020, 2021]])
+def test_points_of_a_target_in_degrees_are_known_again_after_rounding(years, rng):
+    places = pd.DataFrame({"lon": rng.uniform(9, 10, 200), "lat": rng.uniform(45, 46, 200)})
+    cells = places.merge(pd.DataFrame({"year": years}), how="cross").assign(
+        a=lambda rows: rng.random(len(rows))
+    )
+    plots = cells[: 50 * len(years)].query("year == 2020").round({"lon": 11, "lat": 11})
+    options = {"time": "year"} if len(years) > 1 else {"features": ["a"]}
+    found = sr.assess(plots.assign(biomass=rng.random(50)), cells, model="linear", **options, **QUICK)
+    drawn = sr.design_sample(found, n=len(cells) - 50)
+    assert set(drawn["target_row"] - 1) == set(cells.index) - set(plots.index)
+
+
+def test_a_stated_design_that_the_points_contradict_is_not_reliable(scene, labelled, sheet):
+    def doubts(samples, **design):
+        return " ".join(of_classes(samples[["cover", "w", "geometry"]], scene, **design).reasons)
+
+    weighted = sheet.assign(w=sheet["design_weight"])
+    assert "than chance" not in doubts(weighted, design_weights="w")
+    assert "in their eastings by far more than chance" in doubts(scene.plots.assign(w=1), simple_random=True)
+    many = labelled(sr.design_sample(scene.class_map, n=900, accuracy={1: 0.999, 2: 0.5}))
+    assert "than chance" in doubts(many.assign(w=1 / many["design_weight"]), design_weights="w")
+
+
+def test_ids_verify_nothing(assessed):
+    with pytest.raises(sr.InputError, match="only numbers the rows"):
+        sr.verify(assessed, sr.design_sample(assessed, n=30), label="id")

@@ -21,12 +21,16 @@ def warmed(field):
     return 50 + 10 * (field.a.mean() + 3) + 2 * field.b.mean()
 
 
-@pytest.mark.parametrize("change", ["offset", "small offset", "unit", "another date", "a third"])
+@pytest.mark.parametrize(
+    "change", ["offset", "small offset", "unit", "slope", "another band", "another date", "a third"]
+)
 def test_columns_that_differ_from_the_rasters_are_refused(change, field, quick, rng):
     a = {
         "offset": field.a + 3,
         "small offset": field.a + 0.3,
         "unit": field.a * 10,
+        "slope": field.a * 1.15,
+        "another band": field.b,
         "another date": rng.normal(size=(30, 30)),
         "a third": field.a + 5 * (np.arange(30) < 10),
     }[change]

@@ -146,6 +146,15 @@ def test_flag_codes_in_a_map_are_named_under_any_design_and_after_new_labels(fie
     assert found.reasons[0] in verified.reasons
 
 
+def test_a_fill_value_that_the_sampled_cells_miss_is_found(field, quick, monkeypatch):
+    monkeypatch.setattr("spatialrisk.geodata.targets.CELLS", 30)
+    mapped = field.v + field.b
+    mapped.flat[np.setdiff1d(np.arange(9), field.at)[0]] = 65535
+    found = quick(field.plots, map_raster=field.raster("map", m=mapped))
+    assert found.cells["prediction"].max() < 200
+    assert "value 65535 in the map" in found.reasons[0]
+
+
 @pytest.mark.parametrize("share", [0.3, 0.95])
 def test_a_year_of_0_for_never_is_no_fill_value(share, field, quick, rng):
     year = rng.integers(1985, 2021, (30, 30)) * (rng.random((30, 30)) > share)

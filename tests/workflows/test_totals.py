@@ -47,7 +47,7 @@ def test_amounts_beside_the_map_and_the_truth(zoned, scene):
     assert set(totals["basis"]) == {"model"}
     text = " ".join(repr(zoned).split())
     assert "model-based" in text
-    assert "assumes that the label is an amount per hectare" in text
+    assert "total (t)" in text
 
 
 def test_odd_zones_get_wide_intervals_and_notes(zoned):

@@ -215,7 +215,7 @@ def test_labels_for_another_map(first, of_classes, points):
     assert "one unit" in sr.verify(first, points, label=points["biomass"] / 100).reasons[0]
     faults = {
         "on no cell of this result's target": (first, points.set_geometry(points.translate(9000)), "biomass"),
-        "no class of this map": (of_classes, points, "id"),
+        "no class of this map": (of_classes, points.assign(cover=points["id"] % 3), "cover"),
         "'Grass', and there is a class 'grass'": (of_classes, points.replace("grass", "Grass"), "cover"),
         "must hold numbers": (first, points, "cover"),
         "no probability sample": (first, sr.suggest_samples(first, n=20), "rank"),

@@ -162,20 +162,32 @@ def ground_on(grid, shapes):
 def test_ground_across_180_degrees(grid):
     expected = abs(Geod(ellps="WGS84").geometry_area_perimeter(FIJI[0])[0])
     uncut = FIJI.to_crs(3460).to_crs(4326)
-    for shapes in (FIJI, CUT_FIJI, uncut, FIJI.to_crs(3460), FIJI.to_crs(3832)):
+    dense = FIJI.to_crs(3460).segmentize(90).to_crs(4326)
+    four_corners = gpd.GeoSeries([shapely.box(179.5, -18, -179.5, -17)], crs=4326)
+    for shapes in (FIJI, CUT_FIJI, uncut, dense, four_corners, FIJI.to_crs(3460), FIJI.to_crs(3832)):
         assert ground_on(grid, shapes)[0] == pytest.approx(expected, rel=2e-3)
     covered, whole = ground_on(grid, WORLD)
     assert covered == pytest.approx(whole, rel=1e-4)
+    assert ground_on(grid, WORLD.scale(0.9999, 0.9))[0] == pytest.approx(whole, rel=0.02)
 
 
 @pytest.mark.parametrize("grid", POLAR_GRIDS)
 def test_ground_around_a_pole(grid):
     expected = abs(Geod(ellps="WGS84").polygon_area_perimeter(np.arange(0, 360, 0.25), np.full(1440, 80))[0])
     disc = gpd.GeoSeries([shapely.Polygon(ROUND_THE_POLE)], crs=3413)
-    for shapes in (CAP, disc):
+    for shapes in (CAP, disc, disc.to_crs(4326)):
         assert ground_on(grid, shapes)[0] == pytest.approx(expected, rel=2e-3)
     ring = disc.difference(disc.scale(0.5, 0.5))
     assert ground_on(grid, ring)[0] == pytest.approx(0.75 * expected, rel=0.01)
+
+
+def test_a_column_at_both_ends_of_the_world_counts_once(write_raster, tmp_path, rng):
+    path = write_raster(
+        tmp_path / "map.tif", {"m": rng.random((18, 37))}, Affine(10, 0, -185, 0, -10, 90), 4326
+    )
+    plots = pd.DataFrame({"lon": np.arange(30), "lat": 5, "biomass": rng.random(30)})
+    totals = sr.assess(plots, map_raster=path, crs=4326, zones=WORLD, **QUICK).totals
+    assert list(totals["area_ha"]) == pytest.approx([5.10066e10] * 2, rel=1e-3)
 
 
 def test_bounds_may_cross_180_degrees():
@@ -213,6 +225,8 @@ def test_of_a_worldwide_layer_only_the_zone_at_the_map_gets_any(scene, labelled,
         ("t/(ha·yr)", (1, "t/yr")),
         ("people per sq km", (0.01, "people")),
         ("stems / 400 m^2", (25, "stems")),
+        ("people/sq mi", (0.00386102, "people")),
+        *((unit, None) for unit in ("log(t/ha)", "ln t/ha", "(t/ha)^2", "% per ha", "ind/1.000 m2")),
         ("bu/acre", (2.4710538, "bu")),
         *(
             (unit, None)

@@ -88,9 +88,9 @@ test_that("weights, risk, adaptation and applicability work on data frames and r
 
 test_that("a probability sample is drawn, assessed and joined", {
   truth <- terra::setValues(terra::rast(stack, nlyrs = 1), cells$mass)
-  a <- quick("mass")
+  a <- quick("mass", unit = "t/ha")
   expect_equal(a$totals$total, a$totals$mean * 900, tolerance = 0.001)
-  expect_message(points <- sr_design_sample(a, n = 40), "standard error")
+  expect_message(points <- sr_design_sample(a, n = 120), "standard error")
   points$mass <- terra::extract(truth, points)[[2]]
   sheet <- tempfile(fileext = ".csv")
   utils::write.csv2(sf::st_drop_geometry(points), sheet)
