@@ -5,7 +5,6 @@ TOOLS ?= $(HOME)/.cache/spatialrisk-tools
 UV := .tools/bin/uv
 BIN := .venv/bin
 NEWEST := $(TOOLS)/newest
-IN_NEWEST := --python $(NEWEST)/bin/python --upgrade --only-binary :all:
 export SPATIALRISK_TOOLS := $(TOOLS)
 
 # The lock holds the newest wheels, which older Macs cannot use. There, take the newest that need no compiler.
@@ -26,10 +25,8 @@ test: lint tools
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
 
 # Most users have a newer Python than the lock's, and so newer libraries. These folders use them most.
-# The engine's libraries are chosen first, because a test tool (stackstac) would hold pandas back.
 test-newest: $(UV) $(NEWEST)/ready
-	$(UV) pip compile $(IN_NEWEST) pyproject.toml > $(NEWEST)/versions.txt
-	$(UV) pip install --quiet $(IN_NEWEST) --constraints $(NEWEST)/versions.txt -e . --group dev
+	$(UV) pip install --quiet --python $(NEWEST)/bin/python --upgrade --only-binary :all: -e . --group dev
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(NEWEST)/bin/python -m pytest -n 2 --dist loadfile \
 		tests/models tests/geodata tests/report
 
