@@ -12,7 +12,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pyogrio.errors import DataLayerError, DataSourceError
-from rasterio._err import CPLE_BaseError
 from rasterio.errors import RasterioError
 
 from spatialrisk.cancelling import last_chance
@@ -20,7 +19,7 @@ from spatialrisk.errors import InputError
 from spatialrisk.geodata.manifest import SIDECARS, Manifest, digest, files_in, read_manifest
 
 _CLUTTER = ("thumbs.db", "desktop.ini", "icon\r", "__macosx")  # beside hidden files, such as .DS_Store
-_WRITE_ERRORS = (OSError, sqlite3.Error, DataSourceError, DataLayerError, RasterioError, CPLE_BaseError)
+_WRITE_ERRORS = (OSError, sqlite3.Error, DataSourceError, DataLayerError, RasterioError)
 
 
 def files_named(*arguments: object) -> tuple[Path, ...]:

@@ -65,18 +65,19 @@ def _check_whole(path: Path) -> None:
 
 def _compress(draft: Path, path: Path, band: BandFormat) -> None:
     _check_whole(draft)
+    options = {
+        "compress": "deflate",
+        "level": 1,
+        "blocksize": 2 * _TILE if band.count == 1 else _TILE // 2,  # a tile holds every band
+        "overview_resampling": "average" if band.dtype == "float32" else "nearest",
+        "num_threads": 1 if forked() else "all_cpus",
+        "bigtiff": "if_safer",
+    }
     with open_quietly(draft) as file:
-        rasterio.shutil.copy(
-            file,
-            path,
-            "COG",
-            compress="deflate",
-            level=1,
-            blocksize=2 * _TILE if band.count == 1 else _TILE // 2,  # a tile holds every band
-            overview_resampling="average" if band.dtype == "float32" else "nearest",
-            num_threads=1 if forked() else "all_cpus",
-            bigtiff="if_safer",
-        )
+        try:
+            rasterio.shutil.copy(file, path, "COG", **options)
+        except Exception as error:  # GDAL's errors have no public class
+            raise OSError(str(error)) from error
     _check_whole(path)
     draft.unlink()
 

@@ -121,7 +121,10 @@ def _doubts(labels: pd.Series, y: np.ndarray, predicted: np.ndarray, classes: li
         yield from suspects.doubts_of_class_names(classes)
         return
     title = f"the label {labels.name!r}"
-    yield from suspects.doubts_of_fill(title, pd.Series(y), None, verdict=UNRELIABLE, zero_is_data=True)
+    fills = list(suspects.doubts_of_fill(title, pd.Series(y), None, verdict=UNRELIABLE, zero_is_data=True))
+    yield from fills
+    if not fills:  # a fill value would shift the mean too
+        suspects.check_scale(y, predicted)
     yield from suspects.doubts_of_scale(y, predicted)
 
 

@@ -212,7 +212,8 @@ def test_labels_for_another_map(first, of_classes, points):
     other = sr.verify(of_classes, points, label="cover")
     assert other.verdict != "reliable"
     assert "drawn for another map" in " ".join(other.reasons)
-    assert "one unit" in sr.verify(first, points, label=points["biomass"] / 100).reasons[0]
+    with pytest.raises(sr.InputError, match="on another scale"):
+        sr.verify(first, points, label=points["biomass"] / 100)
     faults = {
         "on no cell of this result's target": (first, points.set_geometry(points.translate(9000)), "biomass"),
         "no class of this map": (of_classes, points.assign(cover=points["id"] % 3), "cover"),
