@@ -16,7 +16,7 @@ from spatialrisk.geodata.chunks import cluster
 from spatialrisk.geodata.destinations import Destination, files_named
 from spatialrisk.geodata.output import LAYER_SUFFIXES, RASTER_SUFFIXES, save_layer, save_table
 from spatialrisk.report.folder import RESULTS, stored_files
-from spatialrisk.report.record import plain
+from spatialrisk.report.json_types import plain
 from spatialrisk.report.words import input_lines
 from spatialrisk.wording import readable
 

@@ -1,4 +1,4 @@
-"""Poisson, logistic and conditional logistic regression with a small ridge, by Newton's method."""
+"""Poisson, logistic and conditional logistic regression with a small ridge."""
 
 from __future__ import annotations
 
@@ -6,13 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit, softmax
+from sklearn.linear_model import LogisticRegression, PoissonRegressor
 
 _STEPS = 50
 _SETTLED = 1e-6
-
-
-def _damped(step: np.ndarray) -> np.ndarray:
-    return step / max(1, np.abs(step).max())
+_FARTHEST = 30  # of a linear predictor, so that its exponential stays finite
 
 
 @dataclass(frozen=True)
@@ -23,29 +21,29 @@ class GLM:
     @classmethod
     def fit(cls, X: np.ndarray, y: np.ndarray, shares: np.ndarray, logistic: bool, ridge: float) -> GLM:
         """`y` is 0 or 1, or else not negative with a mean near 1. `X` is standardised. `shares` sum to 1."""
-        design = np.column_stack([np.ones(len(X)), X])
-        penalty = np.diag([1e-9, *[ridge] * X.shape[1]])
-        model = cls(np.zeros(len(penalty)), logistic)
-        for _ in range(_STEPS):
-            fitted = model(X)
-            slope = fitted * (1 - fitted) if logistic else fitted
-            curvature = (design.T * (shares * slope)) @ design + penalty
-            gradient = (shares * (y - fitted)) @ design - penalty @ model.coefficients
-            step = np.linalg.solve(curvature, gradient)
-            model = cls(model.coefficients + _damped(step), logistic)
-            if np.abs(step).max() < _SETTLED:
-                break
-        return model
+        counted = y[shares > 0]
+        if not counted.any() or (logistic and counted.all()):  # the best intercept is then infinite
+            intercept = _FARTHEST if counted.any() else -_FARTHEST
+            return cls(np.append(intercept, np.zeros(X.shape[1])), logistic)
+        settings = {"solver": "newton-cholesky", "tol": 1e-8}
+        if logistic:
+            fitted = LogisticRegression(C=1 / ridge, **settings).fit(X, y, sample_weight=shares)
+        else:
+            fitted = PoissonRegressor(alpha=ridge, **settings).fit(X, y, sample_weight=shares)
+        return cls(np.append(fitted.intercept_, fitted.coef_), logistic)
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
-        linear = (self.coefficients[0] + X @ self.coefficients[1:]).clip(-30, 30)
+        linear = (self.coefficients[0] + X @ self.coefficients[1:]).clip(-_FARTHEST, _FARTHEST)
         return expit(linear) if self.logistic else np.exp(linear)
 
 
 def conditional_logit(
     X: np.ndarray, chosen: np.ndarray, shares: np.ndarray, *, prior: np.ndarray, ridge: float
 ) -> np.ndarray:
-    """The b of P(class) = softmax(X·b), shrunk toward `prior`. `X` is rows × classes × terms."""
+    """The b of P(class) = softmax(X·b), shrunk toward `prior`, by Newton's method.
+
+    `X` is rows × classes × terms.
+    """
     observed = shares @ X[np.arange(len(X)), chosen]
     terms = X.reshape(-1, len(prior))
     coefficients = prior.copy()
@@ -56,7 +54,7 @@ def conditional_logit(
         curvature = second_moments - (expected.T * shares) @ expected + ridge * np.eye(len(prior))
         gradient = observed - shares @ expected - ridge * (coefficients - prior)
         step = np.linalg.solve(curvature, gradient)
-        coefficients += _damped(step)
+        coefficients += step / max(1, np.abs(step).max())
         if np.abs(step).max() < _SETTLED:
             break
     return coefficients

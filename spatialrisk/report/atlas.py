@@ -32,24 +32,20 @@ _LISTED = 20
 _PALE = "#e8e8e8"
 
 
-def _class_names(record: Record) -> list[str]:
-    return list(record.diagnostics["class_codes"] or ())
-
-
 def _parts(record: Record, column: str) -> tuple[str, str | None]:
     """The map that holds `column`, and the class if it has a band for each."""
     kind, _, name = column.partition("_")
-    return (kind, name) if kind in PER_CLASS and name in _class_names(record) else (column, None)
+    return (kind, name) if kind in PER_CLASS and name in record.facts.class_names else (column, None)
 
 
 def drawable(record: Record) -> list[str]:
     """The columns of the sampled cells that are maps."""
     columns = ["prediction", "expected_error", "dissimilarity", "applicability"]
-    if record.diagnostics.get("median_width") is not None:  # or else "low" may be the name of a feature
+    if record.facts.median_width is not None:  # or else "low" may be the name of a feature
         columns += ["low", "high"]
-    if record.diagnostics.get("mean_plausible") is not None:
+    if record.facts.mean_plausible is not None:
         columns.append("n_plausible")
-        columns += [column for kind in PER_CLASS for column in class_columns(kind, _class_names(record))]
+        columns += [column for kind in PER_CLASS for column in class_columns(kind, record.facts.class_names)]
     return [column for column in columns if column in record.cells and record.cells[column].notna().any()]
 
 
@@ -59,13 +55,13 @@ def stored_thumbnail(find: Callable[[str], Path | None], record: Record, column:
     path = find(f"{name}.tif")
     if path is None or (name in PER_CLASS and label is None):
         return None
-    band = 1 if label is None else 1 + _class_names(record).index(label)
+    band = 1 if label is None else 1 + record.facts.class_names.index(label)
     return thumbnail(path, coordinates(record.cells), band)
 
 
 def _draw(ax: Any, record: Record, raster: Thumbnail | None, column: str, **style: Any) -> Any:
     xy = coordinates(record.cells)
-    codes = record.diagnostics["class_codes"] if column == "prediction" else None
+    codes = record.facts.class_codes if column == "prediction" else None
     if raster:
         values = raster.values
         if codes:
@@ -84,7 +80,7 @@ def _draw(ax: Any, record: Record, raster: Thumbnail | None, column: str, **styl
 def _legend_of(record: Record, column: str) -> dict[str, str] | None:
     """The colour of each value, in their order, for a map of classes."""
     name, label = _parts(record, column)
-    colours = with_defaults(_class_names(record), record.diagnostics.get("class_colours") or {})
+    colours = with_defaults(record.facts.class_names, record.facts.class_colours or {})
     if name == "applicability":
         return {"outside": ORANGE, "inside": BLUE}
     if name == "plausible" and label is not None:

@@ -66,11 +66,11 @@ def methods(ax: Any, record: Record) -> Any:
 
 def candidates(ax: Any, record: Record) -> Any:
     """A search's models. Each bar is the paired interval of a difference from the winner."""
-    search = record.diagnostics["tuning"]
-    table = pd.DataFrame(search["candidates"]).set_index("model").dropna(subset="estimate")
+    search = record.facts.search
+    table = pd.DataFrame(search.candidates).set_index("model").dropna(subset="estimate")
     level = table["estimate"].iloc[0]
     table = table.assign(low=level + table["difference_low"], high=level + table["difference_high"])
-    intervals(ax, table, list(table.index), search["winner"])
+    intervals(ax, table, list(table.index), search.winner)
     ax.axvline(level, color=ORANGE, linewidth=0.8)
     ax.set_xlabel(
         f"{error_label(record.metric, record)}\n"

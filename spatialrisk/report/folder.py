@@ -14,8 +14,10 @@ from spatialrisk.geodata.destinations import FolderKind
 from spatialrisk.geodata.manifest import Manifest, digest, read_description, read_manifest
 from spatialrisk.geodata.output import without_job_attrs, write_layer
 from spatialrisk.report import sheets
+from spatialrisk.report.facts import Facts
+from spatialrisk.report.json_types import plain
 from spatialrisk.report.old_formats import implied_manifest
-from spatialrisk.report.record import Record, plain
+from spatialrisk.report.record import Record
 
 FORMAT_VERSION = 3
 _LAYERS = ("samples", "zones", "left_out", "checked")
@@ -132,6 +134,7 @@ def read_folder(folder: Path) -> tuple[dict[str, Any], StoredRun]:
         found = {
             field.name: stored.get(field.name) if field.name in _TYPES else None for field in fields(Record)
         }
+        found["facts"] = Facts.from_dict(stored["diagnostics"])
         found |= {name: tuple(stored[name]) for name in _TUPLES if stored.get(name) is not None}
         found |= {
             name: _read_table(run, name, kind) for name, kind in stored["tables"].items() if name in found

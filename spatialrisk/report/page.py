@@ -75,7 +75,7 @@ def _stored_as(name: str, table: Any) -> str:
 
 
 def _distributions(record: Record, names: list[str]) -> dict[str, Any]:
-    categorical = record.diagnostics["categorical"]
+    categorical = record.facts.categorical
     # Gaps in inches, for the longest labels. Matplotlib's layout engines would triple the time to draw.
     gap = 0.35 + max(
         0.16 * len(wrap(name, charts.LABEL_WIDTH)) + 0.7 * (name in categorical) for name in names
@@ -103,7 +103,7 @@ def _distributions(record: Record, names: list[str]) -> dict[str, Any]:
 
 def _clustering(ax: Any, record: Record) -> None:
     assert record.lcf is not None
-    r, unit = record.lcf["r"], record.diagnostics["unit"]
+    r, unit = record.lcf["r"], record.facts.unit
     if unit == "m" and r.max() >= 5000:
         r, unit = r / 1000, "km"
     charts.lcf_curve(ax, r, record.lcf["lcf"], unit, f"samples, mean {record.lcf_auc:.2f}")
@@ -120,13 +120,13 @@ def _probabilities(record: Record, rasters: atlas.Rasters, columns: list[str]) -
 
 
 def _search(record: Record) -> dict[str, Any] | None:
-    search = tuning.search_of(record)
+    search = record.facts.tuning
     if search is None:
         return None
-    shares = dict(list(search["importance"].items())[:_MOST_IMPORTANT])
+    shares = dict(list(search.importance.items())[:_MOST_IMPORTANT])
     return {
         "candidates": _picture(
-            partial(charts.candidates, record=record), 6, 0.6 + 0.3 * len(search["candidates"])
+            partial(charts.candidates, record=record), 6, 0.6 + 0.3 * len(search.candidates)
         ),
         "importance": _picture(partial(charts.importance, shares=shares), 6, 0.6 + 0.25 * len(shares)),
     }
@@ -157,8 +157,8 @@ def _pictures(record: Record, folder: Path, features: list[str]) -> dict[str, An
 
 def write_page(record: Record, folder: Path) -> None:
     """Write report.html into `folder`, from the record and the maps that are already there."""
-    importance = record.diagnostics["importance"]
-    features = sorted(importance, key=importance.get, reverse=True) if shows_applicability(record) else []
+    importance = record.facts.importance
+    features = sorted(importance, key=lambda name: -importance[name]) if shows_applicability(record) else []
     with rc_context({"font.size": 9, "axes.spines.top": False, "axes.spines.right": False}):
         pictures = _pictures(record, folder, features[:_MOST_PANELS])
     methods = methods_paragraph(record)

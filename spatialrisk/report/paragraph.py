@@ -68,30 +68,30 @@ def _folds(scales: Sequence[str]) -> Iterator[str]:
 
 
 def _losses(record: Record) -> Iterator[str]:
-    facts, model = record.diagnostics, record.options["model"]
-    if facts["refits"]:
+    facts, model = record.facts, record.options["model"]
+    if facts.refits:
         title = model_and_settings(record) or (MODELS[model].title if model in MODELS else model)
         yield (
             f"The model ({title}) was fitted on all samples, and refitted "
-            f"{facts['refits'] - 1} times for held-out losses, with {'; '.join(_folds(facts['scales']))}."
+            f"{facts.refits - 1} times for held-out losses, with {'; '.join(_folds(facts.scales))}."
         )
-        names = list(facts.get("features") or facts["importance"])  # format 1 has only the second
+        names = list(facts.features or facts.importance)  # format 1 has only the second
         yield f"Its {'predictor was' if len(names) == 1 else 'predictors were'} {_listed(names)}."
     elif record.options["training"] is None:
         yield "Losses came from predictions that we assumed to be independent of these samples."
     else:
         yield "Losses came from existing predictions, at samples away from their training locations."
-    if facts["n_units"] < record.n_samples:
-        yield f"Samples that shared a place, polygon or group made one unit, of {facts['n_units']:,} in all."
+    if facts.n_units < record.n_samples:
+        yield f"Samples that shared a place, polygon or group made one unit, of {facts.n_units:,} in all."
 
 
 def _estimator(record: Record) -> Iterator[str]:
-    drawn = "" if len(record.cells) >= record.diagnostics["target_size"] else "randomly drawn "
+    drawn = "" if len(record.cells) >= record.facts.target_size else "randomly drawn "
     cells = f"{len(record.cells):,} {drawn}target cells"
-    method = record.diagnostics.get("first_method", record.method)
+    method = record.facts.first_method or record.method
     if method == "design":
         yield (
-            f"As the samples were a {record.diagnostics['design']} probability sample, we used design-based "
+            f"As the samples were a {record.facts.design} probability sample, we used design-based "
             "estimators (Olofsson et al. 2014; Stehman 2014)."
         )
         return
@@ -114,12 +114,12 @@ def _estimator(record: Record) -> Iterator[str]:
 
 
 def _each_cell(record: Record) -> Iterator[str]:
-    if record.diagnostics.get("median_width") is not None:
+    if record.facts.median_width is not None:
         yield (
             "Each cell's interval came from quantile regressions of the held-out residuals, scaled by their "
             "expected error and weighted toward the target."
         )
-    if record.diagnostics.get("mean_plausible") is not None:
+    if record.facts.mean_plausible is not None:
         yield (
             "Class probabilities were calibrated on the held-out predictions, and a class was plausible "
             "above the one threshold that kept the stated share of the target's probability."
@@ -127,15 +127,15 @@ def _each_cell(record: Record) -> Iterator[str]:
 
 
 def _check(record: Record) -> Iterator[str]:
-    facts = record.diagnostics
-    if "n_checked" in facts:
+    facts = record.facts
+    if facts.n_checked:
         outcome = (
             "contradicted that estimate, and replaced it"
-            if facts["contradicted"]
+            if facts.contradicted
             else ("was joined with that estimate by their precisions")
         )
         yield (
-            f"A probability sample of {facts['n_checked']:,} new labels gave a design-based figure, which "
+            f"A probability sample of {facts.n_checked:,} new labels gave a design-based figure, which "
             f"{outcome}."
         )
 
@@ -155,16 +155,16 @@ def _totals(record: Record) -> Iterator[str]:
 
 
 def methods_paragraph(record: Record) -> str:
-    facts = record.diagnostics
+    facts = record.facts
     opening = (
         f"We estimated the {metric_name(record.metric)} of the map over its whole target from "
         f"{record.n_samples:,} labelled samples, with spatialrisk {record.spatialrisk_version} "
         f"(seed {record.seed})."
     )
-    closing = f"The effective sample size was {facts['ess']:,.0f}"
-    if facts["outside_share"] is not None and shows_applicability(record):
+    closing = f"The effective sample size was {facts.ess:,.0f}"
+    if facts.outside_share is not None and shows_applicability(record):
         closing += (
-            f", and {facts['outside_share']:.0%} of the target lay outside the area of applicability "
+            f", and {facts.outside_share:.0%} of the target lay outside the area of applicability "
             "(Meyer and Pebesma 2021)"
         )
     steps = [

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import os
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,6 +12,8 @@ import numpy as np
 import pandas as pd
 
 from spatialrisk.keys import safe_address, without_keys
+from spatialrisk.report.facts import Facts
+from spatialrisk.report.json_types import plain
 
 _JSON_KEYS = (
     "task metric method level estimate interval naive verdict reasons notes n_samples n_dropped dropped "
@@ -24,23 +25,6 @@ _ZONE_KEYS = ["zone", "estimate", "low", "high", "outside_share", "n_cells", "n_
 def zone_figures(zones: pd.DataFrame) -> pd.DataFrame:
     """Zones without a basis have no interval either, so any "low" among them is the user's own."""
     return pd.DataFrame(zones[[key for key in _ZONE_KEYS if "basis" in zones or key not in ("low", "high")]])
-
-
-def plain(value: Any) -> Any:
-    """`value` in JSON's types. What is undefined becomes null; a table, an object of its rows."""
-    if isinstance(value, float):
-        return float(value) if math.isfinite(value) else None
-    if isinstance(value, pd.DataFrame):
-        return plain(value.to_dict("index"))
-    if isinstance(value, dict):
-        return {str(key): plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | np.ndarray):
-        return [plain(item) for item in value]
-    if isinstance(value, np.floating):
-        return plain(float(value))
-    if isinstance(value, np.generic):
-        return value.item()
-    return None if value is pd.NA else value
 
 
 def _described(value: Any) -> Any:
@@ -84,7 +68,7 @@ class Record:
     r2: float | None = None
     r2_interval: tuple[float, float] | None = None
     lcf_auc: float | None = None
-    diagnostics: dict[str, Any]
+    facts: Facts
     options: dict[str, Any]
     seed: int
     spatialrisk_version: str  # that made the result
@@ -108,15 +92,20 @@ class Record:
     inputs: pd.DataFrame | None = None  # each column and band that was offered, its role, and why
 
     @property
+    def diagnostics(self) -> dict[str, Any]:
+        """Further facts about the samples, the target and the weights, by name."""
+        return self.facts.to_dict()
+
+    @property
     def weights(self) -> np.ndarray:
         """Each used sample's total weight, in input order, with mean 1."""
         return self.samples["weight"].to_numpy()
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
-        facts = {key: getattr(self, key) for key in _JSON_KEYS.split()}
-        facts["methods"] = self.table
-        facts["zones"] = None if self.zones is None else zone_figures(self.zones).to_dict("records")
-        facts["totals"] = None if self.totals is None else self.totals.to_dict("records")
-        facts["inputs"] = None if self.inputs is None else self.inputs.to_dict("records")
-        return plain(facts)
+        entries = {key: getattr(self, key) for key in _JSON_KEYS.split()}
+        entries["methods"] = self.table
+        entries["zones"] = None if self.zones is None else zone_figures(self.zones).to_dict("records")
+        entries["totals"] = None if self.totals is None else self.totals.to_dict("records")
+        entries["inputs"] = None if self.inputs is None else self.inputs.to_dict("records")
+        return plain(entries)

@@ -8,7 +8,8 @@ import pandas as pd
 
 from spatialrisk.geodata.output import write_table
 from spatialrisk.report import words
-from spatialrisk.report.record import Record, plain, zone_figures
+from spatialrisk.report.json_types import plain
+from spatialrisk.report.record import Record, zone_figures
 
 WORKBOOK = "tables.xlsx"
 _TOTALS = "totals.csv"
@@ -73,7 +74,7 @@ def _zone_errors(record: Record) -> pd.DataFrame | None:
 def sheets(record: Record) -> dict[str, pd.DataFrame]:
     """Those that the record has, unrounded."""
     methods = record.table[["estimate", "low", "high", "ess"]].rename(columns={"ess": "effective_n"})
-    search = record.diagnostics.get("tuning")
+    search = record.facts.tuning
     found = {
         "summary": _summary(record),
         "areas": _areas(record),
@@ -83,8 +84,8 @@ def sheets(record: Record) -> dict[str, pd.DataFrame]:
         "counts": _labelled(words.count_table(record), "mapped as"),
         "zones": _zone_errors(record),
         "methods": _labelled(methods.rename(index=lambda name: words.method_title(name, record)), "method"),
-        "candidates": search and pd.DataFrame(search["candidates"]),
-        "importance": search and pd.DataFrame(search["importance"].items(), columns=["predictor", "share"]),
+        "candidates": search and pd.DataFrame(search.candidates),
+        "importance": search and pd.DataFrame(search.importance.items(), columns=["predictor", "share"]),
         "inputs": record.inputs,
     }
     return {name: table for name, table in found.items() if table is not None}

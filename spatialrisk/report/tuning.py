@@ -3,41 +3,37 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
 import pandas as pd
 
+from spatialrisk.report.facts import SearchFacts
 from spatialrisk.report.record import Record
 from spatialrisk.report.words import RATES, figure, metric_name, number, ranged
 
 _NAMED = 8
 
 
-def search_of(record: Record) -> dict[str, Any] | None:
-    return record.diagnostics.get("tuning")
-
-
 def _differences(record: Record, *values: float) -> list[str]:
     return [f"{100 * value:.1f}" if record.metric in RATES else number(value) for value in values]
 
 
-def _winner(search: dict[str, Any]) -> str:
-    if search["kept"]:
-        return f"The search keeps {search['winner']}, since no other model or blend gained enough on it."
-    if len(search["shares"]) == 1:
-        return f"The winner is {search['winner']}."
-    members = (f"{share:.0%} {member}" for member, share in search["shares"].items())
+def _winner(search: SearchFacts) -> str:
+    if search.kept:
+        return f"The search keeps {search.winner}, since no other model or blend gained enough on it."
+    if len(search.shares) == 1:
+        return f"The winner is {search.winner}."
+    members = (f"{share:.0%} {member}" for member, share in search.shares.items())
     return f"The winner is a blend: {'; '.join(members)}."
 
 
-def _gain(record: Record, search: dict[str, Any]) -> str:
-    sign = 1 if search["gain"] >= 0 else -1
-    ends = sorted(sign * end for end in search["gain_interval"])
-    size, low, high = _differences(record, sign * search["gain"], *ends)
+def _gain(record: Record, search: SearchFacts) -> str:
+    sign = 1 if search.gain >= 0 else -1
+    ends = sorted(sign * end for end in search.gain_interval)
+    size, low, high = _differences(record, sign * search.gain, *ends)
     unit = " points" if record.metric in RATES else ""
     line = (
         f"Its {metric_name(record.metric)} is {size}{unit} {'better' if sign > 0 else 'worse'} than the "
-        f"default forest's {figure(search['default_estimate'], record.metric)} ({record.level * 100:g}% "
+        f"default forest's {figure(search.default_estimate, record.metric)} ({record.level * 100:g}% "
         f"paired interval: {low} to {high})"
     )
     if ends[0] <= 0:
@@ -51,24 +47,24 @@ def _gain(record: Record, search: dict[str, Any]) -> str:
 
 def outcome(record: Record) -> Iterator[str]:
     """The winner, and what it gained."""
-    search = record.diagnostics["tuning"]
+    search = record.facts.search
     yield _winner(search)
-    if search["n_offered"] > len(search["features"]):
-        yield f"It uses {len(search['features'])} of the {search['n_offered']} predictors."
-    elif search["selected"]:
-        yield f"It keeps all {search['n_offered']} predictors, since fewer did worse."
-    if not search["is_default"]:
+    if search.n_offered > len(search.features):
+        yield f"It uses {len(search.features)} of the {search.n_offered} predictors."
+    elif search.selected:
+        yield f"It keeps all {search.n_offered} predictors, since fewer did worse."
+    if not search.is_default:
         yield _gain(record, search)
 
 
 def importance_line(record: Record) -> str:
-    shares = list(record.diagnostics["tuning"]["importance"].items())
+    shares = list(record.facts.search.importance.items())
     named = ", ".join(f"{name} {share:.0%}" for name, share in shares[:_NAMED])
     return f"What moves the map most over the target: {named}."
 
 
 def candidate_table(record: Record) -> pd.DataFrame:
-    table = pd.DataFrame(record.diagnostics["tuning"]["candidates"]).set_index("model")
+    table = pd.DataFrame(record.facts.search.candidates).set_index("model")
     figures = table.drop(columns="error").astype(float).dropna(subset="estimate")
     differences = figures[["difference", "difference_low", "difference_high"]].to_numpy()
     shown = {
@@ -81,10 +77,10 @@ def candidate_table(record: Record) -> pd.DataFrame:
 
 def method(record: Record) -> Iterator[str]:
     """For the methods paragraph."""
-    if search := search_of(record):
-        chosen = ", and the predictors by backward elimination" if search["selected"] else ""
+    if search := record.facts.tuning:
+        chosen = ", and the predictors by backward elimination" if search.selected else ""
         yield (
-            f"We chose the model from {search['n_candidates']} candidates by stacking (Breiman 1996)"
+            f"We chose the model from {search.n_candidates} candidates by stacking (Breiman 1996)"
             f"{chosen}, with held-out losses weighted toward the target. Each fold repeated that choice "
             "without its test samples."
         )

@@ -45,14 +45,14 @@ def metric_name(metric: str) -> str:
 def method_title(name: str, record: Record) -> str:
     """Beside a probability sample, no other method is to be recommended."""
     title = _TITLES.get(name, name)
-    if name in _UNWEIGHTED and not record.diagnostics["refits"]:
+    if name in _UNWEIGHTED and not record.facts.refits:
         return "plain mean over the samples"
     return title.removesuffix(" (recommended)") if "design" in record.table.index else title
 
 
 def shows_applicability(record: Record) -> bool:
     """A probability sample of a finished map has no predictors for a place to be unlike."""
-    return record.diagnostics.get("has_predictors", True) or not record.diagnostics["design"]
+    return record.facts.has_predictors or not record.facts.design
 
 
 def number(value: float) -> str:
@@ -109,8 +109,8 @@ def answer(record: Record) -> str:
 
 def unweighted(record: Record) -> str:
     source = "The plain mean over the samples"
-    if record.diagnostics["refits"]:
-        grouped = record.diagnostics["n_units"] < record.n_samples
+    if record.facts.refits:
+        grouped = record.facts.n_units < record.n_samples
         whole = ", with polygons, groups and shared places kept whole," if grouped else ""
         source = f"Random cross-validation{whole}"
     return f"{source} would report {error_figure(record.naive, record)} for the {metric_name(record.metric)}."
@@ -163,7 +163,7 @@ def why_methods_differ(record: Record) -> str:
             "The methods differ because only the design-based one uses the chances with which the samples "
             "were drawn. Quote that one."
         )
-    if not record.diagnostics["refits"]:
+    if not record.facts.refits:
         return (
             "The methods differ because the samples are not spread like the target. The plain mean counts "
             "each alike, and the others count more those that stand for much of the target."
@@ -185,7 +185,7 @@ def count_table(record: Record) -> pd.DataFrame | None:
 
 def track_record(record: Record) -> str:
     """How far off such estimates have been, if that was measured."""
-    typical = record.diagnostics.get("typical_miss")
+    typical = record.facts.typical_miss
     if not typical:
         return ""
     name = metric_name(
@@ -218,12 +218,12 @@ def _bias_and_r2(record: Record) -> Iterator[str]:
 
 
 def _each_cell(record: Record) -> Iterator[str]:
-    facts = record.diagnostics
+    facts = record.facts
     level = f"{record.level * 100:g}%"
     caveat = "That level is not guaranteed, and is for the target as a whole"
-    if (width := facts.get("median_width")) is not None:
+    if (width := facts.median_width) is not None:
         yield f"A cell's {level} interval is typically {with_unit(number(width), record)} wide. {caveat}."
-    if (size := facts.get("mean_plausible")) is not None:
+    if (size := facts.mean_plausible) is not None:
         yield (
             f"A cell's {level} set of plausible classes holds {size:.1f} of them on average. {caveat}: a "
             "rare class is held less often."
@@ -244,7 +244,7 @@ def input_lines(facts: Mapping[str, Any]) -> list[str]:
 
 def model_and_settings(record: Record) -> str | None:
     """None for predictions that were made elsewhere, and in a folder of format 1."""
-    described = record.diagnostics.get("model")
+    described = record.facts.model
     name = record.options["model"]
     if described and name in MODELS and not MODELS[name].spatial:
         described = f"{MODELS[name].title}, {described}"
@@ -254,19 +254,20 @@ def model_and_settings(record: Record) -> str | None:
 
 
 def details(record: Record) -> list[str]:
-    facts, lines = record.diagnostics, []
+    facts, lines = record.facts, []
     if record.estimate_inside is not None and shows_applicability(record):
+        assert facts.outside_share is not None
         lines.append(
-            f"Inside the area of applicability ({1 - facts['outside_share']:.0%} of the target; threshold "
+            f"Inside the area of applicability ({1 - facts.outside_share:.0%} of the target; threshold "
             f"from "
-            f"{facts['threshold_folds']} folds) it is {error_figure(record.estimate_inside, record)}."
+            f"{facts.threshold_folds} folds) it is {error_figure(record.estimate_inside, record)}."
         )
     lines += _bias_and_r2(record)
     lines += _each_cell(record)
     if model := model_and_settings(record):
         lines.append(f"Model: {model}.")
-    if record.inputs is not None and (facts["refits"] or not facts["design"]):
-        lines.append(feature_line(facts["features"], record.inputs.to_dict("records")))
+    if record.inputs is not None and (facts.refits or not facts.design):
+        lines.append(feature_line(facts.features, record.inputs.to_dict("records")))
     return lines + list(record.notes)
 
 
@@ -386,11 +387,11 @@ def weighting_summary(facts: dict[str, Any]) -> str:
 
 
 def task_line(record: Record) -> str:
-    facts = record.diagnostics
-    checked = f", joined with {facts['n_checked']:,} checked labels" if "n_checked" in facts else ""
+    facts = record.facts
+    checked = f", joined with {facts.n_checked:,} checked labels" if facts.n_checked else ""
     return (
         f"Task: {record.task} of {record.options['label']!r} from {record.n_samples:,} samples. Method: "
-        f"{method_title(facts.get('first_method', record.method), record)}{checked}."
+        f"{method_title(facts.first_method or record.method, record)}{checked}."
     )
 
 

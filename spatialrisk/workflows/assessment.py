@@ -174,8 +174,7 @@ def load(path: PathLike) -> Assessment:
     """
     fields, run = read_folder(Path(path).expanduser().resolve())
     try:
-        class_names = list(fields["diagnostics"]["class_codes"] or ())
-        found = Assessment(**fields, _maps=StoredMaps(run, class_names))
+        found = Assessment(**fields, _maps=StoredMaps(run, fields["facts"].class_names))
         summary(found)  # which reads nearly every entry
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise InputError(

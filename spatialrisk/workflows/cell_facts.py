@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,14 +19,19 @@ _FEW_UNITS = 5
 _LISTED = 8
 
 
-def diagnostics(surfaces: Surfaces | None) -> dict[str, Any]:
-    facts: dict[str, Any] = dict.fromkeys(("limits", "median_width", "mean_plausible"))
-    if surfaces and isinstance(surfaces.at.uncertainty, CellIntervals):
-        facts["limits"] = surfaces.at.uncertainty.limits
-        facts["median_width"] = (surfaces.cells["high"] - surfaces.cells["low"]).median()
-    elif surfaces and surfaces.at.uncertainty:
-        facts["mean_plausible"] = surfaces.cells["n_plausible"].mean()
-    return facts
+class Uncertainty(NamedTuple):
+    limits: Limits | None = None
+    median_width: float | None = None  # of the intervals
+    mean_plausible: float | None = None  # classes in a set
+
+
+def uncertainty(surfaces: Surfaces | None) -> Uncertainty:
+    if surfaces is None or surfaces.at.uncertainty is None:
+        return Uncertainty()
+    if isinstance(surfaces.at.uncertainty, CellIntervals):
+        widths = surfaces.cells["high"] - surfaces.cells["low"]
+        return Uncertainty(limits=surfaces.at.uncertainty.limits, median_width=widths.median())
+    return Uncertainty(mean_plausible=surfaces.cells["n_plausible"].mean())
 
 
 def _of_intervals(study: Study, cells: pd.DataFrame, limits: Limits) -> Iterator[str]:
@@ -65,11 +70,11 @@ def _of_sets(study: Study, names: list[str]) -> Iterator[str]:
 def notes(study: Study, surfaces: Surfaces | None) -> Iterator[str]:
     if surfaces is None:
         return
-    uncertainty = surfaces.at.uncertainty
-    if isinstance(uncertainty, CellIntervals):
-        yield from _of_intervals(study, surfaces.cells, uncertainty.limits)
-    elif isinstance(uncertainty, ClassSets):
-        yield from _of_sets(study, uncertainty.names)
+    fitted = surfaces.at.uncertainty
+    if isinstance(fitted, CellIntervals):
+        yield from _of_intervals(study, surfaces.cells, fitted.limits)
+    elif isinstance(fitted, ClassSets):
+        yield from _of_sets(study, fitted.names)
     elif not study.design:
         yield (
             f"The target has no column or band {study.roles.predicted!r}, so its cells get an expected error "

@@ -18,7 +18,7 @@ from spatialrisk.geodata.areas import HECTARE
 from spatialrisk.geodata.targets import RasterTarget
 from spatialrisk.models.description import describe
 from spatialrisk.progress import Progress
-from spatialrisk.report.record import plain
+from spatialrisk.report.facts import Facts, GridFacts
 from spatialrisk.study.roles import MAPPED
 from spatialrisk.study.study import Study
 from spatialrisk.surfaces.error import Surfaces
@@ -28,7 +28,8 @@ from spatialrisk.workflows import cell_facts, figures, tables
 from spatialrisk.workflows.assessment import Assessment
 from spatialrisk.workflows.cell_maps import LiveMaps
 from spatialrisk.workflows.mapping import Source
-from spatialrisk.workflows.totals import find_totals
+from spatialrisk.workflows.totals import Totals, find_totals
+from spatialrisk.workflows.zones import quantities_of
 
 _FOLD_NAMES = {"knndm": "kNNDM", "blocks": "spatial block", "random": "random"}
 
@@ -101,44 +102,59 @@ def _notes(study: Study) -> Iterator[str]:
         yield f"The figures are design-based, for a {study.design.kind} probability sample."
 
 
-def _diagnostics(
-    study: Study, held: HeldOut, estimate: Estimate, surfaces: Surfaces | None, losses: np.ndarray
-) -> dict[str, Any]:
+def _facts(
+    study: Study,
+    held: HeldOut,
+    estimate: Estimate,
+    surfaces: Surfaces | None,
+    *,
+    losses: np.ndarray,
+    totals: Totals,
+    verdict: Verdict,
+) -> Facts:
     sheet = study.roles.design.sheet
     grid = study.target.stack.grid if isinstance(study.target, RasterTarget) else None
-    return tables.weight_facts(estimate) | {
-        "n_units": study.n_units,
-        "outside_share": surfaces and surfaces.outside_share,
-        "far_share": surfaces and surfaces.matched.coverage.far,
-        "gap_share": surfaces and surfaces.matched.coverage.gap,
-        "threshold": surfaces and surfaces.at.applicability.threshold,
-        "threshold_folds": surfaces and _FOLD_NAMES[surfaces.threshold_folds.name],
-        "mean_loss": estimate.mean,
-        "weighted_loss": float(estimate.weights @ losses),
-        "refits": len(held.splits) + len(held.failures) + 1 if held.final else 0,
-        "model": held.final and describe(held.final.model, study.schema.plane.unit),
-        "scales": list(held.table["scale"].unique()),
-        "design": study.design and study.design.kind,
-        "sheets": [sheet.frame.sample] if sheet and sheet.frame else [],
-        "has_predictors": bool(
-            set(study.schema.features) - {*study.schema.axes, MAPPED, study.roles.predicted}
-        ),
-        "has_target": study.has_target,
-        "has_rows": tables.has_rows(study),
-        "hectares": study.target.square_metres and study.target.square_metres / HECTARE,
-        "target_size": study.target.size,
-        "grid": grid and {"transform": grid.transform[:6], "height": grid.height, "width": grid.width},
-        "suspects": study.suspects,
-        "nodata_share": study.target.nodata_share,
-        "lost_classes": study.lost_classes,
-        "features": study.schema.features,
-        "importance": surfaces.importance if surfaces else {},
-        "categorical": study.schema.categorical,
-        "class_codes": study.task.codes,
-        "class_colours": study.colours,
-        **cell_facts.diagnostics(surfaces),
-        "unit": study.schema.plane.unit,
-    }
+    predictors = set(study.schema.features) - {*study.schema.axes, MAPPED, study.roles.predicted}
+    uncertainty = cell_facts.uncertainty(surfaces)
+    # The benchmark is of the default method and metric, on sound data.
+    is_benchmarked = surfaces and estimate is surfaces.standard and not study.suspects
+    return Facts(
+        **tables.weight_facts(estimate),
+        mean_loss=estimate.mean,
+        weighted_loss=float(estimate.weights @ losses),
+        typical_miss=TYPICAL_MISS[verdict.word] if is_benchmarked else None,
+        suspects=study.suspects,
+        n_units=study.n_units,
+        design=study.design.kind if study.design else None,
+        sheets=[sheet.frame.sample] if sheet and sheet.frame else [],
+        refits=len(held.splits) + len(held.failures) + 1 if held.final else 0,
+        model=describe(held.final.model, study.schema.plane.unit) if held.final else None,
+        scales=list(held.table["scale"].unique()),
+        features=study.schema.features,
+        has_predictors=bool(predictors),
+        categorical=study.schema.categorical,
+        importance=surfaces.importance if surfaces else {},
+        lost_classes=study.lost_classes,
+        class_codes=study.task.codes,
+        class_colours=study.colours,
+        has_target=study.has_target,
+        has_rows=tables.has_rows(study),
+        target_size=study.target.size,
+        hectares=study.target.square_metres and study.target.square_metres / HECTARE,
+        grid=GridFacts(transform=grid.transform[:6], height=grid.height, width=grid.width) if grid else None,
+        nodata_share=study.target.nodata_share,
+        unit=study.schema.plane.unit,
+        outside_share=surfaces.outside_share if surfaces else None,
+        far_share=surfaces.matched.coverage.far if surfaces else None,
+        gap_share=surfaces.matched.coverage.gap if surfaces else None,
+        threshold=surfaces.at.applicability.threshold if surfaces else None,
+        threshold_folds=_FOLD_NAMES[surfaces.threshold_folds.name] if surfaces else None,
+        limits=uncertainty.limits,
+        median_width=uncertainty.median_width,
+        mean_plausible=uncertainty.mean_plausible,
+        credible=quantities_of(held).credible,
+        strays=totals.strays,
+    )
 
 
 def write_up(
@@ -156,9 +172,6 @@ def write_up(
 ) -> Assessment:
     losses = metric.losses(held)
     shown = figures.reported(study, held, estimate, surfaces, metric, level)
-    # The benchmark is of the default method and metric, on sound data.
-    measured = surfaces and estimate is surfaces.standard and not study.suspects
-    typical_miss = TYPICAL_MISS[verdict.word] if measured else None
     pattern, pattern_notes = tables.sample_pattern(study)
     totals = find_totals(study, held, shown, surfaces, metric, level=level, progress=progress)
     maps = None
@@ -180,11 +193,7 @@ def write_up(
         n_dropped=len(study.layer) - len(study.rows),
         dropped=study.ledger.counts(),
         estimate_inside=figures.inside_figure(held, surfaces, metric),
-        diagnostics=plain(
-            _diagnostics(study, held, estimate, surfaces, losses)
-            | totals.facts
-            | {"typical_miss": typical_miss}
-        ),
+        facts=_facts(study, held, estimate, surfaces, losses=losses, totals=totals, verdict=verdict),
         options=options,
         seed=study.seed,
         spatialrisk_version=__version__,

@@ -260,7 +260,7 @@ def guide_of(record: Record, expected: np.ndarray) -> Guide:
 def _cells_to_draw(
     assessment: Assessment, area: shapely.Geometry | None, seed: int
 ) -> tuple[pd.DataFrame, float]:
-    if assessment.cells["expected_loss"].isna().any() or not assessment.diagnostics.get("has_target", True):
+    if assessment.cells["expected_loss"].isna().any() or not assessment.facts.has_target:
         raise InputError(
             "This result has no target to draw from; assess again with target= or map_raster=, or give the "
             "map itself."
@@ -290,12 +290,12 @@ def frame_of_assessment(assessment: Assessment, area: shapely.Geometry | None, *
         mean = float(guide.expected.mean())
         deviation *= transform.derivative(mean) / (abs(transform.figure(mean)) or 1)
     mapped = cells.pop("prediction")
-    if names := lookup.class_names(assessment):
+    if names := assessment.facts.class_names:
         mapped = mapped.map(dict(enumerate(names)))
     bands = (pd.Series(guide.expected).rank(pct=True) * _ERROR_BANDS).apply(np.ceil)
     table = cells.assign(stratum=0, size=guide.sizes, area=1.0, band=bands)
-    cover = min(n_cells / assessment.diagnostics["target_size"], 1)
-    hectares = assessment.diagnostics.get("hectares")
+    cover = min(n_cells / assessment.facts.target_size, 1)
+    hectares = assessment.facts.hectares
     return SamplingFrame(
         kind="guided by the error map",
         names=[ONE_STRATUM],
@@ -309,5 +309,5 @@ def frame_of_assessment(assessment: Assessment, area: shapely.Geometry | None, *
         relative_to=None if guide.binary else "it",
         assumption="from these labels alone, if the error map is right",
         map=lookup.fingerprint(assessment),
-        n_checked=assessment.diagnostics.get("n_checked", 0),
+        n_checked=assessment.facts.n_checked,
     )

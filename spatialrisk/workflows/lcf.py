@@ -27,8 +27,8 @@ from spatialrisk.patterns.curve import Curve, check_points, lcf_curve
 from spatialrisk.patterns.window import Window
 from spatialrisk.report.charts import lcf_curve as draw_curve
 from spatialrisk.report.charts import new_axes
+from spatialrisk.report.json_types import plain
 from spatialrisk.report.notebook import Summarised
-from spatialrisk.report.record import plain
 from spatialrisk.wording import readable
 
 if TYPE_CHECKING:

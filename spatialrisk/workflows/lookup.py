@@ -38,10 +38,6 @@ from spatialrisk.workflows.cell_maps import LiveMaps, StoredMaps
 Measure: TypeAlias = Callable[[pd.DataFrame, np.ndarray | None], pd.DataFrame]
 
 
-def class_names(record: Record) -> list[str]:
-    return list(record.diagnostics["class_codes"] or ())
-
-
 def plane_of(record: Record) -> Plane:
     return Plane.around(record.cells.crs, coordinates(record.cells))
 
@@ -49,15 +45,15 @@ def plane_of(record: Record) -> Plane:
 def labelled_in(record: Record) -> Labelled:
     layer = record.labelled
     if layer is None:  # before format 3
-        parts = [labelled_points(record.samples.geometry, trained=bool(record.diagnostics["refits"]))]
+        parts = [labelled_points(record.samples.geometry, trained=bool(record.facts.refits))]
         if record.checked is not None:
             parts.append(
                 labelled_points(record.checked.geometry[record.checked["cause"] == ""], trained=False)
             )
         layer = pd.concat(parts, ignore_index=True)
     grid = None
-    if cells := record.diagnostics.get("grid"):
-        grid = Grid(record.cells.crs, Affine(*cells["transform"]), cells["height"], cells["width"])
+    if cells := record.facts.grid:
+        grid = Grid(record.cells.crs, Affine(*cells.transform), cells.height, cells.width)
     return Labelled(layer=layer, plane=plane_of(record), grid=grid)
 
 
@@ -68,8 +64,8 @@ def fingerprint(record: Record) -> str:
 
 
 def _cell_area(record: Record) -> float | None:
-    hectares = record.diagnostics.get("hectares")
-    return hectares and hectares * HECTARE / record.diagnostics["target_size"]
+    hectares = record.facts.hectares
+    return hectares and hectares * HECTARE / record.facts.target_size
 
 
 def _framed(measured: pd.DataFrame, xy: np.ndarray) -> pd.DataFrame:
@@ -152,7 +148,7 @@ class LayerLookup:
 def _from_columns(table: pd.DataFrame, xy: np.ndarray | None, *, record: Record, coded: bool) -> pd.DataFrame:
     """From stored maps or cells. A raster holds a class's code, and a layer its name."""
     found = table.reindex(columns=["prediction", "expected_error"])
-    if codes := record.diagnostics["class_codes"]:
+    if codes := record.facts.class_codes:
         stored = found["prediction"] if coded else found["prediction"].map(level_name, na_action="ignore")
         found["prediction"] = stored.map(
             {key: at for at, key in enumerate(codes.values() if coded else codes)}
@@ -166,10 +162,10 @@ def of_cells(record: Record) -> LayerLookup:
     return LayerLookup(
         table=cells,
         xy=coordinates(cells),
-        rows=cells[TARGET_ROW].to_numpy() if record.diagnostics.get("has_rows") else None,
+        rows=cells[TARGET_ROW].to_numpy() if record.facts.has_rows else None,
         measure=partial(_from_columns, record=record, coded=False),
         plane=plane_of(record),
-        n_cells=record.diagnostics["target_size"],
+        n_cells=record.facts.target_size,
     )
 
 
@@ -181,7 +177,7 @@ def _of_live(record: Record, maps: LiveMaps) -> RasterLookup | LayerLookup:
         return RasterLookup(
             stack=target.stack, area=target.area, measure=maps.errors, cell_area=_cell_area(record)
         )
-    has_rows = record.diagnostics["has_rows"]
+    has_rows = record.facts.has_rows
     return LayerLookup(
         table=target.layer[target.valid],
         xy=target.layer_xy[target.valid],
@@ -212,7 +208,7 @@ def _of_stored(record: Record, maps: StoredMaps) -> RasterLookup | LayerLookup |
     return LayerLookup(
         table=layer,
         xy=coordinates(layer),
-        rows=layer.index.to_numpy() + 1 if record.diagnostics.get("has_rows") else None,
+        rows=layer.index.to_numpy() + 1 if record.facts.has_rows else None,
         measure=partial(_from_columns, record=record, coded=False),
         plane=plane_of(record),
         n_cells=len(layer),

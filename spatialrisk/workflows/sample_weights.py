@@ -13,7 +13,7 @@ from spatialrisk.arguments import AreaLike, CRSLike, LayerLike, NodataLike, Rast
 from spatialrisk.geodata.output import with_columns
 from spatialrisk.progress import Progress, silent
 from spatialrisk.registry import METHODS, choice, make_weighter
-from spatialrisk.report.record import plain
+from spatialrisk.report.json_types import plain
 from spatialrisk.report.words import weighting_summary
 from spatialrisk.study.inputs import open_inputs
 from spatialrisk.study.labels import stated_task

@@ -27,8 +27,8 @@ from spatialrisk.numerics.matrices import as_matrix, principal_axes
 from spatialrisk.patterns.curve import CLUSTERED
 from spatialrisk.registry import choice
 from spatialrisk.report.charts import BLUE, ORANGE, map_axes, new_axes
+from spatialrisk.report.json_types import plain
 from spatialrisk.report.notebook import Summarised
-from spatialrisk.report.record import plain
 from spatialrisk.study.columns import as_days, as_moment
 from spatialrisk.study.inputs import open_inputs
 from spatialrisk.study.roles import Roles

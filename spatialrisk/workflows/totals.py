@@ -49,7 +49,7 @@ class Totals(NamedTuple):
     zones: gpd.GeoDataFrame | None
     whole: Whole | None
     notes: list[str]
-    facts: dict[str, Any]  # what `verify` needs to tell the stray cells from the rest
+    strays: dict[str, float]  # as `Facts` keeps them
 
 
 def scale_of(study: Study) -> Scale:
@@ -265,8 +265,5 @@ def find_totals(
             study.zones.layer, facts if table is None else facts.join(by_zone(table), on="zone")
         )
     whole = Whole(target.mapped, means) if target.mapped and means and not study.design else None
-    of_strays = {
-        "credible": quantities_of(held).credible,
-        "strays": {name: size for name, size in strays.items() if size},
-    }
-    return Totals(table=table, zones=zones, whole=whole, notes=notes, facts=of_strays)
+    moved = {name: size for name, size in strays.items() if size}
+    return Totals(table=table, zones=zones, whole=whole, notes=notes, strays=moved)

@@ -203,7 +203,7 @@ def tune(
         options=options | {"model": search.winner, "training": None},
         progress=progress,
     )
-    return Tuning.of(model, replace(record, diagnostics=record.diagnostics | {"tuning": search.facts()}))
+    return Tuning.of(model, replace(record, facts=record.facts.updated(tuning=search.facts())))
 
 
 def _mean_loss(metric: Metric) -> Metric:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from textwrap import fill
 from typing import TYPE_CHECKING, Any
@@ -18,8 +18,8 @@ from spatialrisk.models.task import Predictions
 from spatialrisk.progress import Progress, silent
 from spatialrisk.report import charts
 from spatialrisk.report import tuning as words
+from spatialrisk.report.facts import SearchFacts
 from spatialrisk.report.notebook import Summarised
-from spatialrisk.report.record import plain
 from spatialrisk.tuning.candidates import Budget
 from spatialrisk.tuning.importance import importances
 from spatialrisk.tuning.scorer import Scorer
@@ -93,30 +93,28 @@ class Search:
         if self.select_features and not self.selection.fits:
             yield "There is only one predictor, so there was none to choose."
 
-    def facts(self) -> dict[str, Any]:
+    def facts(self) -> SearchFacts:
         assert self.held.final is not None
         default = self._against_winner(self.scorer.held.predicted)
         sign = self.metric.derivative(1.0) > 0  # a gain is positive, whichever way the metric runs
         gain, *ends = (default[name] if sign else -default[name] for name in _FIGURES[1:])
         default_fits = len(self.held.splits) + 1
-        return plain(
-            {
-                "winner": self.winner,
-                "shares": self.choice.shares,
-                "kept": self.choice.is_kept,
-                "is_default": self.choice.predicted is self.scorer.held.predicted,
-                "gain": gain,
-                "gain_interval": sorted(ends),
-                "default_estimate": default["estimate"],
-                "features": list(self.held.survey.samples.features),
-                "n_offered": self.scorer.held.survey.samples.features.shape[1],
-                "selected": bool(self.selection.fits),
-                "importance": importances(self.held.final, self.held.survey),
-                "candidates": self._table().reset_index().to_dict("records"),
-                "n_candidates": len(self.budget.candidates),
-                "untried": self.budget.untried,
-                "n_fits": default_fits + self.selection.fits + self.trials.fits + len(self.choice.shares),
-            }
+        return SearchFacts(
+            winner=self.winner,
+            shares=self.choice.shares,
+            kept=self.choice.is_kept,
+            is_default=self.choice.predicted is self.scorer.held.predicted,
+            gain=gain,
+            gain_interval=sorted(ends),
+            default_estimate=default["estimate"],
+            features=list(self.held.survey.samples.features),
+            n_offered=self.scorer.held.survey.samples.features.shape[1],
+            selected=bool(self.selection.fits),
+            importance=importances(self.held.final, self.held.survey),
+            candidates=self._table().reset_index().to_dict("records"),
+            n_candidates=len(self.budget.candidates),
+            untried=self.budget.untried,
+            n_fits=default_fits + self.selection.fits + self.trials.fits + len(self.choice.shares),
         )
 
 
@@ -149,17 +147,17 @@ class Tuning(Summarised):
 
     @classmethod
     def of(cls, model: Any, assessment: Assessment) -> Tuning:
-        facts = assessment.diagnostics["tuning"]
-        table = pd.DataFrame(facts["candidates"]).set_index("model")
+        facts = assessment.facts.search
+        table = pd.DataFrame(facts.candidates).set_index("model")
         return cls(
             model=model,
-            features=list(facts["features"]),
-            winner=facts["winner"],
-            gain=facts["gain"],
-            gain_interval=tuple(facts["gain_interval"]),
+            features=list(facts.features),
+            winner=facts.winner,
+            gain=facts.gain,
+            gain_interval=(facts.gain_interval[0], facts.gain_interval[1]),
             table=table.astype(dict.fromkeys(_FIGURES, float)),
-            importance=pd.Series(facts["importance"], name="importance"),
-            n_fits=facts["n_fits"],
+            importance=pd.Series(facts.importance, name="importance"),
+            n_fits=facts.n_fits,
             assessment=assessment,
         )
 
@@ -175,7 +173,7 @@ class Tuning(Summarised):
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints: the winner's assessment, and the search's main figures."""
-        facts = self.assessment.diagnostics["tuning"]
+        facts = asdict(self.assessment.facts.search)
         keys = ("winner", "shares", "gain", "gain_interval", "features", "importance", "candidates", "n_fits")
         return self.assessment.to_dict() | {key: facts[key] for key in keys}
 

@@ -52,7 +52,7 @@ class _Updater:
 
     def mapped(self, rows: pd.DataFrame) -> np.ndarray:
         """With any stray amounts drawn in."""
-        strays = self.record.diagnostics.get("strays", {}).get(rows["zone"].iloc[0], 0)
+        strays = self.record.facts.strays.get(rows["zone"].iloc[0], 0)
         return self.column(rows, "mapped") - strays
 
     def labelled(self, rows: pd.DataFrame, inside: np.ndarray) -> Means:
@@ -76,7 +76,7 @@ class _Updater:
 def _without_totals(record: Record) -> pd.DataFrame:
     """For a folder of format 1: what the sampled cells say of the map, and no estimate."""
     predicted = lookup.of_cells(record).draw(None, seed=0)[0]["prediction"].to_numpy()
-    names = lookup.class_names(record)
+    names = record.facts.class_names
     mapped = (
         np.bincount(predicted.astype(int), minlength=len(names)) / len(predicted)
         if names
@@ -111,11 +111,11 @@ def update_totals(record: Record, checked: Checked, scale: Scale, *, distrusted:
     """`distrusted` says that the labels contradict the first error, on which the first totals rest."""
     level = record.level
     design = checked.design
-    credible = record.diagnostics.get("credible") or (None, None)
+    least, most = record.facts.credible
     by_design = DesignMeans(
         design=design,
         y=checked.y,
-        predicted=checked.predicted if checked.classes else checked.predicted.clip(*credible),
+        predicted=checked.predicted if checked.classes else np.clip(checked.predicted, least, most),
         n_classes=len(checked.classes) or None,
         scale=scale,
         level=level,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -76,11 +76,11 @@ def verify(
     checked, label = with_label(checked, label, encoding)
     known = CheckedMap(
         cells=first.cells,
-        classes=lookup.class_names(first),
-        hectares=first.diagnostics.get("hectares"),
-        n_cells=first.diagnostics["target_size"],
+        classes=first.facts.class_names,
+        hectares=first.facts.hectares,
+        n_cells=first.facts.target_size,
         fingerprint=lookup.fingerprint(first),
-        sheets=first.diagnostics.get("sheets", []),
+        sheets=list(first.facts.sheets),
         labelled=lookup.labelled_in(first),
         time=first.options.get("time"),
         at=lookup.of_maps(first).at,
@@ -103,19 +103,19 @@ def verify(
 
     table = _table(first, metric, sample, {"joined": joined, "design": own.figure, "first": before})
     # New labels cannot clear a doubt about the data.
-    suspects = [*(rules.Doubt(*doubt) for doubt in first.diagnostics.get("suspects", ())), *sample.doubts]
+    suspects = [*(rules.Doubt(*doubt) for doubt in first.facts.suspects), *sample.doubts]
     verdict = _judge(
         first, sample, suspects, joined, metric, _comparison(first, table, sample, conflict, totals)
     )
-    facts = {
-        "mean_loss": joined.mean,
-        "typical_miss": None,
-        "sheets": [*known.sheets, *filter(None, [sample.sample])],
-        "suspects": list(map(list, suspects)),
-        "first_method": first.diagnostics.get("first_method", first.method),
-        "n_checked": first.diagnostics.get("n_checked", 0) + len(sample.y),
-        "contradicted": contradicted,
-    }
+    facts = first.facts.updated(
+        mean_loss=joined.mean,
+        typical_miss=None,
+        sheets=[*known.sheets, *filter(None, [sample.sample])],
+        suspects=suspects,
+        first_method=first.facts.first_method or first.method,
+        n_checked=first.facts.n_checked + len(sample.y),
+        contradicted=contradicted,
+    )
     return replace(
         first,
         method="joined",
@@ -125,7 +125,7 @@ def verify(
         reasons=verdict.reasons,
         notes=tuple(dict.fromkeys(_notes(first, sample, contradicted))),
         estimate_inside=None,
-        diagnostics=first.diagnostics | facts,
+        facts=facts,
         spatialrisk_version=__version__,
         table=table,
         totals=totals.table,
@@ -143,7 +143,7 @@ def _check_verifiable(first: Assessment) -> None:
             f"The {words.metric_name(first.metric)} cannot be verified; assess again with one of "
             f"{', '.join(_METRICS)}, or give the labelled sample to assess."
         )
-    has_map = "prediction" in first.cells and first.diagnostics.get("has_target", True)
+    has_map = "prediction" in first.cells and first.facts.has_target
     if not has_map or first.cells["expected_loss"].isna().any():
         raise InputError(
             "This result has no map of its target to compare the labels with; assess again with a model, a "
@@ -154,7 +154,7 @@ def _check_verifiable(first: Assessment) -> None:
 def _scale(first: Record, sample: Checked) -> Scale:
     if sample.classes:
         return Scale(is_share=True)
-    low, high = first.diagnostics.get("limits") or (None, None)
+    low, high = first.facts.limits or (None, None)
     # Limits that were guessed from the first labels give way to the new ones.
     low = low if low is not None and low <= sample.y.min() else -np.inf
     high = high if high is not None and high >= sample.y.max() else np.inf
@@ -234,13 +234,15 @@ def _judge(
     return rules.decide(dict.fromkeys(doubts), otherwise=comparison.reason)
 
 
-def _notes(first: Record, sample: Checked, contradicted: bool) -> Iterator[str]:
-    yield from sample.notes
+def _note_on_maps(contradicted: bool) -> str:
     if contradicted:
-        yield "The maps are still those of the first estimate: do not rely on its errors or intervals."
-    else:
-        yield "The maps are those of the first estimate."
-    yield from (note for note in first.notes if not note.startswith("The maps are"))
+        return "The maps are still those of the first estimate: do not rely on its errors or intervals."
+    return "The maps are those of the first estimate."
+
+
+def _notes(first: Record, sample: Checked, contradicted: bool) -> list[str]:
+    outdated = _note_on_maps(first.facts.contradicted)
+    return [*sample.notes, _note_on_maps(contradicted), *(note for note in first.notes if note != outdated)]
 
 
 def _zones(
@@ -297,7 +299,7 @@ def _further_figures(
     size = len(names)
     counted = breakdown.weighted_confusion(sample.y, sample.predicted, sample.design.shares, size)
     earlier = first.confusion.reindex(index=names, columns=names, fill_value=0).to_numpy()
-    weight = 0.999 if contradicted else len(sample.y) / (len(sample.y) + first.diagnostics["ess"])
+    weight = 0.999 if contradicted else len(sample.y) / (len(sample.y) + first.facts.ess)
     blended = (1 - weight) * earlier + weight * counted
     matrix = breakdown.labelled(
         breakdown.raked(blended, mapped=totals.mapped, real=value, error_rate=joined.mean), names

@@ -1,5 +1,6 @@
 import numpy as np
-from sklearn.linear_model import LogisticRegression, PoissonRegressor
+import pytest
+from sklearn.linear_model import LogisticRegression
 
 from spatialrisk.numerics.glm import GLM, conditional_logit
 from spatialrisk.numerics.grassmann import minimise
@@ -7,15 +8,23 @@ from spatialrisk.numerics.pspline import rising_spline
 from spatialrisk.numerics.trees import Trees
 
 
-def test_glm_equals_scikit_learn(rng):
-    X, shares = rng.normal(size=(500, 3)), rng.dirichlet(np.ones(500))
+@pytest.mark.parametrize("logistic", [False, True])
+def test_a_glm_solves_its_penalised_score_equations(logistic, rng):
+    X = rng.normal(size=(500, 3))
+    shares = rng.dirichlet(np.ones(500))
     counts = rng.poisson(np.exp(X[:, 0] / 2))
-    poisson = PoissonRegressor(alpha=0.01, tol=1e-8).fit(X, counts, shares)
-    logistic = LogisticRegression(C=100, tol=1e-8).fit(X, counts > 0, shares)
-    np.testing.assert_allclose(GLM.fit(X, counts, shares, False, 0.01)(X), poisson.predict(X), 1e-4)
-    np.testing.assert_allclose(
-        GLM.fit(X, counts > 0, shares, True, 0.01)(X), logistic.predict_proba(X)[:, 1], 1e-4
-    )
+    y = np.minimum(counts, 1) if logistic else counts
+    model = GLM.fit(X, y, shares, logistic, ridge=0.01)
+    residuals = shares * (y - model(X))
+    assert residuals.sum() == pytest.approx(0, abs=1e-7)
+    np.testing.assert_allclose(residuals @ X, 0.01 * model.coefficients[1:], atol=1e-7)
+
+
+@pytest.mark.parametrize(("logistic", "value"), [(False, 0), (True, 0), (True, 1)])
+def test_a_glm_of_a_response_at_its_bound_predicts_that_bound(logistic, value, rng):
+    X = rng.normal(size=(20, 2))
+    model = GLM.fit(X, np.full(20, value), np.full(20, 0.05), logistic, ridge=0.01)
+    np.testing.assert_allclose(model(X), value, atol=1e-9)
 
 
 def test_a_conditional_logit_of_two_classes_is_the_logistic_regression_on_their_difference(rng):
