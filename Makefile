@@ -28,7 +28,7 @@ test: lint tools
 test-newest: $(UV) $(NEWEST)/ready
 	$(UV) pip install --quiet --python $(NEWEST)/bin/python --upgrade --only-binary :all: -e . --group dev
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(NEWEST)/bin/python -m pytest -n 2 --dist loadfile \
-		tests/models tests/geodata tests/report
+		tests/models tests/io tests/results
 
 lint: setup
 	$(BIN)/ruff check

@@ -1,4 +1,4 @@
-"""Refit the constants of `spatialrisk/estimators/fitted.py`, on the development areas alone.
+"""Refit the constants of `spatialrisk/risk/fitted.py`, on the development areas alone.
 
 python benchmarks/calibrate.py
 
@@ -18,10 +18,10 @@ from measure import LEVEL, figure_table, measure
 from scipy.optimize import minimize
 from scipy.special import expit, logit, stdtrit
 
-from spatialrisk.estimators import fitted
-from spatialrisk.estimators.fitted import Multipliers
-from spatialrisk.estimators.uncertainty import Terms, matched_interval, tail_weight
-from spatialrisk.estimators.verdict import VERDICTS, verdict_of_width
+from spatialrisk.risk import fitted
+from spatialrisk.risk.fitted import Multipliers
+from spatialrisk.risk.matched.uncertainty import Terms, matched_interval, tail_weight
+from spatialrisk.risk.verdict import VERDICTS, verdict_of_width
 
 # Counted with soft edges, which lowers it by a point or two. It is below the level since the development
 # areas are hard: two of the twelve have tails that no sample of their size can show.

@@ -20,8 +20,8 @@ import spatialrisk as sr
 from spatialrisk.models.fitting import Fitted, make_model
 from spatialrisk.models.rows import Rows
 from spatialrisk.models.task import Classification, Regression, Task
+from spatialrisk.study.columns.roles import Roles
 from spatialrisk.study.inputs import open_inputs
-from spatialrisk.study.roles import Roles
 from spatialrisk.study.study import Study, read_study
 from spatialrisk.validation.heldout import HeldOut, Predictor
 from spatialrisk.validation.plan import MOST_REFITS, plan_folds

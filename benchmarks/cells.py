@@ -19,15 +19,21 @@ from cases import SEEDS, Case, held_out, truth_of, wide_cases
 from cell_peers import BASELINE, LEVELS, scored_cells
 from common import each, remembered, show
 
-from spatialrisk.estimators.matched import MatchedMean
-from spatialrisk.estimators.metrics import Metric
+from spatialrisk.cells.class_sets import class_columns
+from spatialrisk.cells.error import fit_surfaces
+from spatialrisk.metrics.metric import Metric
 from spatialrisk.models.task import Classification
-from spatialrisk.surfaces.class_sets import class_columns
-from spatialrisk.surfaces.error import fit_surfaces
+from spatialrisk.risk.matched.estimator import MatchedMean
 from spatialrisk.validation.heldout import HeldOut
 
 OURS = "spatialrisk"
-_SOURCE = ("spatialrisk/surfaces", "spatialrisk/estimators", "spatialrisk/numerics", "benchmarks/cells.py")
+_SOURCE = (
+    "spatialrisk/cells",
+    "spatialrisk/risk",
+    "spatialrisk/metrics",
+    "spatialrisk/numerics",
+    "benchmarks/cells.py",
+)
 _LEAST_CELLS = 30  # of a class, for its coverage to count
 _SHARES = {"under 5%": 0.05, "5 to 20%": 0.2, "over 20%": 1}  # of the target, that a class has
 

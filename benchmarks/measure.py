@@ -11,18 +11,18 @@ from cases import Case, held_out, truth_of
 from common import remembered
 from sklearn.metrics import f1_score, roc_auc_score
 
-from spatialrisk.estimators import verdict as rules
-from spatialrisk.estimators.matched import MatchedEstimate, MatchedMean
-from spatialrisk.estimators.means import Scale
-from spatialrisk.estimators.metrics import Metric
-from spatialrisk.surfaces.error import Surfaces, fit_surfaces
-from spatialrisk.surfaces.model_means import Cells, ModelMeans
+from spatialrisk.cells.error import Surfaces, fit_surfaces
+from spatialrisk.conclusion import figures
+from spatialrisk.conclusion.steps import judge
+from spatialrisk.metrics.metric import Metric
+from spatialrisk.risk import verdict as rules
+from spatialrisk.risk.matched.estimator import MatchedEstimate, MatchedMean
+from spatialrisk.totals.estimator import Whole
+from spatialrisk.totals.means import Scale
+from spatialrisk.totals.model_means import Cells, ModelMeans
+from spatialrisk.totals.zones import quantities_of
 from spatialrisk.validation.heldout import HeldOut
 from spatialrisk.validation.plan import RANDOM
-from spatialrisk.workflows import figures
-from spatialrisk.workflows.conclusion import judge
-from spatialrisk.workflows.totals import Whole
-from spatialrisk.workflows.zones import quantities_of
 
 LEVEL = 0.9
 _SOURCE = ("spatialrisk", "benchmarks/measure.py")

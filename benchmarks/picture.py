@@ -6,16 +6,16 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from spatialrisk.api.demo import demo
+from spatialrisk.colours import BLUE
 from spatialrisk.progress import silent
-from spatialrisk.report import charts
-from spatialrisk.workflows.demo import demo
 
 
 def main() -> None:
     shown, figure = demo(0, silent), Figure((10.6, 4), layout="constrained")
     found, (left, right) = shown.assessment, figure.subplots(1, 2)
     found.plot("expected_error", left)
-    left.scatter(*found.samples.get_coordinates().to_numpy().T, s=5, color=charts.BLUE, label="plots")
+    left.scatter(*found.samples.get_coordinates().to_numpy().T, s=5, color=BLUE, label="plots")
     left.legend(loc="lower right", markerscale=2)
     left.set_title("Expected error")
     found.plot(right).axvline(shown.truth, color="black", linestyle="--")

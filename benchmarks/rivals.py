@@ -8,9 +8,9 @@ from common import remembered
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from spatialrisk.estimators.estimate import naive_mean
-from spatialrisk.estimators.metrics import Metric
-from spatialrisk.estimators.weighted import WeightedMean
+from spatialrisk.metrics.metric import Metric
+from spatialrisk.risk.estimate import naive_mean
+from spatialrisk.risk.weighted import WeightedMean
 from spatialrisk.validation.heldout import HeldOut, Predictor
 from spatialrisk.validation.plan import RANDOM, Split, named_folds, splits_of
 from spatialrisk.validation.survey import Survey

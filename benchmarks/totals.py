@@ -2,7 +2,7 @@
 
 python benchmarks/totals.py [development | aside | calibrate]
 
-"calibrate" prints the last constants of `estimators/fitted.py` anew, from the development areas.
+"calibrate" prints the last constants of `risk/fitted.py` anew, from the development areas.
 """
 
 from __future__ import annotations
@@ -18,15 +18,15 @@ from cases import SEEDS, Case, assessed, held_out, truth_of, wide_cases, zone_nu
 from common import by_area, each, remembered, show
 from scipy.optimize import brentq, minimize
 
-from spatialrisk.estimators.fitted import MeanMultipliers
-from spatialrisk.estimators.matched import MatchedMean
-from spatialrisk.estimators.means import Scale
-from spatialrisk.estimators.metrics import Metric
-from spatialrisk.estimators.zone_error import ZoneLoss
+from spatialrisk.cells.error import fit_surfaces
+from spatialrisk.metrics.metric import Metric
 from spatialrisk.models.encoding import level_name
-from spatialrisk.surfaces.error import fit_surfaces
-from spatialrisk.surfaces.model_means import Cells, MeanTerms, ModelMeans, witnesses
-from spatialrisk.workflows.zones import quantities_of
+from spatialrisk.risk.fitted import MeanMultipliers
+from spatialrisk.risk.matched.estimator import MatchedMean
+from spatialrisk.totals.means import Scale
+from spatialrisk.totals.model_means import Cells, MeanTerms, ModelMeans, witnesses
+from spatialrisk.totals.zone_error import ZoneLoss
+from spatialrisk.totals.zones import quantities_of
 
 LEVEL = 0.9
 _SIDES = {"whole": 1, "3 × 3": 3, "12 × 12": 12}  # of the grids of zones that the constants are fitted on

@@ -18,16 +18,16 @@ from cases import Case, wide_cases
 from common import by_area, each, remembered, show, timed
 
 import spatialrisk as sr
-from spatialrisk.estimators.metrics import Metric
+from spatialrisk.api import tune as workflow
+from spatialrisk.metrics.metric import Metric
 from spatialrisk.models.fitting import Fitted
+from spatialrisk.study.columns.roles import Roles
 from spatialrisk.study.inputs import open_inputs
-from spatialrisk.study.roles import Roles
 from spatialrisk.study.study import read_study
 from spatialrisk.tuning.candidates import DEFAULT
 from spatialrisk.tuning.search import choose, winning_model
 from spatialrisk.validation.heldout import as_model
 from spatialrisk.validation.plan import RANDOM, named_folds, splits_of
-from spatialrisk.workflows import tune as workflow
 
 WIDE = 64  # predictors
 WIDE_AREAS = ("maipo_crops", "africa_vegetation")

@@ -16,12 +16,12 @@ from cases import SEEDS, Case, assessed, suite_cases, wide_cases, zone_numbers
 from common import by_area, each, show
 
 import spatialrisk as sr
-from spatialrisk.estimators.design import Design
-from spatialrisk.estimators.design_means import LEAST_DRAWS, DesignMeans
-from spatialrisk.estimators.means import Mapped, Scale
 from spatialrisk.models.encoding import level_name
+from spatialrisk.risk.design import Design
 from spatialrisk.sampling.allocation import Strata
 from spatialrisk.sampling.chances import inclusion_probabilities, pivotal_sample
+from spatialrisk.totals.design_means import LEAST_DRAWS, DesignMeans
+from spatialrisk.totals.means import Mapped, Scale
 
 LEVEL = 0.9
 LABELS = 50

@@ -7,17 +7,30 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from spatialrisk.proj_data import ignore_foreign_database
-
-__version__ = "0.2.0"
+from spatialrisk.version import __version__ as __version__
 
 ignore_foreign_database()
 del ignore_foreign_database
 
 if TYPE_CHECKING:  # editors and type checkers see each name, and no `__getattr__` that would accept any
     from spatialrisk import synthetic
+    from spatialrisk.api.adapt import adapt
+    from spatialrisk.api.applicability import applicability
+    from spatialrisk.api.assess import assess
+    from spatialrisk.api.design_sample import design_sample
+    from spatialrisk.api.estimate_risk import estimate_risk
+    from spatialrisk.api.folds import folds
+    from spatialrisk.api.lcf import lcf
+    from spatialrisk.api.sample_weights import sample_weights
+    from spatialrisk.api.select_models import select_models
+    from spatialrisk.api.split import split_by_clustering, split_by_region, split_by_time
+    from spatialrisk.api.suggest_samples import suggest_samples
+    from spatialrisk.api.tune import tune
+    from spatialrisk.api.verify import verify
     from spatialrisk.errors import InputError
-    from spatialrisk.geodata.layers import read_points
-    from spatialrisk.geodata.stack import read_stack
+    from spatialrisk.io.layers.opening import read_points
+    from spatialrisk.io.stacks.stack import read_stack
+    from spatialrisk.results.assessment import Assessment, load
     from spatialrisk.validation.blocks import SpatialBlocks
     from spatialrisk.validation.knndm import KNNDM
     from spatialrisk.weights.adapted import ShiftAdapted
@@ -28,25 +41,11 @@ if TYPE_CHECKING:  # editors and type checkers see each name, and no `__getattr_
     from spatialrisk.weights.kmmw import KMMW
     from spatialrisk.weights.lhss import LHSS
     from spatialrisk.weights.rulsif import RuLSIF
-    from spatialrisk.workflows.adapt import adapt
-    from spatialrisk.workflows.applicability import applicability
-    from spatialrisk.workflows.assess import assess
-    from spatialrisk.workflows.assessment import Assessment, load
-    from spatialrisk.workflows.design_sample import design_sample
-    from spatialrisk.workflows.estimate_risk import estimate_risk
-    from spatialrisk.workflows.folds import folds
-    from spatialrisk.workflows.lcf import lcf
-    from spatialrisk.workflows.sample_weights import sample_weights
-    from spatialrisk.workflows.select_models import select_models
-    from spatialrisk.workflows.split import split_by_clustering, split_by_region, split_by_time
-    from spatialrisk.workflows.suggest_samples import suggest_samples
-    from spatialrisk.workflows.tune import tune
-    from spatialrisk.workflows.verify import verify
 else:
     _HOMES = {
         "InputError": "errors",
-        "read_points": "geodata.layers",
-        "read_stack": "geodata.stack",
+        "read_points": "io.layers.opening",
+        "read_stack": "io.stacks.stack",
         "SpatialBlocks": "validation.blocks",
         "KNNDM": "validation.knndm",
         "ShiftAdapted": "weights.adapted",
@@ -57,23 +56,23 @@ else:
         "KMMW": "weights.kmmw",
         "LHSS": "weights.lhss",
         "RuLSIF": "weights.rulsif",
-        "adapt": "workflows.adapt",
-        "applicability": "workflows.applicability",
-        "assess": "workflows.assess",
-        "Assessment": "workflows.assessment",
-        "load": "workflows.assessment",
-        "design_sample": "workflows.design_sample",
-        "estimate_risk": "workflows.estimate_risk",
-        "folds": "workflows.folds",
-        "lcf": "workflows.lcf",
-        "sample_weights": "workflows.sample_weights",
-        "select_models": "workflows.select_models",
-        "split_by_clustering": "workflows.split",
-        "split_by_region": "workflows.split",
-        "split_by_time": "workflows.split",
-        "suggest_samples": "workflows.suggest_samples",
-        "tune": "workflows.tune",
-        "verify": "workflows.verify",
+        "adapt": "api.adapt",
+        "applicability": "api.applicability",
+        "assess": "api.assess",
+        "Assessment": "results.assessment",
+        "load": "results.assessment",
+        "design_sample": "api.design_sample",
+        "estimate_risk": "api.estimate_risk",
+        "folds": "api.folds",
+        "lcf": "api.lcf",
+        "sample_weights": "api.sample_weights",
+        "select_models": "api.select_models",
+        "split_by_clustering": "api.split",
+        "split_by_region": "api.split",
+        "split_by_time": "api.split",
+        "suggest_samples": "api.suggest_samples",
+        "tune": "api.tune",
+        "verify": "api.verify",
     }
 
     def __getattr__(name: str) -> object:

@@ -27,10 +27,10 @@ class MethodRow:
 class MetricRow:
     title: str
     task: str
-    loss: str  # a function in `estimators.losses`
-    transform: str = "identity"  # from the mean loss to the figure: a key of `estimators.metrics.TRANSFORMS`
+    loss: str  # a function in `metrics.losses`
+    transform: str = "identity"  # from the mean loss to the figure: a key of `metrics.metric.TRANSFORMS`
     unit: str | None = None  # with {} for the label's
-    score: str | None = None  # a function in `estimators.scores`, where the figure is no mean of the loss
+    score: str | None = None  # a function in `metrics.scores`, where the figure is no mean of the loss
 
 
 @dataclass(frozen=True)

@@ -11,14 +11,14 @@ import pytest
 
 import spatialrisk as sr
 from spatialrisk import rbridge
+from spatialrisk.api.adapt import Adaptation
+from spatialrisk.api.applicability import Applicability
+from spatialrisk.api.estimate_risk import RiskEstimate
+from spatialrisk.api.folds import Folds
+from spatialrisk.api.lcf import LCF, GroupLCF
+from spatialrisk.api.sample_weights import Weights
+from spatialrisk.api.split import DomainSplit
 from spatialrisk.rbridge.calls import FUNCTIONS
-from spatialrisk.workflows.adapt import Adaptation
-from spatialrisk.workflows.applicability import Applicability
-from spatialrisk.workflows.estimate_risk import RiskEstimate
-from spatialrisk.workflows.folds import Folds
-from spatialrisk.workflows.lcf import LCF, GroupLCF
-from spatialrisk.workflows.sample_weights import Weights
-from spatialrisk.workflows.split import DomainSplit
 
 ROOT = Path(__file__).resolve().parents[1]
 PUBLIC = {

@@ -109,6 +109,6 @@ sr_read_points <- function(path, ...) {
 
 sr_read_stack <- function(paths, ...) {
   copy <- tempfile(fileext = ".tif")
-  bridge("geodata.maps")$write_bands(run("sr_read_stack", list(paths = paths, ...)), copy)
+  bridge("io.output.maps")$write_bands(run("sr_read_stack", list(paths = paths, ...)), copy)
   terra::rast(copy)
 }

@@ -55,7 +55,7 @@ predict.sr_assessment <- function(object, newdata = NULL, ...) {
     return(table)
   }
   copy <- tempfile(fileext = ".tif")
-  bridge("geodata.lazy")$write_dataset(found, copy)
+  bridge("scans.lazy")$write_dataset(found, copy)
   with_classes(terra::rast(copy), object$diagnostics)
 }
 

@@ -12,12 +12,12 @@ import pandas as pd
 
 import spatialrisk as sr
 from spatialrisk import InputError
-from spatialrisk.geodata.chunks import cluster
-from spatialrisk.geodata.destinations import Destination, files_named
-from spatialrisk.geodata.output import LAYER_SUFFIXES, RASTER_SUFFIXES, save_layer, save_table
-from spatialrisk.report.folder import RESULTS, stored_files
-from spatialrisk.report.json_types import plain
-from spatialrisk.report.words import input_lines
+from spatialrisk.io.output.destinations import Destination, files_named
+from spatialrisk.io.output.layers import LAYER_SUFFIXES, RASTER_SUFFIXES, save_layer, save_table
+from spatialrisk.io.stacks.chunks import cluster
+from spatialrisk.results.json_types import plain
+from spatialrisk.results.report.words import input_lines
+from spatialrisk.results.storage.folder import RESULTS, stored_files
 from spatialrisk.wording import readable
 
 _TO_LABEL = "observed"
@@ -48,7 +48,7 @@ class Run:
 
 
 def demo(run: Run) -> Outcome:
-    from spatialrisk.workflows.demo import demo
+    from spatialrisk.api.demo import demo
 
     if run.out:
         run.to(run.out).check_folder(RESULTS)
@@ -149,7 +149,7 @@ def applicability(run: Run) -> Outcome:
 
 
 def suggest(run: Run) -> Outcome:
-    from spatialrisk.workflows.suggest_samples import NOT_A_DESIGN
+    from spatialrisk.api.suggest_samples import NOT_A_DESIGN
 
     run.check_out(LAYER_SUFFIXES)
     places = sr.suggest_samples(**run.options)

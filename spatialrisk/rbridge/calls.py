@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import spatialrisk as sr
-from spatialrisk.report.json_types import plain
+from spatialrisk.results.json_types import plain
 
 FUNCTIONS = {
     "sr_weights": "sample_weights",

@@ -12,9 +12,9 @@ import xarray as xr
 
 from spatialrisk.arguments import PathLike
 from spatialrisk.errors import InputError
-from spatialrisk.geodata.destinations import Destination
-from spatialrisk.geodata.maps import write_bands
-from spatialrisk.geodata.stack import read_stack
+from spatialrisk.io.output.destinations import Destination
+from spatialrisk.io.output.maps import write_bands
+from spatialrisk.io.stacks.stack import read_stack
 from spatialrisk.rbridge.session import call, plain_to_r, robjects, wire_from_r
 from spatialrisk.rbridge.wire import pack, unpack
 

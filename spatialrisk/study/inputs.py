@@ -15,15 +15,15 @@ import shapely
 from pyproj import CRS
 
 from spatialrisk.errors import InputError
-from spatialrisk.geodata.crs import as_crs, fallback_crs, reprojected, with_crs
-from spatialrisk.geodata.destinations import files_named
-from spatialrisk.geodata.layers import as_layer, is_layer, single_points
-from spatialrisk.geodata.polygons import as_polygons, outline_of
-from spatialrisk.geodata.stack import Stack
-from spatialrisk.study.band_names import named_like
-from spatialrisk.study.columns import MOST_SAMPLES
-from spatialrisk.study.roles import Roles
-from spatialrisk.study.sheet import open_samples
+from spatialrisk.geo.crs import as_crs, fallback_crs, reprojected, with_crs
+from spatialrisk.io.layers.opening import as_layer, is_layer, single_points
+from spatialrisk.io.layers.polygons import as_polygons, outline_of
+from spatialrisk.io.output.destinations import files_named
+from spatialrisk.io.stacks.stack import Stack
+from spatialrisk.study.checks.band_names import named_like
+from spatialrisk.study.columns.roles import Roles
+from spatialrisk.study.columns.values import MOST_SAMPLES
+from spatialrisk.study.design.sheet import open_samples
 from spatialrisk.study.zones import Zones, read_zones
 
 

@@ -13,20 +13,20 @@ import shapely
 from pyproj import CRS
 
 from spatialrisk.errors import InputError
-from spatialrisk.estimators.verdict import CAUTION
-from spatialrisk.geodata.crs import as_crs, fallback_crs, reprojected, seem_swapped
-from spatialrisk.geodata.grid import overlap
-from spatialrisk.geodata.layers import is_layer
-from spatialrisk.geodata.polygons import as_polygons, outline_of, warn_of_notes
-from spatialrisk.geodata.stack import Stack
-from spatialrisk.geodata.targets import LayerTarget, RasterTarget
+from spatialrisk.geo.crs import as_crs, fallback_crs, reprojected, seem_swapped
+from spatialrisk.geo.grid import overlap
+from spatialrisk.io.layers.opening import is_layer
+from spatialrisk.io.layers.polygons import as_polygons, outline_of, warn_of_notes
+from spatialrisk.io.stacks.stack import Stack
 from spatialrisk.models.encoding import level_positions
 from spatialrisk.numerics.matrices import subsample
-from spatialrisk.study import checks, suspects
-from spatialrisk.study.band_names import check_class_names
-from spatialrisk.study.columns import is_text
+from spatialrisk.risk.verdict import CAUTION
+from spatialrisk.scans.targets import LayerTarget, RasterTarget
+from spatialrisk.study.checks import agreement, suspects
+from spatialrisk.study.checks.band_names import check_class_names
+from spatialrisk.study.columns.roles import MAPPED
+from spatialrisk.study.columns.values import is_text
 from spatialrisk.study.inputs import beside_samples, own_shapes
-from spatialrisk.study.roles import MAPPED
 from spatialrisk.study.samples import with_raster_values
 from spatialrisk.study.study import Study
 from spatialrisk.study.target import read_layer_target
@@ -74,7 +74,7 @@ def _check_width(new: pd.DataFrame, assessed: pd.DataFrame) -> None:
 
 def _check_categories(study: Study, cells: pd.DataFrame) -> None:
     samples = study.samples.features
-    checks.check_levels(samples, cells, study.schema.categorical)
+    agreement.check_levels(samples, cells, study.schema.categorical)
     for name in study.schema.categorical:
         known = level_positions(cells[name], samples[name].unique()) >= 0
         if is_text(samples[name]) != is_text(cells[name]) and not known.any():

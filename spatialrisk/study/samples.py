@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 
 from spatialrisk.errors import InputError
-from spatialrisk.geodata.crs import moved
-from spatialrisk.geodata.extract import as_pixels, values_at
-from spatialrisk.geodata.layers import coordinates
-from spatialrisk.geodata.output import with_columns
-from spatialrisk.geodata.stack import Stack
-from spatialrisk.study.columns import MOST_SAMPLES
+from spatialrisk.geo.crs import moved
+from spatialrisk.io.layers.opening import coordinates
+from spatialrisk.io.output.layers import with_columns
+from spatialrisk.io.stacks.stack import Stack
+from spatialrisk.scans.extract import as_pixels, values_at
+from spatialrisk.study.columns.roles import MAPPED, STRATUM, Roles
+from spatialrisk.study.columns.values import MOST_SAMPLES
 from spatialrisk.study.inputs import Inputs
-from spatialrisk.study.roles import MAPPED, STRATUM, Roles
 
 LEAST_SAMPLES = 10
 OFF_RASTER, OFF_AREA, ON_TRAINING = "outside the rasters", "outside the area", "on a training location"

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from spatialrisk.errors import InputError
-from spatialrisk.geodata.crs import Plane
+from spatialrisk.geo.crs import Plane
 from spatialrisk.models.rows import Rows
-from spatialrisk.study import columns
-from spatialrisk.study.features import AXES
-from spatialrisk.study.roles import Roles
+from spatialrisk.study.columns.features import AXES
+from spatialrisk.study.columns.roles import Roles
+from spatialrisk.study.columns.values import as_days, as_moment, is_text
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +31,7 @@ class Schema:
             values |= {name: flat[:, AXES.index(name)] for name in self.axes}
         time = None if self.target_time is None else np.full(len(table), self.target_time)
         if self.time in table:
-            time = columns.as_days(table[self.time], "the data").to_numpy()
+            time = as_days(table[self.time], "the data").to_numpy()
         features = pd.DataFrame({name: values[name] for name in self.features})
         return Rows(features, xy=None if xy is None else self.plane.metric(xy), time=time)
 
@@ -42,15 +42,15 @@ def with_time(schema: Schema, roles: Roles, samples: pd.DataFrame, cells: pd.Dat
         if roles.target_time is not None:
             raise InputError("target_time= needs time=, the column of the samples' dates.")
         return schema
-    dates = columns.is_text(samples[roles.time])
+    dates = is_text(samples[roles.time])
     if roles.time in cells:
-        if columns.is_text(cells[roles.time]) != dates:
+        if is_text(cells[roles.time]) != dates:
             raise InputError(
                 f"{roles.time!r} is a date on one side and a number on the other; write both the same way."
             )
         return replace(schema, time=roles.time)
     if roles.target_time is not None:
-        moment = columns.as_moment(roles.target_time, samples[roles.time], "target_time")
+        moment = as_moment(roles.target_time, samples[roles.time], "target_time")
         return replace(schema, time=roles.time, target_time=moment)
-    columns.as_days(samples[roles.time], "the samples")  # unused, but refused if it cannot be read
+    as_days(samples[roles.time], "the samples")  # unused, but refused if it cannot be read
     return schema

@@ -13,29 +13,31 @@ import pandas as pd
 
 from spatialrisk.arguments import as_names
 from spatialrisk.errors import InputError
-from spatialrisk.estimators.design import Design
-from spatialrisk.estimators.verdict import Doubt
-from spatialrisk.geodata.areas import within
-from spatialrisk.geodata.crs import Plane
-from spatialrisk.geodata.layers import coordinates, require_columns
-from spatialrisk.geodata.stack import Stack
-from spatialrisk.geodata.targets import Target
+from spatialrisk.geo.areas import within
+from spatialrisk.geo.crs import Plane
+from spatialrisk.io.layers.opening import coordinates, require_columns
+from spatialrisk.io.stacks.stack import Stack
 from spatialrisk.models.encoding import Encoder
+from spatialrisk.models.limits import check_limits
 from spatialrisk.models.task import Classification, Task
 from spatialrisk.progress import Progress, silent
-from spatialrisk.study import checks, columns
-from spatialrisk.study.cleaning import clean_samples, with_values
-from spatialrisk.study.colours import class_colours, map_colours
-from spatialrisk.study.design import design_notes, read_design
-from spatialrisk.study.features import Features, choose_features
-from spatialrisk.study.given import Decoder
-from spatialrisk.study.identity import copies, on_training
+from spatialrisk.risk.design import Design
+from spatialrisk.risk.verdict import Doubt
+from spatialrisk.scans.targets import Target
+from spatialrisk.study.checks import agreement
+from spatialrisk.study.checks.sample_values import bands_to_read
+from spatialrisk.study.columns.cleaning import clean_samples, with_values
+from spatialrisk.study.columns.features import Features, choose_features
+from spatialrisk.study.columns.labels import read_labels
+from spatialrisk.study.columns.offered import Offered
+from spatialrisk.study.columns.roles import MAPPED, Roles
+from spatialrisk.study.columns.values import FEW_LEVELS, as_weights, categorical_features
+from spatialrisk.study.design.identity import copies, on_training
+from spatialrisk.study.design.repeats import Repeats, find_units
+from spatialrisk.study.design.stated import design_notes, read_design
 from spatialrisk.study.inputs import Inputs, StatedPlace
-from spatialrisk.study.labels import read_labels
-from spatialrisk.study.offered import Offered
-from spatialrisk.study.repeats import Repeats, find_units
-from spatialrisk.study.roles import MAPPED, Roles
-from spatialrisk.study.sample_values import bands_to_read
+from spatialrisk.study.legends.colours import class_colours, map_colours
+from spatialrisk.study.legends.given import Decoder
 from spatialrisk.study.samples import (
     COPY,
     LEAST_SAMPLES,
@@ -47,7 +49,6 @@ from spatialrisk.study.samples import (
 from spatialrisk.study.schema import Schema, with_time
 from spatialrisk.study.target import joint_stack, read_target
 from spatialrisk.study.zones import Zones
-from spatialrisk.surfaces.limits import check_limits
 from spatialrisk.validation.survey import Given, Survey
 from spatialrisk.wording import listed
 
@@ -138,9 +139,9 @@ def _categorical(
     for stack in filter(None, (inputs.predictors, inputs.sample_predictors)):
         declared |= {band.name for band in stack.bands if band.thematic} & set(stored)
     if MAPPED in stored and isinstance(task, Classification) and (used[MAPPED] % 1 == 0).all():
-        percent = used[MAPPED].nunique() > max(columns.FEW_LEVELS, 2 * task.width)
+        percent = used[MAPPED].nunique() > max(FEW_LEVELS, 2 * task.width)
         declared |= set() if percent else {MAPPED}
-    return columns.categorical_features(used, stored, declared)
+    return categorical_features(used, stored, declared)
 
 
 def _read_given(
@@ -198,7 +199,7 @@ def read_study(
     bands, value_notes = bands_to_read(inputs, roles, features.stored)
     own = [name for name in features.stored if name not in bands and name != MAPPED]
     cleaned, notes = clean_samples(inputs.samples, roles, own)
-    swapped = checks.doubts_of_axes(inputs, stack, needs_rasters=bool(bands or inputs.map))
+    swapped = agreement.doubts_of_axes(inputs, stack, needs_rasters=bool(bands or inputs.map))
 
     working = replace(inputs, samples=with_values(inputs.samples, cleaned))
     layer, ledger, shape_notes = read_samples(working, roles, stack=stack, bands=bands, seed=seed)
@@ -229,11 +230,11 @@ def read_study(
     )
     target = read_target(inputs, roles, schema, stack=stack, seed=seed, progress=progress)
     schema = with_time(schema, roles, used, target.cells)
-    checks.check_levels(used, target.cells, categorical)
+    agreement.check_levels(used, target.cells, categorical)
     on_ground = located and target.xy is not None
     samples = replace(
         schema.rows(used, xy[ledger.used] if on_ground else None),
-        weights=None if roles.case_weights is None else columns.as_weights(used[roles.case_weights]),
+        weights=None if roles.case_weights is None else as_weights(used[roles.case_weights]),
         origins=used.index.to_numpy(),
     )
     cells = schema.rows(target.cells, target.xy if on_ground else None)
@@ -264,7 +265,7 @@ def read_study(
             at_cells=decoder(target.cells) if decoder.column in target.cells else None,
             training_xy=None if inputs.training is None else plane.metric(coordinates(inputs.training)),
         )
-    suspects = checks.doubts_of_data(
+    suspects = agreement.doubts_of_data(
         used, target, roles=roles, schema=schema, task=task, y=y, decoder=decoder
     )
     if has_target:
@@ -274,10 +275,10 @@ def read_study(
             known = dict(zip(("their eastings", "their northings"), zip(*places, strict=True), strict=True))
         if given and given.at_cells:
             known["their mapped values"] = (given.at_samples.values, given.at_cells.values)
-        suspects += checks.doubts_of_balance(design, known)
+        suspects += agreement.doubts_of_balance(design, known)
     notes += [*inputs.notes, *value_notes, *shape_notes, *_feature_notes(inputs, features, categorical)]
     notes += [*(decoder.notes if decoder else ()), *_notes(roles, schema, ledger, target, located)]
-    notes += checks.training_notes(inputs)
+    notes += agreement.training_notes(inputs)
     if design and roles.design.areas is not None:
         notes.append(f"The strata's areas were read as {design.hectares:,.10g} ha in all.")
     offered = Offered(
@@ -323,6 +324,6 @@ def read_study(
         lost_classes=lost_classes,
         inputs=offered.table(),
         notes=notes,
-        suspects=[*swapped, *suspects, *checks.doubts_of_areas(design, target)],
+        suspects=[*swapped, *suspects, *agreement.doubts_of_areas(design, target)],
         files=inputs.files,
     )

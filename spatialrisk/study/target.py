@@ -9,15 +9,15 @@ import geopandas as gpd
 import shapely
 
 from spatialrisk.errors import InputError
-from spatialrisk.geodata.areas import square_metres
-from spatialrisk.geodata.census import Bands
-from spatialrisk.geodata.stack import Stack
-from spatialrisk.geodata.targets import LayerTarget, Target, layer_target, points_over, raster_target
+from spatialrisk.geo.areas import square_metres
+from spatialrisk.io.stacks.stack import Stack
 from spatialrisk.progress import Progress
-from spatialrisk.study import columns
-from spatialrisk.study.cleaning import clean_target, with_values
+from spatialrisk.scans.census import Bands
+from spatialrisk.scans.targets import LayerTarget, Target, layer_target, points_over, raster_target
+from spatialrisk.study.columns.cleaning import clean_target, with_values
+from spatialrisk.study.columns.roles import MAPPED, STRATUM, Roles
+from spatialrisk.study.columns.values import as_numbers
 from spatialrisk.study.inputs import Inputs
-from spatialrisk.study.roles import MAPPED, STRATUM, Roles
 from spatialrisk.study.samples import with_raster_values
 from spatialrisk.study.schema import Schema
 
@@ -60,7 +60,7 @@ def read_layer_target(
     needed = [name for name in schema.features if name not in schema.axes]
     amounts = [name for name in needed if name not in schema.categorical]
     cleaned = clean_target(layer, roles, needed, amounts)
-    cleaned |= {name: columns.as_numbers(cleaned[name], "the target") for name in amounts}
+    cleaned |= {name: as_numbers(cleaned[name], "the target") for name in amounts}
     as_given = {name: layer[name] for name in cleaned if not cleaned[name].equals(layer[name])}
     layer = with_values(layer, cleaned)
     for name in filter(None, (MAPPED, roles.predicted, roles.time)):

@@ -13,11 +13,11 @@ import shapely
 from pyproj import CRS
 
 from spatialrisk.errors import InputError
-from spatialrisk.geodata.layers import require_columns
-from spatialrisk.geodata.polygons import shapes_in
+from spatialrisk.io.layers.opening import require_columns
+from spatialrisk.io.layers.polygons import shapes_in
 from spatialrisk.models.encoding import level_name
 from spatialrisk.registry import WHOLE
-from spatialrisk.study.columns import is_text, near_miss, tidy
+from spatialrisk.study.columns.values import is_text, near_miss, tidy
 from spatialrisk.wording import listed
 
 _NAME = re.compile(r"(zone_?)?name|zone", re.IGNORECASE)

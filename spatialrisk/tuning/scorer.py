@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from spatialrisk.estimators.estimate import Estimate
-from spatialrisk.estimators.matched import MatchedEstimate
-from spatialrisk.estimators.ranking import block_standard_error
+from spatialrisk.risk.estimate import Estimate
+from spatialrisk.risk.matched.estimator import MatchedEstimate
+from spatialrisk.risk.ranking import block_standard_error
 from spatialrisk.validation.heldout import HeldOut
 from spatialrisk.validation.plan import Split
 

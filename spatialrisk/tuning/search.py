@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from spatialrisk.errors import InputError
-from spatialrisk.estimators.metrics import Metric
+from spatialrisk.metrics.metric import Metric
 from spatialrisk.models.blend import Blend, Member
 from spatialrisk.models.task import Classification, Predictions
 from spatialrisk.progress import Progress

@@ -7,7 +7,7 @@ from contextlib import suppress
 import pytest
 
 from spatialrisk.cancelling import cancellable
-from spatialrisk.geodata.destinations import Destination
+from spatialrisk.io.output.destinations import Destination
 
 
 def swallow_an_interrupt():

@@ -1,5 +1,6 @@
 import ast
 import json
+import re
 import runpy
 import shutil
 import subprocess
@@ -14,6 +15,7 @@ import pytest
 
 import spatialrisk as sr
 
+IN_QGIS = Path(__file__).with_name("in_qgis.py")
 ODD = 'données d\'été "1"'
 QUICK = {"LABEL": "biomass", "MODEL": "linear", "NO_COMPARE": True, "MAX_REFITS": 4}
 
@@ -197,9 +199,14 @@ def test_a_rasters_options_and_keys_reach_the_engine_and_stay_nowhere(qgis, insi
     assert "s3cr3t" not in printed
 
 
-def test_project_layers_models_styles_and_cancelling(qgis, inside, scene, tmp_path):
-    script = Path(__file__).with_name("in_qgis.py")
-    sr.read_stack(scene.predictors).to_netcdf(tmp_path / "climate.nc")
-    assert "all passed" in inside(
-        "qgis", "python", script, scene.samples, scene.predictors, tmp_path, **qgis.profile
-    )
+@pytest.fixture(scope="module")
+def failures_in_qgis(qgis, inside, scene, tmp_path_factory):
+    scratch = tmp_path_factory.mktemp("in_qgis")
+    sr.read_stack(scene.predictors).to_netcdf(scratch / "climate.nc")
+    inside("qgis", "python", IN_QGIS, scene.samples, scene.predictors, scratch, **qgis.profile)
+    return json.loads((scratch / "failures.json").read_text())
+
+
+@pytest.mark.parametrize("name", re.findall(r"^def (test_\w+)", IN_QGIS.read_text("utf-8"), re.MULTILINE))
+def test_in_qgis(name, failures_in_qgis):
+    assert not failures_in_qgis[name], failures_in_qgis[name]

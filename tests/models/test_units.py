@@ -5,8 +5,8 @@ import pytest
 from sklearn.linear_model import Ridge
 
 import spatialrisk as sr
-from spatialrisk.estimators.joining import Noisy
 from spatialrisk.registry import MODELS
+from spatialrisk.verification.joining import Noisy
 
 QUICK = {"features": ["rain", "heat"], "compare": False, "max_refits": 4, "threshold_folds": "random"}
 ADAPTABLE = [name for name, row in MODELS.items() if row.takes_weights and not row.spatial]

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 import spatialrisk as sr
-from spatialrisk.study.pairs import read_pairs
+from spatialrisk.study.legends.pairs import read_pairs
 
 pytestmark = pytest.mark.filterwarnings("error")
 

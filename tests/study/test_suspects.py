@@ -4,7 +4,7 @@ import pytest
 
 import spatialrisk as sr
 from spatialrisk.cli import main
-from spatialrisk.study.suspects import fill_values
+from spatialrisk.study.checks.suspects import fill_values
 
 
 @pytest.mark.parametrize(
@@ -147,7 +147,7 @@ def test_flag_codes_in_a_map_are_named_under_any_design_and_after_new_labels(fie
 
 
 def test_a_fill_value_that_the_sampled_cells_miss_is_found(field, quick, monkeypatch):
-    monkeypatch.setattr("spatialrisk.geodata.targets.CELLS", 30)
+    monkeypatch.setattr("spatialrisk.scans.targets.CELLS", 30)
     mapped = field.v + field.b
     mapped.flat[np.setdiff1d(np.arange(9), field.at)[0]] = 65535
     found = quick(field.plots, map_raster=field.raster("map", m=mapped))

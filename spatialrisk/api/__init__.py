@@ -1,0 +1,1 @@
+"""The public verbs, each a few named steps over the layers below."""

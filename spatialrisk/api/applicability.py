@@ -1,0 +1,241 @@
+"""Where the target resembles the training samples."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from spatialrisk.arguments import (
+    AreaLike,
+    CRSLike,
+    LayerLike,
+    NodataLike,
+    PairsLike,
+    PathLike,
+    RasterLike,
+    TargetLike,
+    as_seed,
+)
+from spatialrisk.cells.applicability import ApplicabilityModel
+from spatialrisk.cells.mapping import APPLICABILITY
+from spatialrisk.colours import BLUE, ORANGE
+from spatialrisk.errors import InputError
+from spatialrisk.io.layers.opening import is_layer
+from spatialrisk.io.output.destinations import Destination, files_named
+from spatialrisk.io.output.maps import BandFormat
+from spatialrisk.progress import Progress, silent
+from spatialrisk.registry import SPLITTERS
+from spatialrisk.results.report.charts import new_axes
+from spatialrisk.results.report.notebook import Summarised
+from spatialrisk.results.report.words import input_lines
+from spatialrisk.scans.writer import Mapper, Output, map_layer, save_maps
+from spatialrisk.study.columns.nodata import Nodata
+from spatialrisk.study.columns.roles import Roles
+from spatialrisk.study.columns.values import as_numbers
+from spatialrisk.study.inputs import open_inputs
+from spatialrisk.study.legends.pairs import read_pairs
+from spatialrisk.study.schema import Schema
+from spatialrisk.study.study import Study, read_study
+from spatialrisk.validation.plan import named_folds
+from spatialrisk.validation.splitter import joined, row_codes
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Applicability(Summarised):
+    """For each row of a point target, or each sampled cell of a raster (`save` maps them all).
+
+    `di` and `lpd` are NaN, and `inside` is False, where a feature is missing.
+    """
+
+    layer: gpd.GeoDataFrame
+    threshold: float
+    train_di: np.ndarray
+    folds: str
+    _study: Study
+    _mapper: Mapper
+    _files: tuple[Path, ...]  # that it was read from
+
+    @property
+    def di(self) -> np.ndarray:
+        """The dissimilarity index."""
+        return self.layer["dissimilarity"].to_numpy()
+
+    @property
+    def inside(self) -> np.ndarray:
+        """Whether each is inside the area of applicability."""
+        return (self.layer["applicability"] == 1).to_numpy()
+
+    @property
+    def lpd(self) -> np.ndarray:
+        """The local point density: how many training rows lie within the threshold."""
+        return self.layer["lpd"].to_numpy()
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return {
+            "threshold": self.threshold,
+            "folds": self.folds,
+            "inside_share": float(self.layer["applicability"].mean()),
+            **self._study.facts(),
+        }
+
+    def __repr__(self) -> str:
+        first = (
+            f"{self.layer['applicability'].mean():.1%} of the target is inside the area of applicability "
+            f"(threshold {self.threshold:.3g}, from {self.folds} folds)."
+        )
+        return "\n".join([first, *input_lines(self._study.facts())])
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the dissimilarity of the training rows and of the target, on `ax` or on new axes."""
+        ax = new_axes(ax)
+        di = self.di[np.isfinite(self.di)]
+        edges = np.histogram_bin_edges(np.append(di, self.train_di), 60).tolist()
+        for values, label, colour in ((self.train_di, "training rows", BLUE), (di, "target", ORANGE)):
+            ax.hist(values, edges, density=True, alpha=0.5, color=colour, label=label)
+        ax.axvline(self.threshold, color="black", label="threshold")
+        ax.set(xlabel="Dissimilarity index", ylabel="Density")
+        ax.legend()
+        return ax
+
+    def save(self, path: PathLike, *, overwrite: bool = False, progress: Progress = silent) -> None:
+        """Write a layer for a point target. For rasters, write a folder of three maps.
+
+        Args:
+            path: The file or folder.
+            overwrite: Replace an earlier output.
+            progress: A function of a step's name and the share of it that is done.
+        """
+        save_maps(self._study.target, self._mapper, Destination.at(path, overwrite, self._files), progress)
+
+
+def applicability(
+    train: LayerLike,
+    target: TargetLike,
+    *,
+    importance: PairsLike | None = None,
+    folds: str | ArrayLike | None = None,
+    categorical: Sequence[str] = (),
+    sample_predictors: RasterLike | Sequence[RasterLike] | None = None,
+    sample_values: str | None = None,
+    features: Sequence[str] | None = None,
+    label: str | None = None,
+    area: AreaLike | None = None,
+    coords: Sequence[str] | None = None,
+    crs: CRSLike | None = None,
+    encoding: str | None = None,
+    nodata: NodataLike | None = None,
+    random_state: int | None = 0,
+) -> Applicability:
+    """The dissimilarity index, area of applicability and local point density (Meyer and Pebesma 2021).
+
+    Args:
+        train: The training samples, as a path or a (Geo)DataFrame.
+        target: Rasters (paths or xarray), or points or a table with the same feature columns.
+        importance: Each feature's weight, by name; equal by default.
+        folds: A fold label per training row, a column of them, or "knndm", "blocks" or "random". The
+            threshold comes from distances between folds. By default each row is left out, together with
+            its repeats: rows of the same polygon or location, or with the same features.
+        categorical: Features whose numbers are class codes.
+        sample_predictors: Rasters to read at the samples, where the target is another date or a scenario.
+        sample_values: "columns" or "rasters": which to use where the samples' columns and the rasters differ.
+        features: The columns or bands to use. By default every band, or every column that both sides have.
+        label: A column that must not be taken for a feature.
+        area: Polygons, or four bounds, that cut the target.
+        coords: A plain table's east and north columns, unless they have usual names such as x and y.
+        crs: The CRS of any input that has none.
+        encoding: The encoding of a table or Shapefile that does not state its own, such as "cp1250".
+        nodata: Values that mean "missing", in every band and column or by name: -9999, or {"depth": 0}.
+        random_state: The seed, or None for a new one.
+
+    Example:
+        >>> train = pd.DataFrame({"rain": [1.0, 2, 3, 4]})
+        >>> applicability(train, pd.DataFrame({"rain": [2.5, 9]})).inside
+        array([ True, False])
+    """
+    weights = None if importance is None else _read_importance(importance, encoding)
+    if features is None and weights and is_layer(target):
+        features = list(weights)
+    column = folds if isinstance(folds, str) and folds not in SPLITTERS else None
+    roles = Roles(
+        label=label,
+        labelled=False,
+        features=features,
+        categorical=categorical,
+        folds=column,
+        nodata=Nodata.read(nodata),
+        encoding=encoding,
+        sample_predictors=sample_predictors,
+        sample_values=sample_values,
+    )
+    inputs = open_inputs(train, target, coords=coords, crs=crs, roles=roles, area=area)
+    study = read_study(inputs, roles, seed=as_seed(random_state), least=2)
+    missing = [name for name in study.schema.features if weights and name not in weights]
+    if missing:
+        raise InputError(
+            f"There is no importance for {', '.join(missing)}; give every feature one, or name the features."
+        )
+    labels, source = _fold_labels(folds, study)
+    model = ApplicabilityModel(
+        study.samples.features, categorical=study.schema.categorical, importance=weights, folds=labels
+    )
+    mapper = Mapper(
+        measure=partial(_measure, study.schema, model),
+        outputs=APPLICABILITY | {"lpd": Output(BandFormat("int32", nodata=-1))},
+        width=study.width,
+    )
+    return Applicability(
+        layer=map_layer(study.target, mapper),
+        threshold=model.threshold,
+        train_di=model.train_di,
+        folds=source,
+        _study=study,
+        _mapper=mapper,
+        _files=(*study.files, *files_named(importance)),
+    )
+
+
+def _measure(
+    schema: Schema, model: ApplicabilityModel, table: pd.DataFrame, xy: np.ndarray | None
+) -> pd.DataFrame:
+    return model.measure(schema.rows(table, xy).features)
+
+
+def _read_importance(importance: PairsLike, encoding: str | None) -> Mapping[str, float]:
+    values = as_numbers(
+        pd.Series(read_pairs(importance, "importance", encoding=encoding), name="importance"), "importance="
+    )
+    if not ((values >= 0).all() and values.any()):
+        raise InputError("Importances must be 0 or more, and not all 0; set negative ones to 0.")
+    return values.to_dict()
+
+
+def _fold_labels(folds: Any, study: Study) -> tuple[np.ndarray, str]:
+    if folds is None:
+        # A row's own repeat is at distance 0, and would make the threshold 0.
+        repeats = joined(study.units, row_codes(study.X))
+        return repeats if repeats.any() else np.arange(len(repeats)), "leave-one-out"
+    if isinstance(folds, str) and folds not in study.layer:
+        return named_folds(folds, study).labels, folds
+    if isinstance(folds, str):
+        labels = study.used[folds].to_numpy()
+    elif np.shape(folds) == (study.layer.index.max() + 1,):
+        labels = np.asarray(folds)[study.used.index]
+    else:
+        raise InputError(
+            "folds= must hold a fold label for each training row, or name a column, knndm, blocks or random."
+        )
+    if pd.isna(labels).any():
+        raise InputError("Some training rows have no fold; give each a fold label.")
+    return labels, "the given"

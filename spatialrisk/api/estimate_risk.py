@@ -1,0 +1,116 @@
+"""A risk estimate from the user's own losses and features."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from spatialrisk.errors import InputError
+from spatialrisk.metrics.metric import Metric
+from spatialrisk.numerics.matrices import as_matrices, as_matrix
+from spatialrisk.registry import METHODS, choice
+from spatialrisk.results.report.charts import new_axes
+from spatialrisk.results.report.notebook import Summarised
+from spatialrisk.risk.intervals import check_level, sampling_interval
+from spatialrisk.risk.weighted import loss_weighter
+from spatialrisk.validation.splitter import codes
+from spatialrisk.weights.base import Weighter, effective_size
+from spatialrisk.wording import readable
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class RiskEstimate(Summarised):
+    """A weighted mean of losses, beside the `naive` one. Its `interval` allows for sampling noise only."""
+
+    method: str
+    estimate: float
+    interval: tuple[float, float]
+    naive: float
+    weights: np.ndarray
+    ess: float
+    max_weight: float
+    mmd_before: float
+    mmd_after: float
+    converged: bool
+
+    def __repr__(self) -> str:
+        low, high = self.interval
+        return (
+            f"RiskEstimate({self.method}: {readable(self.estimate)}, from {readable(low)} to "
+            f"{readable(high)}; unweighted {readable(self.naive)}; ess={self.ess:.0f}, "
+            f"converged={self.converged})"
+        )
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the share of the weight that the heaviest rows hold, on `ax` or on new axes."""
+        ax = new_axes(ax)
+        ax.plot(np.append(0, np.cumsum(np.sort(self.weights)[::-1]) / self.weights.sum()))
+        ax.set_xlabel("Samples, heaviest first")
+        ax.set_ylabel("Share of the total weight")
+        ax.set_title(f"Effective size {self.ess:.0f}")
+        return ax
+
+
+def estimate_risk(
+    losses: ArrayLike,
+    X: ArrayLike,
+    *,
+    X_target: ArrayLike,
+    method: str | Weighter = "kmm",
+    metric: str | None = None,
+    groups: ArrayLike | None = None,
+    pca: float | None = None,
+    level: float = 0.9,
+    random_state: int | None = 0,
+) -> RiskEstimate:
+    """The mean loss over the target: mean(w·e), from a held-out loss e for each row of `X`.
+
+    Args:
+        losses: A held-out loss for each row of `X`.
+        X: The samples' features. They are used unscaled.
+        X_target: The target's features.
+        method: A weighting method's name, or a weighter such as `KMM(ridge=0.1)`.
+        metric: What the losses are. "rmse" takes squared errors and reports the root; "accuracy" takes
+            0/1 errors and reports one minus their mean. Any other is the mean itself.
+        groups: Rows with one label are not independent, which widens the interval.
+        pca: Match on this many principal components, or this share of the variance.
+        level: The level of the interval.
+        random_state: The seed.
+
+    Example:
+        >>> X, target = [[0.0], [1.0], [5.0]], [[0.0], [0.0], [1.0]]
+        >>> round(estimate_risk([3, 6, 90], X, X_target=target).estimate, 2)
+        4.0
+    """
+    check_level(level)
+    source, target = as_matrices(X, X_target)
+    values = as_matrix(losses, "losses").ravel()
+    units = np.arange(len(source)) if groups is None else codes(groups)
+    if not len(values) == len(units) == len(source):
+        raise InputError(
+            f"X has {len(source)} rows; give as many losses (not {len(values)}), and as many groups."
+        )
+    name = type(method).__name__ if hasattr(method, "fit") else choice(method, METHODS, "method")
+    measure = Metric.named(metric or "mse")  # whose figure is the mean itself
+    if measure.score:
+        raise InputError(f"{measure.name} is no mean of losses; for that metric, use assess with predicted=.")
+    fitted = loss_weighter(method, units, pca=pca, seed=random_state).fit(source, values, X_target=target)
+    weights = fitted.weights_
+    return RiskEstimate(
+        method=name,
+        estimate=float(measure.figure(np.mean(weights * values))),
+        interval=measure.interval(sampling_interval(values, weights, units, level)),
+        naive=float(measure.figure(values.mean())),
+        weights=weights,
+        ess=effective_size(np.bincount(units, weights / weights.max())),
+        max_weight=fitted.max_weight_,
+        mmd_before=fitted.mmd_before_,
+        mmd_after=fitted.mmd_after_,
+        converged=bool(fitted.converged_),
+    )

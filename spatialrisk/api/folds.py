@@ -1,0 +1,131 @@
+"""Cross-validation folds for a layer of samples."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from spatialrisk.arguments import AreaLike, CRSLike, LayerLike, TargetLike, as_names, as_seed
+from spatialrisk.errors import InputError
+from spatialrisk.geo.crs import Plane
+from spatialrisk.io.layers.opening import located, require_columns
+from spatialrisk.io.output.layers import with_columns
+from spatialrisk.progress import silent
+from spatialrisk.registry import SPLITTERS, choice
+from spatialrisk.results.base import LayerResult
+from spatialrisk.scans.census import Bands
+from spatialrisk.scans.targets import layer_target, points_over, raster_target
+from spatialrisk.study.columns.roles import Roles
+from spatialrisk.study.inputs import Inputs, open_inputs
+from spatialrisk.validation.blocks import SpatialBlocks
+from spatialrisk.validation.knndm import KNNDM
+from spatialrisk.validation.splitter import RandomFolds
+from spatialrisk.wording import readable
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Folds(LayerResult):
+    """The samples with their `fold`, from 1."""
+
+    method: str
+    wasserstein: float | None  # for kNNDM: how far held-out distances are from the target's
+
+    @property
+    def labels(self) -> np.ndarray:
+        """Each sample's fold."""
+        return self.layer["fold"].to_numpy()
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return {
+            "method": self.method,
+            "n_samples": len(self.layer),
+            "fold_sizes": np.bincount(self.labels)[1:].tolist(),
+            "wasserstein": self.wasserstein,
+        }
+
+    def __repr__(self) -> str:
+        sizes = self.to_dict()["fold_sizes"]
+        text = f"{len(sizes)} {self.method} folds, of {min(sizes):,} to {max(sizes):,} samples."
+        if self.wasserstein is not None:
+            text += f" Wasserstein distance to the target's distances: {readable(self.wasserstein)}."
+        return text
+
+
+def _target_points(inputs: Inputs, plane: Plane, seed: int) -> np.ndarray:
+    xy = None
+    if inputs.predictors:
+        xy = raster_target(inputs.predictors, inputs.area, bands=Bands(), seed=seed, progress=silent).xy
+    elif inputs.has_target:
+        layer = points_over(inputs.area, plane, seed) if inputs.points is None else inputs.points
+        xy = layer_target(layer, inputs.area, needed=[], plane=plane, seed=seed).xy
+    if xy is None:
+        raise InputError(
+            "kNNDM needs to know where the target is; pass target= or area=, or set method= to blocks."
+        )
+    return xy
+
+
+def folds(
+    samples: LayerLike,
+    target: TargetLike | None = None,
+    *,
+    method: str = "knndm",
+    n_splits: int = 10,
+    block_size: float | None = None,
+    group: str | None = None,
+    area: AreaLike | None = None,
+    coords: Sequence[str] | None = None,
+    crs: CRSLike | None = None,
+    encoding: str | None = None,
+    random_state: int | None = 0,
+) -> Folds:
+    """Deal `samples` into cross-validation folds.
+
+    Args:
+        samples: Points or polygons, as a path or a (Geo)DataFrame.
+        target: For "knndm", the rasters or points to be mapped.
+        method: "knndm", "blocks" or "random".
+        n_splits: The number of folds.
+        block_size: For "blocks", a block's side, in the CRS's units (metres for degrees).
+        group: A column whose groups stay in one fold.
+        area: Polygons, or four bounds, that cut the target or stand for it.
+        coords: A plain table's east and north columns, unless they have usual names such as x and y.
+        crs: The CRS of any input that has none.
+        encoding: The encoding of a table or Shapefile that does not state its own, such as "cp1250".
+        random_state: The seed, or None for a new one.
+
+    Example:
+        >>> plots = pd.DataFrame(np.random.default_rng(0).random((60, 2)), columns=["x", "y"])
+        >>> np.unique(folds(plots, area=(0, 0, 2, 2), n_splits=3).labels)
+        array([1, 2, 3])
+    """
+    method = choice(method, SPLITTERS, "method")
+    seed = as_seed(random_state)
+    if block_size is not None and method != "blocks":
+        raise InputError("block_size= applies only where method= is blocks.")
+    inputs = open_inputs(
+        samples, target, coords=coords, crs=crs, area=area, roles=Roles(group=group, encoding=encoding)
+    )
+    inputs.warn()
+    layer = inputs.samples.reset_index(drop=True)
+    require_columns(layer, as_names(group), "the samples", "group")
+    groups = layer[group] if group else None
+    xy = located(layer, "the samples")
+    plane = Plane.around(inputs.crs, xy)
+    wasserstein = None
+    if method == "knndm":
+        knndm = KNNDM(n_splits, target=plane.metric(_target_points(inputs, plane, seed)), random_state=seed)
+        labels = knndm.labels(plane.metric(xy), groups)
+        wasserstein = knndm.wasserstein_
+    elif method == "blocks":
+        blocks = SpatialBlocks(n_splits, block_size=block_size, random_state=seed)
+        labels = blocks.labels(plane.flat(xy), groups)
+    else:
+        labels = RandomFolds(n_splits, seed).labels(plane.flat(xy), groups)
+    layer = with_columns(layer, pd.DataFrame({"fold": labels + 1}))
+    return Folds(layer=layer, column="fold", method=method, wasserstein=wasserstein, _files=inputs.files)

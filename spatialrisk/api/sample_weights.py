@@ -1,0 +1,134 @@
+"""Importance weights for a layer of samples."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from spatialrisk.arguments import AreaLike, CRSLike, LayerLike, NodataLike, RasterLike, TargetLike, as_seed
+from spatialrisk.io.output.layers import with_columns
+from spatialrisk.progress import Progress, silent
+from spatialrisk.registry import METHODS, choice, make_weighter
+from spatialrisk.results.base import LayerResult
+from spatialrisk.results.json_types import plain
+from spatialrisk.results.report.words import weighting_summary
+from spatialrisk.study.columns.labels import stated_task
+from spatialrisk.study.columns.nodata import Nodata
+from spatialrisk.study.columns.roles import Roles
+from spatialrisk.study.inputs import open_inputs
+from spatialrisk.study.study import Study, read_study
+from spatialrisk.weights.shrinkage import shrinkage_notes, without_shrinkage_warnings
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Weights(LayerResult):
+    """Every sample with its `weight`, which is empty for those that could not be used."""
+
+    facts: dict[str, Any]
+
+    def __repr__(self) -> str:
+        return weighting_summary(self.facts)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return dict(self.facts)
+
+
+def weighter_for(study: Study, method: str, pca: float | None) -> Any:
+    weighter = make_weighter(method, study.seed, pca)
+    if "task" in weighter.get_params():
+        weighter.set_params(task=study.task.name)
+    return weighter
+
+
+def weighting_facts(study: Study, method: str, fitted: Any) -> dict[str, Any]:
+    facts: dict[str, Any] = {"method": method} | study.facts()
+    for name in ("ess", "max_weight", "mmd_before", "mmd_after", "converged", "strength"):
+        facts[name] = getattr(fitted, f"{name}_")
+    facts["notes"] += shrinkage_notes(fitted)
+    if hasattr(fitted, "feature_importances_"):
+        shares = fitted.feature_importances_.groupby(study.encoder.owners_).sum()
+        facts["n_components"] = fitted.n_components_
+        facts["projection"] = shares.sort_values(ascending=False).to_dict()
+        facts["projection_dropped"] = fitted.projection_dropped_
+    return plain(facts)
+
+
+def sample_weights(
+    samples: LayerLike,
+    target: TargetLike | None = None,
+    *,
+    method: str = "kmm",
+    label: str | None = None,
+    pca: float | None = None,
+    area: AreaLike | None = None,
+    sample_predictors: RasterLike | Sequence[RasterLike] | None = None,
+    sample_values: str | None = None,
+    features: Sequence[str] | None = None,
+    categorical: Sequence[str] = (),
+    task: str | None = None,
+    coords: Sequence[str] | None = None,
+    crs: CRSLike | None = None,
+    encoding: str | None = None,
+    nodata: NodataLike | None = None,
+    random_state: int | None = 0,
+    progress: Progress = silent,
+) -> Weights:
+    """Weigh `samples` so that their standardised features resemble the target's.
+
+    Args:
+        samples: Points or polygons, as a path or a (Geo)DataFrame.
+        target: Rasters (paths or xarray), or points or a table with the same feature columns.
+        method: "kmm", "kmm-w", "iw", "classifier", "kliep", "rulsif", "lhss" or "nw".
+        label: The column that "kmm-w" projects for. It is never a feature.
+        pca: The principal components to keep, or their share of the variance.
+        area: Polygons, or four bounds, that cut the target.
+        sample_predictors: Rasters to read at the samples, where the target is another date or a scenario.
+        sample_values: "columns" or "rasters": which to use where the samples' columns and the rasters differ.
+        features: The columns or bands to use. By default every band, or every column that both sides have.
+        categorical: Features whose numbers are class codes.
+        task: "regression" or "classification", where the label could mean either.
+        coords: A plain table's east and north columns, unless they have usual names such as x and y.
+        crs: The CRS of any input that has none.
+        encoding: The encoding of a table or Shapefile that does not state its own, such as "cp1250".
+        nodata: Values that mean "missing", in every band and column or by name: -9999, or {"depth": 0}.
+        random_state: The seed, or None for a new one.
+        progress: A function of a step's name and the share of it that is done.
+
+    Example:
+        >>> samples = pd.DataFrame({"rain": [1.0] * 8 + [2.0] * 2})
+        >>> found = sample_weights(samples, pd.DataFrame({"rain": [1.0, 2.0]}))
+        >>> found.layer["weight"].round(1).unique()
+        array([0.6, 2.5])
+    """
+    method = choice(method, METHODS, "method")
+    labelled = method == "kmm-w" and label is not None
+    roles = Roles(
+        label=label,
+        labelled=labelled,
+        task=stated_task(task),
+        features=features,
+        categorical=categorical,
+        nodata=Nodata.read(nodata),
+        encoding=encoding,
+        sample_predictors=sample_predictors,
+        sample_values=sample_values,
+    )
+    inputs = open_inputs(samples, target, coords=coords, crs=crs, roles=roles, area=area)
+    study = read_study(inputs, roles, seed=as_seed(random_state), progress=progress)
+    progress("Weighing", 0)
+    fitted = weighter_for(study, method, pca)
+    with without_shrinkage_warnings():
+        fitted.fit(study.X, study.y if labelled else None, X_target=study.X_target)
+    weights = np.full(len(study.layer), np.nan)
+    weights[study.ledger.used] = fitted.weights_
+    return Weights(
+        layer=with_columns(study.layer, pd.DataFrame({"weight": weights})).reset_index(drop=True),
+        column="weight",
+        _files=study.files,
+        facts=weighting_facts(study, "kmm" if method == "auto" else method, fitted),
+    )

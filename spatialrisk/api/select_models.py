@@ -1,0 +1,192 @@
+"""Rank candidate models by their estimated error over the target."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from spatialrisk.arguments import (
+    AreaLike,
+    CRSLike,
+    LayerLike,
+    Loss,
+    Model,
+    NodataLike,
+    RasterLike,
+    TargetLike,
+    as_seed,
+)
+from spatialrisk.cells.error import fit_surfaces
+from spatialrisk.conclusion.figures import naive_figure, reported
+from spatialrisk.conclusion.steps import judge
+from spatialrisk.errors import InputError
+from spatialrisk.metrics.metric import Metric
+from spatialrisk.models.fitting import shared_task
+from spatialrisk.progress import Progress, silent
+from spatialrisk.registry import METHODS, choice
+from spatialrisk.risk.choice import choose_estimator
+from spatialrisk.risk.estimate import Estimate
+from spatialrisk.risk.intervals import check_level
+from spatialrisk.risk.ranking import paired_difference
+from spatialrisk.risk.verdict import Verdict
+from spatialrisk.study.columns.labels import stated_task, task_of_metric
+from spatialrisk.study.columns.nodata import Nodata
+from spatialrisk.study.columns.roles import Roles
+from spatialrisk.study.inputs import open_inputs, with_label
+from spatialrisk.study.study import Study, read_study
+from spatialrisk.validation.heldout import Predictor
+from spatialrisk.validation.plan import MOST_REFITS, check_refits, plan_folds, spatial_blocks
+
+_FIGURES = ["estimate", "low", "high", "naive", "difference", "difference_low", "difference_high"]
+
+
+class _Outcome(NamedTuple):
+    estimate: Estimate
+    naive: float
+    verdict: Verdict
+
+
+def select_models(
+    candidates: Mapping[str, str | Model] | Sequence[str],
+    samples: LayerLike,
+    target: TargetLike | None = None,
+    *,
+    label: str | ArrayLike,
+    method: str = "auto",
+    metric: str | Loss | None = None,
+    area: AreaLike | None = None,
+    sample_predictors: RasterLike | Sequence[RasterLike] | None = None,
+    sample_values: str | None = None,
+    features: Sequence[str] | None = None,
+    categorical: Sequence[str] = (),
+    task: str | None = None,
+    coords: Sequence[str] | None = None,
+    crs: CRSLike | None = None,
+    encoding: str | None = None,
+    nodata: NodataLike | None = None,
+    case_weights: str | None = None,
+    group: str | None = None,
+    time: str | None = None,
+    level: float = 0.9,
+    max_refits: int = MOST_REFITS,
+    parallel: bool = True,
+    random_state: int | None = 0,
+    progress: Progress = silent,
+) -> pd.DataFrame:
+    """Rank models by their error over the target, on shared folds. Each estimate is that of `assess`.
+
+    Args:
+        candidates: A mapping of name to model, or some of the names that `assess` takes, such as "forest".
+        samples: Labelled points or polygons, as a path or a (Geo)DataFrame.
+        target: Rasters (paths or xarray), or points or a table with the same feature columns.
+        label: The samples' column that holds the truth, or a value for each sample.
+        method: "auto", or a weighting method's name, such as "kmm".
+        metric: A name, such as "mae", or a function of the arrays (y, predicted) that gives each loss.
+        area: Polygons, or four bounds, that cut the target.
+        sample_predictors: Rasters to read at the samples, where the target is another date or a scenario.
+        sample_values: "columns" or "rasters": which to use where the samples' columns and the rasters differ.
+        features: The columns or bands to use. By default every band, or every column that both sides have.
+        categorical: Features whose numbers are class codes.
+        task: "regression" or "classification", where the label could mean either.
+        coords: A plain table's east and north columns, unless they have usual names such as x and y.
+        crs: The CRS of any input that has none.
+        encoding: The encoding of a table or Shapefile that does not state its own, such as "cp1250".
+        nodata: Values that mean "missing", in every band and column or by name: -9999, or {"depth": 0}.
+        case_weights: The column of weights to fit the model with. They do not weigh its errors.
+        group: The column of the unit that was measured repeatedly.
+        time: The column of dates or years.
+        level: The level of the intervals.
+        max_refits: The most fits of each model, from 3 to 40.
+        parallel: Refit on several threads.
+        random_state: The seed, or None for a new one.
+        progress: A function of a step's name and the share of it that is done.
+
+    Returns:
+        A row for each candidate, the best first. `difference` is its estimate minus the best one, with a
+        paired interval: if that holds 0, the two cannot be told apart. A candidate that fails comes last,
+        with its `error`. The `verdict` and its `reasons` are on each estimate, as in `assess`.
+
+    Example:
+        >>> import spatialrisk as sr
+        >>> drawn = sr.synthetic.scenario("focusing", n=300)
+        >>> sr.select_models(["linear", "knn"], drawn.X, drawn.X_target, label=drawn.y).index[0]
+        'knn'
+    """
+    models = dict(candidates) if isinstance(candidates, Mapping) else {str(name): name for name in candidates}
+    if not models:
+        raise InputError("There are no candidates; give a mapping of name to model.")
+    method = choice(method, METHODS, "method")
+    check_level(level)
+    check_refits(max_refits)
+    samples, label = with_label(samples, label, encoding)
+    roles = Roles(
+        label=label,
+        task=stated_task(task) or shared_task(models.values()),
+        likely_task=task_of_metric(metric),
+        features=features,
+        categorical=categorical,
+        case_weights=case_weights,
+        group=group,
+        time=time,
+        nodata=Nodata.read(nodata),
+        encoding=encoding,
+        sample_predictors=sample_predictors,
+        sample_values=sample_values,
+    )
+    inputs = open_inputs(samples, target, coords=coords, crs=crs, roles=roles, area=area)
+
+    study = read_study(inputs, roles, seed=as_seed(random_state), progress=progress)
+    measure = Metric.for_task(metric, study.task)
+    estimator = choose_estimator(method, measure, level=level)
+    folds = plan_folds(study, budget=max_refits)
+    outcomes = {}
+    errors = {}
+    for done, (name, model) in enumerate(models.items()):
+        progress(f"Refitting {name}", done / len(models))
+        try:
+            held = Predictor(model, parallel=parallel).hold_out(study, folds)
+            if held.failures:  # estimates from different folds could not be compared
+                raise InputError(f"The model failed on {len(held.failures)} folds ({held.failures[0]}).")
+            estimate = estimator.mean(held, measure.losses(held))
+            surfaces = fit_surfaces(held, estimate, measure, level=level, threshold_folds="knndm")
+            outcomes[name] = _Outcome(
+                estimate=reported(study, held, estimate, surfaces, measure, level),
+                naive=naive_figure(held, measure),
+                verdict=judge(study, held, estimate, surfaces, measure),
+            )
+        except InputError as error:
+            errors[name] = str(error)
+    if not outcomes:
+        name, reason = next(iter(errors.items()))
+        raise InputError(f"Every candidate failed. {name}: {reason}")
+
+    table = _ranking(study, outcomes, measure, level)
+    table = table.reindex([*table.index, *errors]).rename_axis("model")
+    table["error"] = [errors.get(name, "") for name in table.index]
+    verdicts = {name: outcome.verdict for name, outcome in outcomes.items()}
+    table["verdict"] = [verdicts[name].word if name in verdicts else "" for name in table.index]
+    table["reasons"] = [" ".join(verdicts[name].reasons) if name in verdicts else "" for name in table.index]
+    table.attrs = {"metric": measure.name, "method": method} | study.facts()
+    return table
+
+
+def _ranking(study: Study, outcomes: dict[str, _Outcome], metric: Metric, level: float) -> pd.DataFrame:
+    estimates = {name: outcome.estimate for name, outcome in outcomes.items()}
+    order = sorted(estimates, key=lambda name: estimates[name].mean)
+    best = estimates[order[0]]
+    blocks = spatial_blocks(study)
+    rows = [
+        (
+            metric.figure(estimates[name].mean),
+            *metric.interval(estimates[name].interval),
+            outcomes[name].naive,
+            *paired_difference(estimates[name], best, metric, blocks=blocks, level=level),
+        )
+        for name in order
+    ]
+    table = pd.DataFrame(rows, index=order, columns=_FIGURES)
+    table.insert(0, "rank", pd.array(range(1, len(order) + 1), dtype="Int64"))
+    return table

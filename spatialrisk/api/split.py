@@ -1,0 +1,309 @@
+"""Cut one labelled layer into a source and a target domain, to test a method under a known shift."""
+
+from __future__ import annotations
+
+import datetime
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+from numpy.typing import ArrayLike
+
+from spatialrisk.api.lcf import Scorer, WindowLike, on_ground
+from spatialrisk.arguments import AreaLike, CRSLike, LayerLike, PathLike, as_names
+from spatialrisk.colours import BLUE, ORANGE
+from spatialrisk.errors import InputError
+from spatialrisk.geo.areas import within
+from spatialrisk.geo.crs import Plane
+from spatialrisk.geo.grid import overlap
+from spatialrisk.io.layers.opening import coordinates, require_columns
+from spatialrisk.io.output.destinations import Destination, FolderKind, files_named
+from spatialrisk.io.output.layers import with_columns, write_layer
+from spatialrisk.io.output.manifest import write_description
+from spatialrisk.numerics.matrices import as_matrix, principal_axes
+from spatialrisk.patterns.curve import CLUSTERED
+from spatialrisk.registry import choice
+from spatialrisk.results.json_types import plain
+from spatialrisk.results.report.charts import map_axes, new_axes
+from spatialrisk.results.report.notebook import Summarised
+from spatialrisk.study.columns.roles import Roles
+from spatialrisk.study.columns.values import as_days, as_moment
+from spatialrisk.study.inputs import open_inputs
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_FOLDER = FolderKind("folder of an earlier split", "split.json")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class DomainSplit(Summarised):
+    """Two layers that `assess` reads, with each side's LCF AUC (None if it has too few places)."""
+
+    source: gpd.GeoDataFrame
+    target: gpd.GeoDataFrame
+    source_auc: float | None
+    target_auc: float | None
+    n_left_out: int
+    groups: pd.DataFrame | None = None
+    _files: tuple[Path, ...] = ()  # that it was read from
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        facts = {
+            "n_source": len(self.source),
+            "n_target": len(self.target),
+            "source_auc": self.source_auc,
+            "target_auc": self.target_auc,
+            "n_left_out": self.n_left_out,
+            "groups": self.groups,
+        }
+        return plain(facts)
+
+    def __repr__(self) -> str:
+        lines = [
+            _describe_side("Source", self.source, self.source_auc),
+            _describe_side("Target", self.target, self.target_auc),
+        ]
+        if self.n_left_out:
+            lines.append(f"{self.n_left_out:,} points belong to neither side.")
+        return "\n".join(lines)
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw both sides' points, on `ax` or on new axes."""
+        ax = new_axes(ax)
+        for side, label, colour in ((self.target, "target", BLUE), (self.source, "source", ORANGE)):
+            x, y = coordinates(side).T
+            ax.scatter(x, y, s=5, linewidths=0, color=colour, label=label)
+        map_axes(ax, self.source.crs, float(np.nanmean(coordinates(self.source)[:, 1])))
+        ax.legend()
+        return ax
+
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Write source.gpkg, target.gpkg and split.json in the folder `path`. `overwrite` replaces them."""
+        with Destination.at(path, overwrite, self._files).folder(_FOLDER) as folder:
+            write_layer(self.source, folder / "source.gpkg")
+            write_layer(self.target, folder / "target.gpkg")
+            write_description(folder / _FOLDER.description, self.to_dict())
+
+
+def _describe_side(name: str, side: gpd.GeoDataFrame, auc: float | None) -> str:
+    score = "not scored" if auc is None else f"{auc:.3f}"
+    return f"{name}: {len(side):,} points, LCF AUC {score}."
+
+
+def _standardised(
+    layer: gpd.GeoDataFrame, in_source: np.ndarray, features: Sequence[str] | None, pca: float | None
+) -> gpd.GeoDataFrame:
+    """One scaler and one PCA for both sides. Components, named pc1, pc2, …, replace the features."""
+    columns = as_names(features)
+    if not columns:
+        if pca is not None:
+            raise InputError("pca= needs features=, the columns to reduce.")
+        return layer
+    require_columns(layer, columns, "the points", "features")
+    values = as_matrix(layer[columns], "features=")
+    values = (values - values.mean(axis=0)) / np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), 1)
+    if pca is not None:
+        values = values @ principal_axes(values[in_source], values[~in_source], pca).T
+    titles = columns if pca is None else [f"pc{number}" for number in range(1, values.shape[1] + 1)]
+    return with_columns(layer.drop(columns=columns), pd.DataFrame(values, columns=titles))
+
+
+def _cut(
+    layer: gpd.GeoDataFrame,
+    *,
+    in_source: ArrayLike,
+    in_target: ArrayLike,
+    advice: str,
+    features: Sequence[str] | None,
+    pca: float | None,
+) -> tuple[gpd.GeoDataFrame, gpd.GeoDataFrame]:
+    in_source = np.asarray(in_source)
+    in_target = np.asarray(in_target)
+    for name, side in (("source", in_source), ("target", in_target)):
+        if not side.any():
+            raise InputError(f"The split leaves the {name} side empty: {advice}.")
+    either = in_source | in_target
+    kept = _standardised(layer[either], in_source[either], features, pca)
+    return kept[in_source[either]], kept[in_target[either]]
+
+
+def _auc(side: gpd.GeoDataFrame, window: shapely.Geometry | None = None) -> float | None:
+    xy = coordinates(side)
+    scorer = Scorer(plane=Plane.around(side.crs, xy), window=window, options={})
+    placed = np.isfinite(xy).all(axis=1)
+    try:
+        return scorer(np.unique(xy[placed], axis=0)).auc
+    except InputError:
+        return None
+
+
+def split_by_clustering(
+    points: LayerLike,
+    *,
+    by: str,
+    threshold: float = CLUSTERED,
+    rule: str = "above",
+    window: WindowLike | None = None,
+    features: Sequence[str] | None = None,
+    pca: float | None = None,
+    coords: Sequence[str] | None = None,
+    crs: CRSLike | None = None,
+    encoding: str | None = None,
+) -> DomainSplit:
+    """Clustered groups are the source, and the rest the target. A side's AUC is the mean of its groups'.
+
+    Args:
+        points: A path or a (Geo)DataFrame.
+        by: The column of groups, such as species.
+        threshold: The LCF AUC above which a group is clustered.
+        rule: "above", or "paper" as in Serov et al.: the source has |AUC| > threshold, and the target
+            an AUC from 0 to the threshold.
+        window: Where points could have been: polygons, or four bounds. By default each group's bounds.
+        features: Columns to standardise, for both sides together.
+        pca: Replace `features` by this many principal components, or this share of the variance.
+        coords: A plain table's east and north columns, unless they have usual names such as x and y.
+        crs: The CRS of any input that has none.
+        encoding: The encoding of a table or Shapefile that does not state its own, such as "cp1250".
+
+    Example:
+        >>> xy = np.random.default_rng(0).random((400, 2))
+        >>> xy[:200] = xy[:200].round() + xy[200:] / 50  # four tight clusters
+        >>> trees = pd.DataFrame(xy, columns=["x", "y"]).assign(kind=["oak"] * 200 + ["ash"] * 200)
+        >>> split_by_clustering(trees, by="kind").groups["side"].to_dict()
+        {'ash': 'target', 'oak': 'source'}
+    """
+    inputs = open_inputs(points, None, coords=coords, crs=crs, roles=Roles(encoding=encoding))
+    inputs.warn()
+    layer = inputs.samples.reset_index(drop=True)
+    require_columns(layer, [by], "the points", "by")
+    sets, scorer = on_ground({"the points": layer}, window, crs, encoding)
+    table = scorer.by_group(sets[0], layer[by]).table
+    auc = table["auc"]
+    if choice(rule, ("above", "paper"), "rule") == "paper":
+        source_groups = auc.abs() > threshold
+        target_groups = auc.between(0, threshold)
+    else:
+        source_groups = auc > threshold
+        target_groups = ~source_groups
+    advice = f"the groups' AUCs run from {auc.min():.2f} to {auc.max():.2f}, so set threshold= between them"
+    source, target = _cut(
+        layer,
+        in_source=layer[by].isin(table.index[source_groups]),
+        in_target=layer[by].isin(table.index[target_groups]),
+        advice=advice,
+        features=features,
+        pca=pca,
+    )
+    sides = np.select([source_groups, target_groups], ["source", "target"], default="neither")
+    return DomainSplit(
+        source=source,
+        target=target,
+        source_auc=plain(auc[source_groups].mean()),
+        target_auc=plain(auc[target_groups].mean()),
+        n_left_out=len(layer) - len(source) - len(target),
+        groups=table.assign(side=sides),
+        _files=(*inputs.files, *files_named(window)),
+    )
+
+
+def split_by_time(
+    points: LayerLike,
+    *,
+    time: str,
+    at: str | float | datetime.date,
+    features: Sequence[str] | None = None,
+    pca: float | None = None,
+    coords: Sequence[str] | None = None,
+    crs: CRSLike | None = None,
+    encoding: str | None = None,
+) -> DomainSplit:
+    """Earlier rows are the source, and the rest the target.
+
+    Args:
+        points: A path or a (Geo)DataFrame.
+        time: The column of dates or years.
+        at: The target's first date or year.
+        features: Columns to standardise, for both sides together.
+        pca: Replace `features` by this many principal components, or this share of the variance.
+        coords: A plain table's east and north columns, unless they have usual names such as x and y.
+        crs: The CRS of any input that has none.
+        encoding: The encoding of a table or Shapefile that does not state its own, such as "cp1250".
+
+    Example:
+        >>> plots = pd.DataFrame({"x": [0, 1, 2], "y": [0, 2, 1], "year": [2018, 2019, 2020]})
+        >>> len(split_by_time(plots, time="year", at=2020).source)
+        2
+    """
+    inputs = open_inputs(points, None, coords=coords, crs=crs, roles=Roles(encoding=encoding))
+    inputs.warn()
+    layer = inputs.samples.reset_index(drop=True)
+    require_columns(layer, [time], "the points", "time")
+    when = as_days(layer[time], "the points")
+    moment = as_moment(at, layer[time], "at")
+    advice = f"choose at= within the range of {time!r}, after its earliest value"
+    source, target = _cut(
+        layer, in_source=when < moment, in_target=when >= moment, advice=advice, features=features, pca=pca
+    )
+    return DomainSplit(
+        source=source,
+        target=target,
+        source_auc=_auc(source),
+        target_auc=_auc(target),
+        n_left_out=len(layer) - len(source) - len(target),
+        _files=inputs.files,
+    )
+
+
+def split_by_region(
+    points: LayerLike,
+    *,
+    area: AreaLike,
+    features: Sequence[str] | None = None,
+    pca: float | None = None,
+    coords: Sequence[str] | None = None,
+    crs: CRSLike | None = None,
+    encoding: str | None = None,
+) -> DomainSplit:
+    """Points in a region are the source, and those outside it the target.
+
+    Args:
+        points: A path or a (Geo)DataFrame.
+        area: The region: polygons, or four bounds.
+        features: Columns to standardise, for both sides together.
+        pca: Replace `features` by this many principal components, or this share of the variance.
+        coords: A plain table's east and north columns, unless they have usual names such as x and y.
+        crs: The CRS of any input that has none.
+        encoding: The encoding of a table or Shapefile that does not state its own, such as "cp1250".
+
+    Example:
+        >>> plots = pd.DataFrame({"x": [1, 2, 8], "y": [1, 3, 2]})
+        >>> len(split_by_region(plots, area=(0, 0, 5, 5)).source)
+        2
+    """
+    inputs = open_inputs(points, None, coords=coords, crs=crs, roles=Roles(encoding=encoding), area=area)
+    inputs.warn()
+    layer = inputs.samples.reset_index(drop=True)
+    xy = coordinates(layer)
+    plane = Plane.around(inputs.crs, xy)
+    placed = np.isfinite(xy).all(axis=1)
+    inside = within(inputs.area, xy, plane)
+    advice = "area= must hold some of the points but not all; check it and its CRS"
+    source, target = _cut(
+        layer, in_source=inside, in_target=placed & ~inside, advice=advice, features=features, pca=pca
+    )
+    box = plane.bounding_box(xy[placed])
+    return DomainSplit(
+        source=source,
+        target=target,
+        source_auc=_auc(source, overlap(inputs.area, box, inputs.crs)),
+        target_auc=_auc(target, box - overlap(inputs.area, box, inputs.crs)),
+        n_left_out=len(layer) - len(source) - len(target),
+        _files=inputs.files,
+    )

@@ -1,0 +1,63 @@
+"""The classes that are plausible at any cell, and the probability of each."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from spatialrisk.models.task import Predictions
+from spatialrisk.numerics.quantiles import weighted_quantile
+from spatialrisk.risk.figures.class_model import ClassFit, ClassModel
+from spatialrisk.validation.descriptors import StandIns, View
+
+_CAUTION = 1.5  # standard errors of doubt about the log of the error rate, which the sets allow for
+
+
+def class_columns(kind: str, names: list[str]) -> list[str]:
+    """`kind` is "probability" or "plausible"."""
+    return [f"{kind}_{name}" for name in names]
+
+
+def _claims(probabilities: np.ndarray, mapped: np.ndarray) -> np.ndarray:
+    """The probabilities, but 1 for the mapped class and the likeliest, which no set goes without."""
+    claims = probabilities.copy()
+    rows = np.arange(len(claims))
+    claims[rows, mapped] = 1
+    claims[rows, probabilities.argmax(axis=1)] = 1
+    return claims
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassSets:
+    model: ClassModel
+    names: list[str]
+    level: float
+    threshold: float  # a class at least this probable is plausible
+
+    def __call__(
+        self, stand_ins: StandIns, view: View, predicted: Predictions, error_rate: np.ndarray
+    ) -> pd.DataFrame:
+        probabilities = self.model(stand_ins.labels.guesses(view), predicted, error_rate)
+        plausible = _claims(probabilities, predicted.values) >= self.threshold
+        parts = [
+            pd.DataFrame(probabilities, columns=class_columns("probability", self.names)),
+            pd.DataFrame(plausible.astype(np.uint8), columns=class_columns("plausible", self.names)),
+            pd.DataFrame({"n_plausible": plausible.sum(axis=1)}),
+        ]
+        return pd.concat(parts, axis=1)
+
+
+def fit_sets(
+    classes: ClassFit, mapped: np.ndarray, *, names: list[str], level: float, doubt: float
+) -> ClassSets:
+    """The smallest sets that leave out no more of the target's probability than `level` allows.
+
+    `mapped` is the prediction at the sampled cells. One threshold for all cells gives the least mean size.
+    """
+    missed = (1 - level) * np.exp(-_CAUTION * doubt)
+    claims = _claims(classes.at_cells, mapped)
+    threshold = weighted_quantile(claims.ravel(), classes.at_cells.ravel(), missed)
+    # Cells that tie with the threshold must not fall to either side by rounding.
+    return ClassSets(model=classes.model, names=names, level=level, threshold=threshold * (1 - 1e-9))

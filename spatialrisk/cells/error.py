@@ -1,0 +1,186 @@
+"""The expected error, the interval or class set, and the applicability of any cell."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from spatialrisk.cells.applicability import ApplicabilityModel
+from spatialrisk.cells.class_sets import ClassSets, fit_sets
+from spatialrisk.cells.intervals import CellIntervals, fit_intervals
+from spatialrisk.metrics.metric import Metric
+from spatialrisk.models.encoding import Encoder
+from spatialrisk.models.limits import Limits, plain_limits
+from spatialrisk.models.rows import Rows
+from spatialrisk.models.task import Classification, Predictions
+from spatialrisk.risk.estimate import Estimate
+from spatialrisk.risk.figures.class_model import ClassFit, fit_classes
+from spatialrisk.risk.matched.estimator import MatchedEstimate, MatchedMean
+from spatialrisk.risk.matched.local_loss import LocalLoss
+from spatialrisk.risk.matched.loss_model import LossModel
+from spatialrisk.validation.descriptors import StandIns, View
+from spatialrisk.validation.heldout import HeldOut
+from spatialrisk.validation.plan import NamedFolds, named_folds
+
+_THRESHOLD_ROWS = 5000
+
+
+@dataclass(frozen=True)
+class ExpectedLoss:
+    local_loss: LocalLoss
+    model: LossModel
+
+    def __call__(self, descriptors: pd.DataFrame, view: View, X: np.ndarray) -> np.ndarray:
+        return self.model.expected(descriptors.assign(local_loss=self.local_loss(view, X)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class ErrorSurface:
+    """Holds all that it needs, and no more, since it is sent to the workers of a cluster."""
+
+    encoder: Encoder
+    stand_ins: StandIns
+    loss: ExpectedLoss  # the metric's
+    standard_loss: ExpectedLoss  # the squared error, or the chance of a wrong class
+    uncertainty: CellIntervals | ClassSets | None  # None where the cells have no prediction
+    applicability: ApplicabilityModel
+    one_search: bool  # the applicability and the descriptors measure to the same rows
+    metric: Metric
+
+    def __call__(self, rows: Rows, predicted: Predictions | None) -> pd.DataFrame:
+        X = self.encoder.transform(rows.features)
+        return self.table(rows, X, self.stand_ins.view(rows, X), predicted)
+
+    def table(self, rows: Rows, X: np.ndarray, view: View, predicted: Predictions | None) -> pd.DataFrame:
+        """The same, given the rows' standardised features and the stand-ins' view of them."""
+        descriptors = self.stand_ins.describe(view, predicted)
+        loss = self.loss(descriptors, view, X)
+        distance = descriptors["feature_distance"].to_numpy() if self.one_search else None
+        parts = [
+            pd.DataFrame({"expected_loss": loss, "expected_error": self.metric.figure(loss)}),
+            self.applicability.locate(rows.features, distance),
+        ]
+        if predicted is not None:
+            parts.insert(0, pd.DataFrame({"prediction": predicted.values}))
+        if predicted is not None and self.uncertainty:
+            standard = loss if self.standard_loss is self.loss else self.standard_loss(descriptors, view, X)
+            parts.append(self.uncertainty(self.stand_ins, view, predicted, standard))
+        return pd.concat(parts, axis=1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Surfaces:
+    at: ErrorSurface  # any cells
+    cells: pd.DataFrame  # its values at the target's sampled cells
+    matched: MatchedEstimate  # which shapes the error map, whichever estimate scales it
+    standard: MatchedEstimate  # the same, of the task's default metric
+    classes: ClassFit | None
+    importance: dict[str, float]  # by feature
+    threshold_folds: NamedFolds
+
+    @property
+    def outside_share(self) -> float:
+        return float(1 - self.cells["applicability"].mean())
+
+
+def _by_feature(encoder: Encoder, importances: np.ndarray) -> dict[str, float]:
+    """A category's importance is that of its levels together."""
+    squares = pd.Series(importances**2).groupby(np.array(encoder.owners_), sort=False).mean()
+    return {str(name): float(np.sqrt(square)) for name, square in squares.items()}
+
+
+def _fit_uncertainty(
+    held: HeldOut,
+    standard: MatchedEstimate,
+    classes: ClassFit | None,
+    *,
+    level: float,
+    limits: Limits | None,
+    doubt: float,
+) -> CellIntervals | ClassSets | None:
+    if held.at_cells is None:
+        return None
+    survey = held.survey
+    if classes and isinstance(survey.task, Classification):
+        return fit_sets(classes, held.at_cells.values, names=survey.task.names, level=level, doubt=doubt)
+    return fit_intervals(
+        held,
+        squared_error=standard.model.expected(standard.pooled),
+        shares=standard.shares,
+        blocks=standard.blocks,
+        level=level,
+        limits=limits or plain_limits(survey.y, survey.units),
+    )
+
+
+def fit_surfaces(
+    held: HeldOut,
+    estimate: Estimate,
+    metric: Metric,
+    *,
+    level: float,
+    threshold_folds: str,
+    limits: Limits | None = None,
+) -> Surfaces | None:
+    """Surfaces whose expected loss averages `estimate` over the target. None if no rows were described."""
+    if held.pool is None:
+        return None
+    survey = held.survey
+    if isinstance(estimate, MatchedEstimate):
+        matched = estimate
+    else:
+        matched = MatchedMean(level=level, metric=metric).mean(held, metric.losses(held))
+    loss = ExpectedLoss(matched.local_loss, matched.model.calibrated(matched.cells, estimate.mean))
+    standard = matched
+    standard_loss = loss
+    default = Metric.for_task(None, survey.task)
+    if metric.loss is not default.loss:
+        standard = MatchedMean(level=level, metric=default).mean(held, default.losses(held))
+        standard_loss = ExpectedLoss(standard.local_loss, standard.model)
+    weighted = standard
+    doubt = standard.terms.doubt
+    if estimate.method == "design":  # the samples speak for the target as the design weighs them
+        weighted = replace(standard, shares=estimate.weights[standard.pooled.index])
+        doubt = 0.0
+    classes = None
+    if isinstance(survey.task, Classification):
+        classes = fit_classes(held, weighted, at_cells=standard_loss.model.expected(standard.cells))
+
+    stand_ins = held.pool.cell_view.stand_ins
+    importance = _by_feature(survey.encoder, stand_ins.importances)
+    folds = named_folds(threshold_folds, survey, stand_ins.importances)
+    applicability = ApplicabilityModel(
+        survey.samples.features,
+        categorical=survey.encoder.categorical,
+        importance=importance,
+        folds=folds.labels,
+        most_rows=_THRESHOLD_ROWS,
+    )
+    surface = ErrorSurface(
+        encoder=survey.encoder,
+        stand_ins=stand_ins,
+        loss=loss,
+        standard_loss=standard_loss,
+        uncertainty=_fit_uncertainty(
+            held,
+            replace(weighted, model=standard_loss.model),
+            classes,
+            level=level,
+            limits=limits,
+            doubt=doubt,
+        ),
+        applicability=applicability,
+        one_search=np.array_equal(applicability.rows, stand_ins.space),
+        metric=metric,
+    )
+    return Surfaces(
+        at=surface,
+        cells=surface.table(survey.cells, survey.X_target, held.pool.cell_view.view, held.at_cells),
+        matched=matched,
+        standard=standard,
+        classes=classes,
+        importance=importance,
+        threshold_folds=folds,
+    )

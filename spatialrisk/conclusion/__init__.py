@@ -1,0 +1,1 @@
+"""The last steps of an assessment: from its estimates to its record."""

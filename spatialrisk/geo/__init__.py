@@ -1,0 +1,1 @@
+"""Coordinate systems, grids, and areas on the ground."""

@@ -1,1 +1,0 @@
-"""Files, coordinate systems and nodata."""

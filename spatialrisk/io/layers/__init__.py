@@ -1,0 +1,1 @@
+"""Points and polygons, from files, tables or memory."""

@@ -1,0 +1,1 @@
+"""Where output may go, and how layers, tables and maps are written there."""

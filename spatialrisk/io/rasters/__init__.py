@@ -1,0 +1,1 @@
+"""One raster, from a file, a server or memory."""

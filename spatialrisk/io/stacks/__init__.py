@@ -1,0 +1,1 @@
+"""Several rasters as named bands on one grid."""

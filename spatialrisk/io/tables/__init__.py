@@ -1,0 +1,1 @@
+"""Delimited text and spreadsheets, as people save them."""

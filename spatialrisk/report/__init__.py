@@ -1,1 +1,0 @@
-"""How results are stored, drawn and put into words."""

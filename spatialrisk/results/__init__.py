@@ -1,0 +1,1 @@
+"""What a job found: the record, and the objects that users get."""

@@ -1,0 +1,183 @@
+"""The result of `assess`: saving it, and opening it again."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+import xarray as xr
+
+from spatialrisk.arguments import AreaLike, CRSLike, PathLike, RasterLike, TargetLike, as_names
+from spatialrisk.errors import InputError
+from spatialrisk.io.output.destinations import Destination
+from spatialrisk.io.output.manifest import write_description
+from spatialrisk.progress import Progress, silent
+from spatialrisk.results.maps import LiveMaps, StoredMaps
+from spatialrisk.results.record import Record
+from spatialrisk.results.report import charts, notebook
+from spatialrisk.results.report.words import summary
+from spatialrisk.results.storage.folder import RESULTS, read_folder, write_tables
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Assessment(Record):
+    """A map's error over its target, and how far that figure can be trusted. Print it for a summary.
+
+    Attributes:
+        estimate: The `metric` over the target, by `method`.
+        interval: Its low and high ends, at `level`.
+        naive: The same figure with every sample counted alike.
+        verdict: How far to trust the estimate, with its `reasons`.
+        table: A row for each method that was compared.
+        totals: The mean and total of an amount, or each class's share and area, beside what the map alone
+            says. It has rows for the whole target ("all") and for each zone.
+        inputs: Each column and band that was offered, the role that it got, and why.
+        samples: Those that were used, each with its prediction, loss and weight.
+        model: Fitted on all samples, and taking their features as a DataFrame. None for predictions that
+            were given, and for a loaded result.
+
+    Example:
+        >>> import spatialrisk as sr
+        >>> drawn = sr.synthetic.scenario("focusing", n=100)
+        >>> found = sr.assess(drawn.X, drawn.X_target, label=drawn.y, model="knn", compare=False)
+        >>> found.metric, found.n_samples
+        ('rmse', 100)
+    """
+
+    model: Any = None
+    _maps: LiveMaps | StoredMaps | None = None
+    _files: tuple[Path, ...] = ()  # that it was read from
+
+    def __repr__(self) -> str:
+        return summary(self)
+
+    def _repr_html_(self) -> str:
+        return notebook.as_html(notebook.render("notebook.html", self))
+
+    def _own_maps(self) -> LiveMaps | StoredMaps:
+        if self._maps is None:
+            raise InputError(
+                "This result has no maps, since its samples had neither a target nor coordinates; assess "
+                "again with target= or map_raster=."
+            )
+        return self._maps
+
+    def predict(
+        self,
+        target: TargetLike | None = None,
+        *,
+        map_raster: RasterLike | Sequence[RasterLike] | None = None,
+        area: AreaLike | None = None,
+        coords: Sequence[str] | None = None,
+        crs: CRSLike | None = None,
+        encoding: str | None = None,
+    ) -> xr.Dataset | pd.DataFrame:
+        """Each cell's prediction, expected error, applicability, and interval or plausible classes.
+
+        A new target that is unlike the assessed one gives a warning, which is also in `attrs["note"]`.
+
+        Args:
+            target: Rasters, or points or a table, with the same features. By default, the assessed target.
+            map_raster: Where a finished map was assessed, another that was made in the same way.
+            area: Polygons, or four bounds, that cut the target.
+            coords: A plain table's east and north columns. By default, as for `assess`.
+            crs: The CRS of a target that has none. By default, as for `assess`.
+            encoding: The encoding of a table or Shapefile that does not state its own, such as "cp1250".
+
+        Returns:
+            For rasters a lazy Dataset, and otherwise the target's own rows with more columns: `prediction`,
+            `expected_error`, `dissimilarity`, `applicability`, and `low` and `high` for amounts, or
+            `probability_CLASS`, `plausible_CLASS` and `n_plausible` for classes.
+
+        Example:
+            >>> import spatialrisk as sr
+            >>> drawn = sr.synthetic.scenario("focusing", n=100)
+            >>> found = sr.assess(drawn.X, drawn.X_target, label=drawn.y, model="knn", compare=False)
+            >>> cells = found.predict()
+            >>> bool((cells["low"] <= cells["high"]).all())
+            True
+        """
+        return self._own_maps().predict(
+            target, map_raster=map_raster, area=area, coords=coords, crs=crs, encoding=encoding
+        )
+
+    def plot(self, name: str | Axes | None = None, ax: Axes | None = None) -> Axes:
+        """Draw a map, or each method's estimate and interval.
+
+        Args:
+            name: The map, as `predict` names it: "expected_error", "low", "probability_forest" and so on.
+                Without one the estimates are drawn, and the axes may come first.
+            ax: The axes to draw on. By default, new ones.
+        """
+        from spatialrisk.results.report import atlas  # Matplotlib is slow to load
+
+        if not isinstance(name, str):
+            return charts.methods(charts.new_axes(ax or name), self)
+        raster = atlas.find_map(self, self._own_maps().thumbnail, name)
+        return atlas.draw_map(charts.new_axes(ax), self, raster, name)
+
+    def save(
+        self,
+        path: PathLike,
+        *,
+        overwrite: bool = False,
+        maps: bool | str | Sequence[str] = True,
+        title: str | None = None,
+        progress: Progress = silent,
+    ) -> Path:
+        """Write the results folder, with its maps and report, and return its path.
+
+        Args:
+            path: The folder.
+            overwrite: Replace earlier results there. Files of your own in the folder stay.
+            maps: Whether to write the maps, or which of "prediction", "expected_error", "dissimilarity",
+                "applicability", "low", "high", "probability", "plausible" and "n_plausible". With over 30
+                classes, "probability" and "plausible" are written only if they are named.
+            title: The report's heading. It is kept with the results.
+            progress: A function of a step's name and the share of it that is done.
+        """
+        from spatialrisk.results.report.page import write_page
+
+        names = as_names(maps) if isinstance(maps, Iterable) else None
+        record = self if title is None else replace(self, options=self.options | {"title": str(title)})
+        destination = Destination.at(path, overwrite, self._files)
+        with destination.folder(RESULTS) as folder:
+            description = write_tables(record, folder)
+            if names:
+                self._own_maps().write(folder, names, progress)
+            elif names is None and maps and self._maps:
+                self._maps.write(folder, None, progress)
+            progress("Writing the report", 0)
+            write_page(record, folder)
+            write_description(folder / RESULTS.description, description)
+        return destination.path
+
+
+def load(path: PathLike) -> Assessment:
+    """Open an assessment again.
+
+    Args:
+        path: A results folder that `Assessment.save` or `spatialrisk assess` wrote.
+
+    Example:
+        >>> import spatialrisk as sr
+        >>> drawn = sr.synthetic.scenario("focusing", n=100)
+        >>> found = sr.assess(drawn.X, drawn.X_target, label=drawn.y, model="knn", compare=False)
+        >>> sr.load(found.save("results", maps=False)).n_samples
+        100
+    """
+    fields, run = read_folder(Path(path).expanduser().resolve())
+    try:
+        found = Assessment(**fields, _maps=StoredMaps(run, fields["facts"].class_names))
+        summary(found)  # which reads nearly every entry
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise InputError(
+            f"The result.json in {run.folder} is damaged ({error!r}); copy the folder again, or assess again."
+        ) from error
+    return found

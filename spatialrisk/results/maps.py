@@ -1,0 +1,182 @@
+"""An assessment's maps: computed from its model, or kept in a results folder."""
+
+from __future__ import annotations
+
+import shutil
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, NoReturn
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import xarray as xr
+from pyproj import CRS
+
+from spatialrisk.cells.class_sets import class_columns
+from spatialrisk.cells.error import ErrorSurface
+from spatialrisk.cells.likeness import differences
+from spatialrisk.cells.mapping import Source, map_outputs
+from spatialrisk.errors import InputError
+from spatialrisk.geo.crs import moved
+from spatialrisk.io.output.layers import write_layer
+from spatialrisk.io.output.maps import Thumbnail
+from spatialrisk.progress import Progress
+from spatialrisk.registry import MAPS, MOST_CLASS_BANDS, PER_CLASS, choice
+from spatialrisk.results.record import Record
+from spatialrisk.results.storage.folder import StoredRun
+from spatialrisk.scans.lazy import lazy_maps, preview
+from spatialrisk.scans.targets import LayerTarget, RasterTarget
+from spatialrisk.scans.writer import POINT_MAPS, Mapper, map_layer, write_maps
+from spatialrisk.study.new_target import NewRaster, fill_notes, read_new_target
+from spatialrisk.study.study import Study
+
+_OF_UNCERTAINTY = {"low", "high", *PER_CLASS, "n_plausible"}
+
+
+def _chosen(names: Sequence[str], offered: Sequence[str]) -> list[str]:
+    chosen = [choice(name, MAPS, "maps") for name in names]
+    for name in chosen:
+        if name not in offered:
+            raise InputError(
+                f"This result has no map {name!r}; give maps= some of these: {', '.join(offered) or 'none'}."
+            )
+    return [name for name in offered if name in chosen]
+
+
+def _measure(
+    table: pd.DataFrame, xy: np.ndarray | None, *, source: Source, surface: ErrorSurface, crs: CRS | None
+) -> pd.DataFrame:
+    """`crs` is that of `xy`."""
+    return surface(*source(table, None if xy is None else moved(xy, crs, source.schema.plane.crs)))
+
+
+def _as_given(layer: gpd.GeoDataFrame, target: LayerTarget) -> pd.DataFrame:
+    """Under the user's own index and in their CRS. A table without coordinates gets no geometry."""
+    shapes = target.layer.geometry if target.own_shapes is None else target.own_shapes
+    frame = layer.set_axis(shapes.index)
+    frame = (
+        pd.DataFrame(frame.drop(columns="geometry"))
+        if shapes.isna().all()
+        else frame.set_geometry(shapes.values)
+    )
+    frame.attrs = {}
+    return frame
+
+
+@dataclass(frozen=True, kw_only=True)
+class LiveMaps:
+    study: Study
+    source: Source
+    surface: ErrorSurface
+    assessed: pd.DataFrame  # the surface's dissimilarity and expected loss at the sampled cells
+
+    def _mapper(self, names: Sequence[str] | None = None, crs: CRS | None = None) -> Mapper:
+        outputs = map_outputs(self.study, self.surface)
+        if names is not None:
+            outputs = {name: outputs[name] for name in _chosen(names, list(outputs))}
+        surface = self.surface if _OF_UNCERTAINTY & set(outputs) else replace(self.surface, uncertainty=None)
+        return Mapper(
+            measure=partial(_measure, source=self.source, surface=surface, crs=crs),
+            outputs=outputs,
+            width=self.study.width + self.study.task.width,
+            thread_safe=self.source.thread_safe,
+        )
+
+    def errors(self, table: pd.DataFrame, xy: np.ndarray | None) -> pd.DataFrame:
+        """The prediction and the expected loss at cells of the assessed target."""
+        return replace(self.surface, uncertainty=None)(*self.source(table, xy))
+
+    def write(self, folder: Path, names: Sequence[str] | None, progress: Progress) -> None:
+        if names is None and self.study.task.width > MOST_CLASS_BANDS:
+            names = [name for name in map_outputs(self.study, self.surface) if name not in PER_CLASS]
+        write_maps(self.study.target, self._mapper(names), folder, progress)
+
+    def thumbnail(self, record: Record, column: str) -> Thumbnail | None:
+        target = self.study.target
+        if isinstance(target, LayerTarget) or target.xy is None:
+            return None
+        outputs = map_outputs(self.study, self.surface)
+        names = [name for name, output in outputs.items() if column in output.columns(name)]
+        if not names:
+            return None
+        target.check_unchanged()
+        return preview(target.stack, target.area, self._mapper(names), column=column, xy=target.xy)
+
+    def _notes(self, new: NewRaster | LayerTarget, crs: CRS | None) -> list[str]:
+        xy = None if new.xy is None else moved(new.xy, crs, self.study.schema.plane.crs)
+        rows, predicted = self.source(new.cells, xy)
+        measured = replace(self.surface, uncertainty=None)(rows, predicted)
+        notes = list(fill_notes(self.study, new.cells))
+        if found := list(differences(self.study, self.assessed, rows, measured)):
+            notes.append(
+                f"The new target is unlike the one that was assessed: {'; '.join(found)}. The estimate does "
+                "not hold for it, and the figures for each cell may not. To assess it, give it to "
+                "assess as the target. If it is another date or a scenario, give the present rasters as "
+                "sample_predictors= too, or the model would be trained on the new ones."
+            )
+        return notes
+
+    def predict(self, target: Any, **options: Any) -> xr.Dataset | pd.DataFrame:
+        """`options` are those of `read_new_target`."""
+        cells: Any = self.study.target
+        is_new = target is not None or options["map_raster"] is not None
+        if target is None and isinstance(cells, RasterTarget):
+            cells.check_unchanged()
+        if is_new or options["area"] is not None:
+            cells = read_new_target(self.study, target, **options)
+        crs = None if isinstance(cells, LayerTarget) else cells.stack.grid.crs
+        notes = self._notes(cells, crs) if is_new else []
+        for note in notes:
+            warnings.warn(note, stacklevel=3)
+        mapper = self._mapper(crs=crs)
+        found: xr.Dataset | pd.DataFrame
+        if isinstance(cells, LayerTarget):
+            found = _as_given(map_layer(cells, mapper), cells)
+        else:
+            found = lazy_maps(cells.stack, cells.area, mapper)
+        if notes:
+            found.attrs["note"] = " ".join(notes)
+        return found
+
+
+@dataclass(frozen=True)
+class StoredMaps:
+    run: StoredRun
+    class_names: list[str]
+
+    def _columns(self, name: str) -> list[str]:
+        return class_columns(name, self.class_names) if name in PER_CLASS else [name]
+
+    def _write_points(self, points: Path, folder: Path, names: Sequence[str]) -> None:
+        layer = gpd.read_file(points)
+        stored = [name for name in MAPS if set(self._columns(name)) & set(layer)]
+        unwanted = set(stored) - set(_chosen(names, stored))
+        columns = [column for name in unwanted for column in self._columns(name)]
+        write_layer(layer.drop(columns=columns, errors="ignore"), folder / POINT_MAPS)
+
+    def write(self, folder: Path, names: Sequence[str] | None, progress: Progress) -> None:
+        points = self.run.file(POINT_MAPS)
+        if points and names is not None:
+            self._write_points(points, folder, names)
+            return
+        stored = [name for name in MAPS if f"{name}.tif" in self.run.manifest]
+        chosen = stored if names is None else _chosen(names, stored)
+        for file in filter(None, [points, *(self.run.file(f"{name}.tif") for name in chosen)]):
+            shutil.copyfile(file, folder / file.name)
+            if (class_names := Path(f"{file}.aux.xml")).exists():
+                shutil.copyfile(class_names, folder / class_names.name)
+
+    def thumbnail(self, record: Record, column: str) -> Thumbnail | None:
+        from spatialrisk.results.report.atlas import stored_thumbnail  # Matplotlib is slow to load
+
+        return stored_thumbnail(self.run.file, record, column)
+
+    def predict(self, target: Any, **options: Any) -> NoReturn:
+        raise InputError(
+            f"A results folder keeps no model, so a loaded result cannot predict. Read the maps that were "
+            f"saved in {self.run.folder}, or run assess again."
+        )

@@ -1,0 +1,1 @@
+"""A record on disk: the results folder and its spreadsheets."""

@@ -1,0 +1,62 @@
+"""Intervals for any smooth figure of the held-out rows, from each row's influence on it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, logit
+
+from spatialrisk.risk.design import Design
+from spatialrisk.risk.estimate import Estimate
+from spatialrisk.risk.fitted import DOUBT
+from spatialrisk.risk.intervals import t_quantile, wilson_interval
+from spatialrisk.risk.matched.uncertainty import sampling_variances
+from spatialrisk.validation.heldout import HeldOut
+from spatialrisk.validation.plan import RANDOM
+from spatialrisk.weights.base import effective_size
+
+
+@dataclass(frozen=True, kw_only=True)
+class Margins:
+    held: HeldOut
+    estimate: Estimate  # whose weights the figure uses
+    level: float
+    design: Design | None = None
+    blocks: np.ndarray | None = None  # of units whose errors may be alike
+    doubt: float = 0.0  # about the shift: see `Terms.doubt`
+
+    def by_unit(self, values: np.ndarray | float) -> np.ndarray:
+        """The weighted sum of the rows' `values` in each unit."""
+        survey = self.held.survey
+        return np.bincount(survey.units[self.held.samples], self.estimate.weights * values, survey.n_units)
+
+    def sampling_error(self, values: np.ndarray) -> float:
+        """The standard error of the weighted mean of the rows' `values`."""
+        if self.design:
+            return self.design.ratio(values[self.held.rows_of(RANDOM)], level=self.level).standard_error
+        influence = self.by_unit(values - self.estimate.weights @ values)
+        blocks = np.arange(len(influence)) if self.blocks is None else self.blocks
+        return float(np.sqrt(sum(sampling_variances(influence, blocks, self.estimate.ess))))
+
+    def margin(self, figure: str, error: float, scale: float = 1.0) -> float:
+        """From a figure's sampling `error`, and the doubt about the shift in units of `scale`."""
+        quantile = t_quantile(self.level, max(self.estimate.ess - 1, 1))
+        return quantile * float(np.hypot(error, DOUBT[figure] * self.doubt * scale))
+
+    def of_share(
+        self, figure: str, share: float, error: float, among: np.ndarray | float
+    ) -> tuple[float, float]:
+        """Wilson's interval of a share of the rows `among`, widened on the logit scale by the doubt."""
+        weights = self.by_unit(among)
+        if np.isnan(share):
+            return np.nan, np.nan
+        if not weights.any():
+            return 0.0, 1.0
+        size = effective_size(weights)
+        if error > 1e-9 and min(share, 1 - share) * size >= 5:  # fewer cases show too little spread
+            size = share * (1 - share) / error**2
+        ends = np.array(wilson_interval(min(share, 1), size, self.level))
+        centre = logit(np.clip(share, 1e-6, 1 - 1e-6))
+        reach = np.hypot(logit(ends.clip(1e-9, 1 - 1e-9)) - centre, self.margin(figure, 0))
+        return min(float(expit(centre - reach[0])), share), max(float(expit(centre + reach[1])), share)

@@ -1,0 +1,1 @@
+"""The default estimator, `auto`, and its parts."""

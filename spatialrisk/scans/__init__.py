@@ -1,0 +1,1 @@
+"""Passes over a target, to count, read or write its cells."""

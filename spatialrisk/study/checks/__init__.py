@@ -1,0 +1,1 @@
+"""Input that can be read, but contradicts itself or is suspect."""

@@ -1,1 +1,0 @@
-"""What can be computed at any cell: the expected error, and the area of applicability."""

@@ -1,0 +1,1 @@
+"""Means, class shares and totals, over the target and its zones."""

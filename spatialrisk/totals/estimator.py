@@ -1,0 +1,269 @@
+"""How much there is, in the whole target and in each zone; and each zone's error."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+
+from spatialrisk.cells.class_sets import ClassSets, class_columns
+from spatialrisk.cells.error import Surfaces
+from spatialrisk.geo.areas import overlap_much
+from spatialrisk.io.output.layers import with_columns
+from spatialrisk.metrics.metric import Metric
+from spatialrisk.models.limits import plain_limits
+from spatialrisk.models.task import Classification
+from spatialrisk.progress import Progress
+from spatialrisk.risk.estimate import Estimate
+from spatialrisk.scans.tally import Tally
+from spatialrisk.study.study import Study
+from spatialrisk.study.zones import Zones
+from spatialrisk.totals.design_means import LEAST_DRAWS, DesignMeans
+from spatialrisk.totals.means import Mapped, Means, Scale
+from spatialrisk.totals.model_means import Cells, Expected, ModelMeans, witnesses
+from spatialrisk.totals.table import DESIGN, MODEL, by_zone, hectare_factor, table_of_totals, total_rows
+from spatialrisk.totals.zone_error import ZoneLoss
+from spatialrisk.totals.zones import Ground, quantities_of, read_map, whole_ground, zone_grounds
+from spatialrisk.validation.heldout import HeldOut
+from spatialrisk.validation.plan import RANDOM
+from spatialrisk.weights.base import effective_size
+from spatialrisk.wording import listed, readable
+
+_NO_CELL = "no cell of the target"
+_STRAYS = 0.01  # of the labels' standard deviation
+
+
+class Whole(NamedTuple):
+    """The target's model-based means, which the bias and the confusion matrix must agree with."""
+
+    mapped: Mapped
+    means: Means
+
+
+class Totals(NamedTuple):
+    table: pd.DataFrame | None
+    zones: gpd.GeoDataFrame | None
+    whole: Whole | None
+    notes: list[str]
+    strays: dict[str, float]  # as `Facts` keeps them
+
+
+def scale_of(study: Study) -> Scale:
+    if isinstance(study.task, Classification):
+        return Scale(is_share=True)
+    return Scale(is_share=False, limits=study.roles.limits or plain_limits(study.y, study.units))
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Estimator:
+    study: Study
+    held: HeldOut
+    shown: Estimate  # of the whole target's error
+    surfaces: Surfaces | None
+    metric: Metric
+    by_design: DesignMeans | None
+    by_model: ModelMeans | None
+    level: float
+
+    def n_units(self, ground: Ground) -> int:
+        return len(np.unique(self.study.units[self.study.rows[ground.samples]]))
+
+    def inside(self, ground: Ground) -> np.ndarray:
+        """Whether each used sample lies there."""
+        return np.bincount(ground.samples, minlength=len(self.study.rows)) > 0
+
+    def basis(self, zone: Ground) -> str:
+        design = self.study.design
+        return DESIGN if design and design.fits_target and self.n_units(zone) >= LEAST_DRAWS else MODEL
+
+    def expect(self, cells: Cells | None) -> Expected | None:
+        return self.by_model.expect(cells) if self.by_model and cells else None
+
+    def means(self, ground: Ground, basis: str, expected: Expected | None) -> Means | None:
+        if self.by_design and basis == DESIGN:
+            return self.by_design(ground.mapped, self.inside(ground))
+        if self.by_model and expected and ground.mapped:
+            return self.by_model(expected.at(ground.drawn), ground.mapped, ground.weights)
+        return None
+
+    def rows(self, ground: Ground, means: Means | None, basis: str, note: str = "") -> list[dict[str, Any]]:
+        task = self.study.task
+        return total_rows(
+            ground.name,
+            task.names if isinstance(task, Classification) else None,
+            mapped=ground.mapped and ground.mapped.as_it_stands,
+            means=means,
+            hectares=ground.hectares,
+            basis=basis,
+            n_samples=len(ground.samples),
+            note=note,
+        )
+
+    def note(self, zone: Ground) -> str:
+        if not zone.size:
+            return _NO_CELL
+        if not len(zone.samples):
+            return "no samples"
+        return "few samples" if self.n_units(zone) < LEAST_DRAWS else ""
+
+    def errors(self, zones: list[Ground], cells: Cells | None) -> Iterator[dict[str, Any]]:
+        """Of each zone of a batch."""
+        unknown = dict.fromkeys(("estimate", "low", "high", "outside_share"), np.nan)
+        if cells is None:
+            yield from (unknown for _ in zones)
+            return
+        assert self.surfaces is not None
+        metric = self.metric
+        surface = self.surfaces.at
+        if metric.score is None:  # only a score needs the classes' probabilities
+            surface = replace(surface, uncertainty=None)
+        measured = surface.table(cells.rows, cells.X, cells.view, cells.predicted)
+        figures = measured[["expected_loss", "applicability"]].to_numpy(float)
+        nearest_units = cells.nearest_units(self.study)
+        for zone in zones:
+            if not zone.size:
+                yield unknown
+                continue
+            mean, applicable = np.average(figures[zone.drawn], axis=0, weights=zone.weights)
+            if metric.score is not None:
+                mean = np.nan
+            if cells.predicted is not None and isinstance(surface.uncertainty, ClassSets):
+                probabilities = measured[class_columns("probability", surface.uncertainty.names)].to_numpy()
+                mean = 1 - metric.score_cells(cells.predicted[zone.drawn], probabilities[zone.drawn])
+            mean, ends = self._loss(zone, mean, witnesses(nearest_units[zone.drawn]))
+            low, high = metric.interval(ends)
+            yield {"estimate": metric.figure(mean), "low": low, "high": high, "outside_share": 1 - applicable}
+
+    def _loss(
+        self, zone: Ground, mapped_loss: float, n_witnesses: float
+    ) -> tuple[float, tuple[float, float]]:
+        """The mean loss and its interval: by the zone's own probability sample, or else by the error map."""
+        metric = self.metric
+        if self.study.design and self.basis(zone) == DESIGN and metric.score is None:
+            losses = metric.losses(self.held)[self.held.rows_of(RANDOM)]
+            inside = self.inside(zone)
+            found = self.study.design.ratio(losses * inside, 1.0 * inside, level=self.level)
+            return found.estimate, found.interval
+        assert self.surfaces is not None and zone.weights is not None
+        base = self.surfaces.matched.model.base  # below 0 only for a user's own signed loss
+        loss = ZoneLoss(
+            mean=mapped_loss - base,
+            whole=self.shown.mean - base,
+            low=self.shown.interval[0] - base,
+            high=self.shown.interval[1] - base,
+            witnesses=n_witnesses,
+            part=min(max(zone.size, 1) / self.study.target.size, 1),
+            n_cells=effective_size(zone.weights),
+            binary=metric.binary,
+        )
+        below, above = loss.interval(self.level)
+        return mapped_loss, (base + float(below), base + float(above))
+
+
+def _zone_notes(zones: Zones, facts: pd.DataFrame, *, by_design: bool) -> Iterator[str]:
+    yield from zones.notes
+    if len(thin := facts["zone"][facts["note"].isin(["no samples", "few samples"])]):
+        rest = "are model-based" if by_design else "rest on samples elsewhere"
+        yield (
+            f"Zones with few or no samples (under {LEAST_DRAWS}): {listed(thin)}. Their figures {rest}, and "
+            "their intervals are wide."
+        )
+    if len(empty := facts["zone"][facts["note"] == _NO_CELL]):
+        yield f"Zones with no cell of the target, and so no figures: {listed(empty)}."
+    if overlap_much(zones.shapes[facts["note"] != _NO_CELL]):
+        yield "The zones overlap. Each has its own figures, and their totals must not be added up."
+
+
+def _notes(study: Study, held: HeldOut, target: Ground, tally: Tally) -> Iterator[str]:
+    if target.mapped is None:
+        return
+    if tally.n_read < tally.n_cells:
+        yield f"What the map alone says was read from {tally.n_read:,} random cells."
+    if abs(target.mapped.strays) > _STRAYS * study.y.std():
+        low, high = quantities_of(held).credible
+        yield (
+            f"Cells that are mapped far beyond the labels add {readable(target.mapped.strays)} to the map's "
+            f"mean. The estimated means take them as no less than {readable(low)} and no more than "
+            f"{readable(high)}."
+        )
+
+
+def find_totals(
+    study: Study,
+    held: HeldOut,
+    shown: Estimate,
+    surfaces: Surfaces | None,
+    metric: Metric,
+    *,
+    level: float,
+    progress: Progress,
+) -> Totals:
+    """`shown` is the estimate of the whole target's error."""
+    progress("Adding up the map", 0)
+    tallies = read_map(study, held)
+    target = whole_ground(study, held, tallies[-1])
+    scale = scale_of(study)
+    by_design = None
+    if study.design:
+        by_design = DesignMeans(
+            design=study.design,
+            y=study.y,
+            predicted=held.predicted.values[held.rows_of(RANDOM)],
+            n_classes=quantities_of(held).n_classes,
+            scale=scale,
+            level=level,
+        )
+        if not study.design.fits_target:  # the map's mean is then that of other ground
+            target = replace(target, mapped=None)
+    by_model = None
+    if surfaces and held.at_cells is not None and (study.zones is not None or not study.design):
+        by_model = ModelMeans.fit(held, surfaces, scale=scale, level=level)
+    estimator = _Estimator(
+        study=study,
+        held=held,
+        shown=shown,
+        surfaces=surfaces,
+        metric=metric,
+        by_design=by_design,
+        by_model=by_model,
+        level=level,
+    )
+    basis = DESIGN if study.design else MODEL
+    expected = estimator.expect(Cells.of_target(held)) if by_model and basis == MODEL else None
+    means = estimator.means(target, basis, expected)
+    rows = estimator.rows(target, means, basis)
+
+    strays = {target.name: target.mapped and target.mapped.strays}
+    errors: list[dict[str, Any]] = []
+    if study.zones and surfaces:
+        progress("Estimating the zones", 0)
+        for batch, cells in zone_grounds(study, held, surfaces, tallies):
+            expected = estimator.expect(cells)
+            for zone, error in zip(batch, estimator.errors(batch, cells), strict=True):
+                strays[zone.name] = zone.mapped and zone.mapped.strays
+                basis = estimator.basis(zone)
+                note = estimator.note(zone)
+                rows += estimator.rows(zone, estimator.means(zone, basis, expected), basis, note)
+                counts = {"n_cells": round(zone.size), "n_samples": len(zone.samples)}
+                errors.append(error | counts | {"zone": zone.name, "basis": basis, "note": note})
+            progress("Estimating the zones", len(errors) / len(study.zones.names))
+    table = (
+        None if means is None else table_of_totals(rows, hectare_factor(study.task.name, study.roles.unit))
+    )
+
+    notes = list(_notes(study, held, target, tallies[-1]))
+    zones = None
+    if study.zones and errors:
+        facts = pd.DataFrame(errors)
+        notes += _zone_notes(study.zones, facts, by_design=bool(study.design))
+        facts = facts.drop(columns="note")
+        zones = with_columns(
+            study.zones.layer, facts if table is None else facts.join(by_zone(table), on="zone")
+        )
+    whole = Whole(target.mapped, means) if target.mapped and means and not study.design else None
+    moved = {name: size for name, size in strays.items() if size}
+    return Totals(table=table, zones=zones, whole=whole, notes=notes, strays=moved)

@@ -1,0 +1,1 @@
+"""A labelled probability sample, joined with the estimate that it checks."""

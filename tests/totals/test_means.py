@@ -1,0 +1,142 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import stats
+from scipy.spatial.distance import cdist
+
+from spatialrisk.risk.design import Design
+from spatialrisk.totals.correlogram import Correlogram
+from spatialrisk.totals.design_means import DesignMeans
+from spatialrisk.totals.means import Mapped, Scale
+from spatialrisk.totals.zone_error import ZoneLoss
+from spatialrisk.verification.joining import AmountEvidence, Figure, Noisy, RateEvidence, join_losses
+
+Z = stats.norm.ppf(0.95)
+
+
+def simple(n, **options):
+    rows = np.arange(n)
+    return Design(
+        "simple random", shares=np.full(n, 1 / n), strata=0 * rows, names=["all"], units=rows, **options
+    )
+
+
+def means_of(design, y, predicted, mapped, inside=None):
+    classes = len(mapped) if len(mapped) > 1 else None
+    estimator = DesignMeans(
+        design=design,
+        y=y,
+        predicted=predicted,
+        n_classes=classes,
+        scale=Scale(is_share=bool(classes)),
+        level=0.9,
+    )
+    return estimator(Mapped(mapped, 0 * mapped), np.ones(len(y), bool) if inside is None else inside)
+
+
+def test_olofssons_areas():
+    counts = np.array([[66, 0, 5, 4], [0, 55, 8, 12], [1, 0, 153, 11], [2, 1, 9, 313]])
+    shares = np.array([0.02, 0.015, 0.32, 0.645])
+    predicted, y = np.divmod(np.repeat(np.arange(16), counts.ravel()), 4)
+    weights = (shares / counts.sum(axis=1))[predicted]
+    design = Design("stratified", shares=weights, strata=predicted, names="abcd", units=np.arange(640))
+    found = means_of(design, y, predicted, shares)
+    np.testing.assert_allclose(900_000 * found.value, [21_158, 11_686, 285_770, 581_386], atol=1)
+    margins = 900_000 * (found.high - found.low) / 2 * 1.96 / Z
+    np.testing.assert_allclose(margins, [6158, 3756, 15_510, 16_282], rtol=0.02)
+
+
+@pytest.mark.parametrize("slope", [1, 0.3, 0])
+def test_a_mean_covers_and_a_poor_map_costs_little(slope, rng):
+    mapped = rng.gamma(2, 2, 20_000)
+    y = 3 + slope * mapped + rng.normal(0, 2, len(mapped))
+    draws = rng.integers(0, len(y), (500, 80))
+    found = np.array([means_of(simple(80), y[at], mapped[at], mapped.mean(keepdims=True)) for at in draws])[
+        ..., 0
+    ]
+    assert np.mean((found[:, 1] <= y.mean()) & (y.mean() <= found[:, 2])) == pytest.approx(0.9, abs=0.035)
+    assert np.mean((found[:, 0] - y.mean()) ** 2) == pytest.approx(4 / 80, rel=0.2)
+
+
+def test_shares_add_up_and_cover_in_a_zone(rng):
+    predicted = rng.choice(3, 20_000, p=[0.6, 0.3, 0.1])
+    y = np.where(rng.random(len(predicted)) < 0.85, predicted, rng.integers(0, 3, len(predicted)))
+    zone = np.arange(len(y)) < 4000
+    truth = np.bincount(y[zone]) / 4000
+    mapped = np.bincount(predicted[zone]) / 4000
+    draws = rng.integers(0, len(y), (300, 200))
+    found = np.array([means_of(simple(200), y[at], predicted[at], mapped, zone[at]) for at in draws])
+    np.testing.assert_allclose(found[:, 0].sum(axis=1), 1, atol=0.03)
+    assert np.mean((found[:, 1] <= truth) & (truth <= found[:, 2])) == pytest.approx(0.91, abs=0.04)
+
+
+def test_a_share_that_comes_out_near_0_keeps_an_interval_of_its_errors_size():
+    predicted = np.repeat([0, 1], [90, 10])
+    y = np.repeat([0, 1], [95, 5])
+    found = means_of(simple(100), y, predicted, np.array([0.9999, 0.0001]), np.arange(100) >= 40)
+    assert found.value[1] < 0.001
+    assert 0.01 < found.high[1] < 0.1
+
+
+def test_a_spread_sample_has_the_variance_of_its_neighbours_differences(rng):
+    x = (np.arange(100) + rng.random((400, 100))) / 100
+    y = 5 * np.sin(6 * x) + rng.normal(0, 1, x.shape)
+    errors = [
+        simple(100, spread_xy=np.c_[row, 0 * row]).ratio(own, level=0.9)
+        for row, own in zip(x, y, strict=True)
+    ]
+    assert np.mean([found.standard_error for found in errors]) == pytest.approx(y.mean(axis=1).std(), rel=0.1)
+    assert simple(100).ratio(y[0], level=0.9).standard_error > 3 * errors[0].standard_error
+
+
+def test_the_interval_of_a_heavy_tailed_loss_covers(rng):
+    ends = np.array([simple(60).ratio(row, level=0.9).interval for row in rng.standard_t(4, (800, 60)) ** 2])
+    assert np.mean((ends[:, 0] <= 2) & (ends[:, 1] >= 2)) == pytest.approx(0.9, abs=0.035)
+
+
+def test_the_variance_that_does_not_average_out(rng):
+    xy = rng.random((60, 2))
+    deviations = rng.random((60, 1)) + 0.5
+    correlations = 0.6 * np.exp(-cdist(xy, xy) / 0.3) + 0.4 * np.eye(60)
+    errors = rng.multivariate_normal(np.zeros(60), correlations * deviations * deviations.T, 40_000)
+    shared = Correlogram(ranges=np.array([0.3]), sills=np.array([0.6])).mean_covariance(xy, deviations)[0]
+    assert shared * 59 / 60 + np.mean(deviations**2) / 60 == pytest.approx(
+        errors.mean(axis=1).var(), rel=0.03
+    )
+
+
+def test_a_share_near_0_has_an_interval_of_its_errors_size():
+    found = Scale(is_share=True).around(np.array([0, 1e-5, 0.5, 1]), np.full(4, 0.01), 0.9)
+    np.testing.assert_allclose(found.high - found.low, Z * 0.01 * np.array([1, 1, 2, 1]), rtol=0.06)
+
+
+@pytest.mark.parametrize("binary", [False, True])
+def test_a_zones_interval_widens_as_it_shrinks_and_as_its_samples_thin(binary):
+    whole = ZoneLoss(
+        mean=0.2, whole=0.2, low=0.15, high=0.3, witnesses=99, part=1, n_cells=3000, binary=binary
+    )
+    assert whole.interval(0.9) == pytest.approx((0.15, 0.3))
+    zones = [whole, replace(whole, part=0.1), replace(whole, part=0.1, witnesses=1)]
+    assert (np.diff([np.ptp(zone.interval(0.9)) for zone in zones]) > 0.005).all()
+
+
+def test_joining_two_narrow_figures_weighs_them_by_precision():
+    first = Figure(1.0, *np.exp([-0.02 * Z, 0.02 * Z]))
+    labels = AmountEvidence(figure=Figure(1.03, 1.01, 1.05), below=0.01**2, above=0.01**2)
+    joined, conflict = join_losses(first, labels, cover=1, level=0.9)
+    assert not conflict
+    assert np.log(joined.mean) == pytest.approx(0.8 * np.log(1.03), abs=0.001)
+    assert np.log(joined.high / joined.low) == pytest.approx(2 * Z * 0.01 * 0.8**0.5, rel=0.05)
+    assert join_losses(first, labels, cover=0.01, level=0.9)[0].mean == pytest.approx(1, abs=0.002)
+    both = Noisy(np.array([0.0]), np.array([4.0])).joined(Noisy(np.array([1.0]), np.array([1.0])))
+    assert both.value == pytest.approx(0.8)
+
+
+def test_labels_that_conflict_win():
+    labels = RateEvidence(figure=Figure(0.6, 0.48, 0.71), size=50)
+    assert join_losses(Figure(0.1, 0.08, 0.13), labels, cover=1, level=0.9) == (labels.figure, True)
+    flawless = RateEvidence(figure=Figure(0, 0, 0.05), size=50)
+    joined, conflict = join_losses(Figure(0.02, 0.01, 0.04), flawless, cover=1, level=0.9)
+    assert not conflict
+    assert 0.01 < joined.mean < 0.02
