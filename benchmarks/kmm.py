@@ -112,12 +112,15 @@ def main() -> None:
         "Large": [measure(case, 10 * n, 100 * n) for case in ("2-d, mild", "4-d, strong")],
         "Large and dense": [measure(case, 5 * n, 5 * n) for case in (DENSE[0], *DENSE[2:])],
     }
+    ratios = []
     for title, rows in groups.items():
         peer = rows[0]["n"] == n and not options.no_peer
         table = pd.DataFrame(map(beside_peer, rows) if peer else rows).drop(columns="fit").set_index("case")
         show(title, table, ".4g")
         if peer:
-            print(f"\nRatio: median {table['ratio'].median():.0f}, worst {table['ratio'].min():.0f}")
+            ratios += list(table["ratio"])
+    if ratios:
+        print(f"\nRatio over {len(ratios)} cases: median {np.median(ratios):.0f}, worst {min(ratios):.0f}")
 
 
 if __name__ == "__main__":
