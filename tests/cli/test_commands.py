@@ -36,6 +36,8 @@ def test_assess_prints_what_python_finds(run, scene, assessed, tmp_path):
         scene.predictors,
         "--model",
         "linear",
+        "--unit",
+        "t/ha",
         "--json",
         "--no-maps",
         "--out",

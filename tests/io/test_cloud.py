@@ -5,7 +5,6 @@ import multiprocessing
 import re
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from unittest import mock
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -152,13 +151,7 @@ def item(url):
 
 def stacked(url, **options):
     settings = {"chunksize": 512, "epsg": 32632, "rescale": False, "fill_value": np.float64("nan")}
-    to_datetime = pd.to_datetime
-
-    def as_before(times, infer_datetime_format, **options):  # stackstac passes what pandas 3 has dropped
-        return to_datetime(times, **options)
-
-    with mock.patch.object(pd, "to_datetime", as_before):
-        return stackstac.stack([item(url).to_dict()], **settings | options)
+    return stackstac.stack([item(url).to_dict()], **settings | options)
 
 
 LAZY = {
