@@ -1,4 +1,4 @@
-"""The whole default command on the Chile survey, beside plain cross-validation of the same forest.
+"""The whole default command on two surveys, beside plain cross-validation of the same forest.
 
 Then what each hand-written tree loop saves: the same command with scikit-learn in its place.
 
@@ -12,11 +12,15 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 import geopandas as gpd
+import numpy as np
 import pandas as pd
 import rasterio
 from common import SHARED, show, timed
+from rasterio.transform import from_origin
+from scipy.ndimage import gaussian_filter
 from sklearn.model_selection import KFold, cross_val_predict
 
 from spatialrisk.models.fitting import make_model
@@ -24,9 +28,15 @@ from spatialrisk.models.forest import Forest
 from spatialrisk.models.named import forest
 from spatialrisk.models.task import Regression
 
-SAMPLES = SHARED / "data/splot_chile/splotdata.gpkg"
-PREDICTORS = SHARED / "data/splot_chile/predictors_chile.tif"
-LABEL = "Species_richness"
+
+class Survey(NamedTuple):
+    samples: Path  # with the predictors' values as columns
+    predictors: Path
+    label: str
+
+
+_CHILE = SHARED / "data/splot_chile"
+CHILE = Survey(_CHILE / "splotdata.gpkg", _CHILE / "predictors_chile.tif", "Species_richness")
 
 # Code that runs before the command.
 VARIANTS = {
@@ -50,52 +60,90 @@ Trees.grow = grow
 }
 
 
-def read() -> tuple[pd.DataFrame, pd.Series, pd.DataFrame]:
-    plots = gpd.read_file(SAMPLES)
-    with rasterio.open(PREDICTORS) as file:
+def clustered(folder: Path) -> Survey:
+    """1,000 plots in 50 clusters, and five smooth bands of 200 × 200 cells."""
+    rng = np.random.default_rng(0)
+    side = 200
+    bands = 20 * gaussian_filter(rng.normal(size=(5, side, side)), (0, 6, 6)).astype("float32")
+    names = [f"band{number}" for number in range(5)]
+    transform = from_origin(500_000, 5_000_000, 30, 30)
+    survey = Survey(folder / "plots.gpkg", folder / "predictors.tif", "biomass")
+    with rasterio.open(
+        survey.predictors, "w", "GTiff", side, side, 5, "EPSG:32632", transform, "float32"
+    ) as file:
+        file.write(bands)
+        file.descriptions = names
+
+    centres = rng.uniform(10, side - 10, (50, 2)).repeat(20, axis=0)
+    down, across = (centres + rng.normal(0, 3, centres.shape)).clip(0, side - 0.01).T
+    plots = pd.DataFrame(bands[:, down.astype(int), across.astype(int)].T, columns=names)
+    signal = 20 * plots["band0"] + 10 * np.sin(2 * plots["band1"]) + 5 * plots["band2"] * plots["band3"]
+    plots["biomass"] = 100 + signal + rng.normal(0, 5, len(plots))
+    places = gpd.points_from_xy(*(transform @ (across, down)), crs=32632)
+    gpd.GeoDataFrame(plots, geometry=places).to_file(survey.samples)
+    return survey
+
+
+def read(survey: Survey) -> tuple[pd.DataFrame, pd.Series, pd.DataFrame]:
+    plots = gpd.read_file(survey.samples)
+    with rasterio.open(survey.predictors) as file:
         cells = pd.DataFrame(file.read(masked=True).reshape(file.count, -1).T, columns=file.descriptions)
-    return plots[cells.columns], plots[LABEL], cells.dropna()
+    return plots[cells.columns], plots[survey.label], cells.dropna()
 
 
-def plain() -> None:
+def plain(survey: Survey) -> None:
     """Ten folds, a fit on all plots and a prediction of every valid cell, with the libraries loaded."""
-    X, y, cells = read()
+    X, y, cells = read(survey)
     model = forest(Regression(), n=len(X), seed=0)
     cross_val_predict(model, X, y, cv=KFold(10, shuffle=True, random_state=0))
     model.fit(X, y).predict(cells)
 
 
-def walkers(repeats: int) -> pd.DataFrame:
+def walkers(survey: Survey, repeats: int) -> pd.DataFrame:
     """The map's own prediction, which is too short to show in the whole command's time."""
-    X, y, cells = read()
+    X, y, cells = read(survey)
     model = make_model("forest", Regression(), categorical=(), n=len(X), seed=0).fit(X, y)
     walks = {"ours": Forest.of(model).predict, "scikit-learn's": model.predict}
     seconds = {name: min(timed(walk, cells)[1] for _ in range(1 + repeats)) for name, walk in walks.items()}
     return pd.Series(seconds).to_frame("s")
 
 
-def command(before: str) -> None:
+def command(survey: Survey, before: str) -> None:
     """From the start of Python to its end, with the comparison, the maps and the report."""
     with tempfile.TemporaryDirectory() as folder:
-        line = ["assess", "--samples", SAMPLES, "--predictors", PREDICTORS, "--label", LABEL]
+        line = [
+            "assess",
+            "--samples",
+            survey.samples,
+            "--predictors",
+            survey.predictors,
+            "--label",
+            survey.label,
+        ]
         code = f"{before}\nfrom spatialrisk.cli import main\nraise SystemExit(main())"
         out = Path(folder, "results")
         subprocess.run([sys.executable, "-c", code, *line, "--out", out], check=True, capture_output=True)
+
+
+def measure(title: str, survey: Survey, repeats: int) -> None:
+    command(survey, "")  # the first use compiles a few loops
+    rounds = [
+        {"plain cross-validation": timed(plain, survey)[1]}
+        | {name: timed(command, survey, before)[1] for name, before in VARIANTS.items()}
+        for _ in range(repeats)
+    ]
+    table = pd.DataFrame(rounds).agg(["median", "min", "max"]).T.add_suffix(" s")
+    show(title, table.assign(ratio=table["median s"] / table["median s"].iloc[0]))
+    show("Predicting every cell", walkers(survey, repeats))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=5)
     repeats = parser.parse_args().repeats
-    command("")  # the first use compiles a few loops
-    rounds = [
-        {"plain cross-validation": timed(plain)[1]}
-        | {name: timed(command, before)[1] for name, before in VARIANTS.items()}
-        for _ in range(repeats)
-    ]
-    table = pd.DataFrame(rounds).agg(["median", "min", "max"]).T.add_suffix(" s")
-    show("The Chile survey", table.assign(ratio=table["median s"] / table["median s"].iloc[0]))
-    show("Predicting every cell", walkers(repeats))
+    measure("The Chile survey", CHILE, repeats)
+    with tempfile.TemporaryDirectory() as folder:
+        measure("1,000 plots in 50 clusters", clustered(Path(folder)), repeats)
 
 
 if __name__ == "__main__":
