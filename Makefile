@@ -5,6 +5,9 @@ TOOLS ?= $(HOME)/.cache/spatialrisk-tools
 UV := .tools/bin/uv
 BIN := .venv/bin
 NEWEST := $(TOOLS)/newest
+ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+# In their own order the long QGIS and R tests come early, so that no core waits for them at the end.
+IN_PARALLEL := -n 2 --dist loadfile --no-loadscope-reorder
 export SPATIALRISK_TOOLS := $(TOOLS)
 
 # The lock holds the newest wheels, which older Macs cannot use. There, take the newest that need no compiler.
@@ -15,19 +18,25 @@ else
 INSTALL = $(UV) sync --quiet --frozen --inexact --compile-bytecode --no-default-groups
 endif
 
-.PHONY: demo test test-newest lint setup tools plugin
+.PHONY: demo test test-quick test-newest lint setup tools plugin
 
 demo: $(UV)
 	$(INSTALL)
 	$(BIN)/spatialrisk demo
 
 test: lint tools
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
+	$(ONE_THREAD) $(BIN)/pytest $(IN_PARALLEL)
+
+# The methods, the table readers, and the pinned figures of whole runs.
+test-quick: setup
+	$(ONE_THREAD) $(BIN)/pytest $(IN_PARALLEL) tests/release/test_numbers.py tests/results \
+		$(addprefix tests/io/test_,column_types.py decoding.py layers.py round_trips.py tables.py) \
+		$(addprefix tests/,geo numerics patterns sampling totals tuning validation weights)
 
 # Most users have a newer Python than the lock's, and so newer libraries. These folders use them most.
 test-newest: $(UV) $(NEWEST)/ready
 	$(UV) pip install --quiet --python $(NEWEST)/bin/python --upgrade --only-binary :all: -e . --group dev
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(NEWEST)/bin/python -m pytest -n 2 --dist loadfile \
+	$(ONE_THREAD) $(NEWEST)/bin/python -m pytest $(IN_PARALLEL) \
 		tests/models tests/io tests/results
 
 lint: setup

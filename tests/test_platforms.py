@@ -36,6 +36,7 @@ def test_every_library_has_a_wheel(platform, macos, python, need):
         "pip",
         "compile",
         "--quiet",
+        "--no-python-downloads",  # choosing wheels needs no interpreter of that version
         ROOT / "pyproject.toml",
         "--only-binary",
         ":all:",

@@ -127,3 +127,10 @@ def test_damage_to_any_entry_of_the_description_is_refused_or_harmless(saved, tm
         except sr.InputError:
             n_refused += 1
     assert n_refused > len(texts) / 2
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_diagnostics_are_shown_as_they_were_stored(version):
+    folder = Path(__file__).parent / f"format_{version}"
+    stored = json.loads((folder / "result.json").read_text(encoding="utf-8"))
+    assert sr.load(folder).diagnostics == stored["diagnostics"]
