@@ -16,8 +16,8 @@ import shapely
 from spatialrisk.arguments import AreaLike, CRSLike, NodataLike, PairsLike, RasterLike, as_seed
 from spatialrisk.errors import InputError
 from spatialrisk.geo.crs import fallback_crs
-from spatialrisk.io.layers.opening import is_layer
-from spatialrisk.io.layers.polygons import as_polygons, is_bounds, outline_of, read_area, warn_of_notes
+from spatialrisk.io.layers.opening import is_layer, warn_of_notes
+from spatialrisk.io.layers.polygons import as_polygons, is_bounds, outline_of, read_area
 from spatialrisk.io.stacks.stack import Stack
 from spatialrisk.progress import Progress, silent
 from spatialrisk.registry import ALLOCATIONS, choice

@@ -18,8 +18,8 @@ from spatialrisk.arguments import AreaLike, CRSLike, LayerLike, PathLike, as_nam
 from spatialrisk.errors import InputError
 from spatialrisk.geo.areas import within
 from spatialrisk.geo.crs import Plane, fallback_crs, reprojected
-from spatialrisk.io.layers.opening import as_layer, located, require_columns, single_points
-from spatialrisk.io.layers.polygons import as_polygons, outline_of, warn_of_notes
+from spatialrisk.io.layers.opening import as_layer, located, require_columns, single_points, warn_of_notes
+from spatialrisk.io.layers.polygons import as_polygons, outline_of
 from spatialrisk.io.output.destinations import Destination, files_named
 from spatialrisk.io.output.layers import save_table
 from spatialrisk.numerics.matrices import as_matrix

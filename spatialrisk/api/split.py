@@ -299,11 +299,12 @@ def split_by_region(
         layer, in_source=inside, in_target=placed & ~inside, advice=advice, features=features, pca=pca
     )
     box = plane.bounding_box(xy[placed])
+    region = overlap(inputs.area, box, inputs.crs)
     return DomainSplit(
         source=source,
         target=target,
-        source_auc=_auc(source, overlap(inputs.area, box, inputs.crs)),
-        target_auc=_auc(target, box - overlap(inputs.area, box, inputs.crs)),
+        source_auc=_auc(source, region),
+        target_auc=_auc(target, box - region),
         n_left_out=len(layer) - len(source) - len(target),
         _files=inputs.files,
     )

@@ -14,9 +14,9 @@ from spatialrisk.cells.intervals import CellIntervals
 from spatialrisk.models.limits import Limits
 from spatialrisk.registry import MOST_CLASS_BANDS
 from spatialrisk.study.study import Study
+from spatialrisk.wording import listed
 
 _FEW_UNITS = 5
-_LISTED = 8
 
 
 class Uncertainty(NamedTuple):
@@ -55,9 +55,8 @@ def _of_sets(study: Study, names: list[str]) -> Iterator[str]:
     counts = pd.Series(study.units).groupby(study.y).nunique()
     rare = [names[position] for position in counts.index[counts < _FEW_UNITS]]
     if rare:
-        more = f", and {len(rare) - _LISTED} more" if len(rare) > _LISTED else ""
         yield (
-            f"Classes with under {_FEW_UNITS} independent samples ({', '.join(rare[:_LISTED])}{more}) have "
+            f"Classes with under {_FEW_UNITS} independent samples ({listed(rare)}) have "
             "rough probabilities, and will often be missing from the plausible classes where they are true."
         )
     if len(names) > MOST_CLASS_BANDS:

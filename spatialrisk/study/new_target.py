@@ -15,8 +15,8 @@ from pyproj import CRS
 from spatialrisk.errors import InputError
 from spatialrisk.geo.crs import as_crs, fallback_crs, reprojected, seem_swapped
 from spatialrisk.geo.grid import overlap
-from spatialrisk.io.layers.opening import is_layer
-from spatialrisk.io.layers.polygons import as_polygons, outline_of, warn_of_notes
+from spatialrisk.io.layers.opening import is_layer, warn_of_notes
+from spatialrisk.io.layers.polygons import as_polygons, outline_of
 from spatialrisk.io.stacks.stack import Stack
 from spatialrisk.models.encoding import level_positions
 from spatialrisk.numerics.matrices import subsample

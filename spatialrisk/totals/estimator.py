@@ -124,6 +124,9 @@ class _Estimator:
         measured = surface.table(cells.rows, cells.X, cells.view, cells.predicted)
         figures = measured[["expected_loss", "applicability"]].to_numpy(float)
         nearest_units = cells.nearest_units(self.study)
+        probabilities = None
+        if cells.predicted is not None and isinstance(surface.uncertainty, ClassSets):
+            probabilities = measured[class_columns("probability", surface.uncertainty.names)].to_numpy()
         for zone in zones:
             if not zone.size:
                 yield unknown
@@ -131,8 +134,7 @@ class _Estimator:
             mean, applicable = np.average(figures[zone.drawn], axis=0, weights=zone.weights)
             if metric.score is not None:
                 mean = np.nan
-            if cells.predicted is not None and isinstance(surface.uncertainty, ClassSets):
-                probabilities = measured[class_columns("probability", surface.uncertainty.names)].to_numpy()
+            if cells.predicted is not None and probabilities is not None:
                 mean = 1 - metric.score_cells(cells.predicted[zone.drawn], probabilities[zone.drawn])
             mean, ends = self._loss(zone, mean, witnesses(nearest_units[zone.drawn]))
             low, high = metric.interval(ends)

@@ -131,6 +131,11 @@ def as_layer(
     return layer
 
 
+def warn_of_notes(layer: gpd.GeoDataFrame) -> None:
+    for note in layer.attrs["notes"]:
+        warnings.warn(note, stacklevel=3)
+
+
 def read_points(
     path: PathLike,
     *,
@@ -154,8 +159,7 @@ def read_points(
         <POINT (500100 5000200)>
     """
     layer = as_layer(path, str(path), coords, encoding=encoding)
-    for note in layer.attrs["notes"]:
-        warnings.warn(note, stacklevel=2)
+    warn_of_notes(layer)
     if layer.crs is None and crs is not None:
         layer = layer.set_crs(as_crs(crs))
         check_utm_zones(layer, str(path))

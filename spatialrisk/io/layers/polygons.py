@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
 from numbers import Real
 from typing import Any
@@ -17,7 +16,7 @@ from spatialrisk.errors import InputError
 from spatialrisk.geo import globe
 from spatialrisk.geo.crs import fallback_crs, with_crs
 from spatialrisk.geo.grid import full_turn
-from spatialrisk.io.layers.opening import as_layer
+from spatialrisk.io.layers.opening import as_layer, warn_of_notes
 from spatialrisk.wording import listed
 
 
@@ -112,8 +111,3 @@ def read_area(area: Any, cells: gpd.GeoDataFrame, crs: Any, encoding: str | None
     fallback = fallback_crs({"the results": cells, "the area": polygons}, crs)
     extent = cells.total_bounds if cells.geometry.notna().any() else None
     return outline_of(polygons, fallback, cells.crs, extent=extent)
-
-
-def warn_of_notes(layer: gpd.GeoDataFrame) -> None:
-    for note in layer.attrs["notes"]:
-        warnings.warn(note, stacklevel=3)

@@ -101,10 +101,10 @@ def _refuse_loose_tiles(one: Source, other: Source) -> None:
         return
     is_named = any(own_names(one))
     in_two_zones = _in_two_zones(one.grid.crs, other.grid.crs)
-    overlap = _compare(one, other).overlap
+    overlap, cells, _ = _compare(one, other)
     if is_named and in_two_zones:  # at the edge of a region, one zone's tile may lie within the other's
         overlap = min(_seen_from(one.grid, other.grid)[0], _seen_from(other.grid, one.grid)[0])
-    has_like_cells = np.isclose(_compare(one, other).cells, 1, rtol=0.01)
+    has_like_cells = np.isclose(cells, 1, rtol=0.01)
     if (overlap < STACKED and (is_named or in_two_zones)) or (overlap <= SLIGHT and has_like_cells):
         how_far = "barely overlap each other" if overlap <= SLIGHT else f"overlap by only {overlap:.0%}"
         raise InputError(

@@ -79,15 +79,18 @@ def _differ(own: np.ndarray, around: np.ndarray) -> bool:
 
 def _check_agreement(samples: gpd.GeoDataFrame, own: dict[str, pd.Series], stack: Stack) -> None:
     """Refuse columns that are not the bands of their names."""
+    if not own:
+        return
     xy = coordinates(samples)
-    on_grid = stack.grid.holds(*stack.grid.locate(moved(xy, samples.crs, stack.grid.crs)))
+    in_stack = moved(xy, samples.crs, stack.grid.crs)
+    on_grid = stack.grid.holds(*stack.grid.locate(in_stack))
     # A polygon's value may be any summary of its cells.
     rows = subsample(
         np.flatnonzero(on_grid & (samples.geom_type == "Point")), _COMPARED, np.random.default_rng(0)
     )
-    if not (own and len(rows)):
+    if not len(rows):
         return
-    at_once = values_at(stack.select(list(own)), moved(xy[rows], samples.crs, stack.grid.crs))[0]
+    at_once = values_at(stack.select(list(own)), in_stack[rows])[0]
     for name, column in own.items():
         values = column.to_numpy(float)[rows]
         if not (np.abs(values - at_once[name]) > 1e-5 * np.abs(values)).any():
