@@ -18,7 +18,7 @@ else
 INSTALL = $(UV) sync --quiet --frozen --inexact --compile-bytecode --no-default-groups
 endif
 
-.PHONY: demo test test-quick test-newest lint setup tools plugin
+.PHONY: demo test test-quick test-newest lint setup tools generate plugin
 
 demo: $(UV)
 	$(INSTALL)
@@ -47,6 +47,9 @@ lint: setup
 
 setup: $(UV)
 	$(INSTALL) --group dev
+
+generate: setup
+	$(BIN)/python -m codegen
 
 plugin: setup
 	$(UV) build --quiet --wheel

@@ -20,8 +20,8 @@ import spatialrisk as sr
 from spatialrisk.models.fitting import Fitted, make_model
 from spatialrisk.models.rows import Rows
 from spatialrisk.models.task import Classification, Regression, Task
-from spatialrisk.study.columns.roles import Roles
 from spatialrisk.study.inputs import open_inputs
+from spatialrisk.study.request import Request
 from spatialrisk.study.study import Study, read_study
 from spatialrisk.validation.heldout import HeldOut, Predictor
 from spatialrisk.validation.plan import MOST_REFITS, plan_folds
@@ -102,22 +102,17 @@ class Case:
     def study(self) -> Study:
         task = self.task()
         given = self.learner == NO_REFIT
-        roles = Roles(
+        request = Request(
             label="label",
             task="classification" if task.classification else "regression",
             features=task.features,
             categorical=task.categorical,
             predicted="mapped" if given else None,
-        )
-        inputs = open_inputs(
-            task.source,
-            task.target.drop(columns="label"),
             coords=("x", "y"),
-            crs=None,
-            roles=roles,
             training=_halves(self.drawn())[0] if given else None,
         )
-        return read_study(inputs, roles, seed=self.shuffle)
+        inputs = open_inputs(task.source, task.target.drop(columns="label"), request)
+        return read_study(inputs, request, seed=self.shuffle)
 
 
 def _halves(task: tasks.Task) -> tuple[pd.DataFrame, pd.DataFrame]:

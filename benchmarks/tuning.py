@@ -21,8 +21,8 @@ import spatialrisk as sr
 from spatialrisk.api import tune as workflow
 from spatialrisk.metrics.metric import Metric
 from spatialrisk.models.fitting import Fitted
-from spatialrisk.study.columns.roles import Roles
 from spatialrisk.study.inputs import open_inputs
+from spatialrisk.study.request import Request
 from spatialrisk.study.study import read_study
 from spatialrisk.tuning.candidates import DEFAULT
 from spatialrisk.tuning.search import choose, winning_model
@@ -141,9 +141,9 @@ def forward_selection(survey: Any) -> tuple[tuple[str, ...], int]:
 def _forward(case: Case) -> dict[str, float]:
     task = _widened(case)
     given = _inputs(task)
-    roles = Roles(**{name: given[name] for name in ("label", "task", "features", "categorical")})
-    inputs = open_inputs(given["samples"], given["target"], coords=given["coords"], crs=None, roles=roles)
-    survey = read_study(inputs, roles, seed=0)
+    request = Request.of(given)
+    inputs = open_inputs(given["samples"], given["target"], request)
+    survey = read_study(inputs, request, seed=0)
     names, fits = forward_selection(survey)
     forest = as_model(DEFAULT, survey)
     return {

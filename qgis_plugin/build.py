@@ -1,6 +1,6 @@
-"""Describe the commands to the plugin and, given the engine's wheel, pack both into a zip.
+"""Pack the plugin and the engine's wheel into a zip.
 
-python qgis_plugin/build.py [WHEEL]
+python qgis_plugin/build.py WHEEL
 """
 
 from __future__ import annotations
@@ -8,15 +8,12 @@ from __future__ import annotations
 import json
 import sys
 import tomllib
-from dataclasses import asdict
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from spatialrisk import __version__
-from spatialrisk.cli.options import COMMANDS
 
 PLUGIN = Path(__file__).resolve().parent / "spatialrisk_qgis"
-PYTHONS = ">=3.11,<3.13"  # those for which every platform has wheels of every library
 
 
 def uv_wheels() -> str:
@@ -24,11 +21,6 @@ def uv_wheels() -> str:
     lock = tomllib.loads((PLUGIN.parents[1] / "uv.lock").read_text(encoding="utf-8"))
     uv = next(package for package in lock["package"] if package["name"] == "uv")
     return json.dumps([{key: wheel[key] for key in ("url", "hash")} for wheel in uv["wheels"]])
-
-
-def interface() -> str:
-    commands = {name: asdict(command) for name, command in COMMANDS.items() if name != "demo"}
-    return json.dumps({"version": __version__, "pythons": PYTHONS, "commands": commands}, indent=1) + "\n"
 
 
 def pack(wheel: Path) -> Path:
@@ -41,6 +33,4 @@ def pack(wheel: Path) -> Path:
 
 
 if __name__ == "__main__":
-    (PLUGIN / "interface.json").write_text(interface(), encoding="utf-8")
-    for argument in sys.argv[1:]:
-        print(pack(Path(argument)))
+    print(pack(Path(sys.argv[1])))

@@ -102,6 +102,8 @@ WHOLE = "all"  # the zone that is the whole target
 COLUMNS, RASTERS = SAMPLE_VALUES = ("columns", "rasters")
 ALLOCATIONS = ("neyman", "proportional", "equal")
 SPLITTERS = ("knndm", "blocks", "random")
+SPLIT_RULES = ("above", "paper")
+CLUSTERED = 0.15  # the AUC above which Serov et al. call a pattern clustered
 
 
 def mapped_metric(metric: str) -> str:

@@ -1,4 +1,4 @@
-"""The public names explain themselves: to a type checker, to `help`, and in R's help pages."""
+"""The public names explain themselves: to a type checker, and to `help`."""
 
 import inspect
 import re
@@ -18,7 +18,6 @@ from spatialrisk.api.folds import Folds
 from spatialrisk.api.lcf import LCF, GroupLCF
 from spatialrisk.api.sample_weights import Weights
 from spatialrisk.api.split import DomainSplit
-from spatialrisk.rbridge.calls import FUNCTIONS
 
 ROOT = Path(__file__).resolve().parents[1]
 PUBLIC = {
@@ -88,12 +87,3 @@ def test_public_methods_have_types_and_documented_parameters(owner):
         assert untyped(method) == [], name
         missing = [each for each in parameters(method) if not re.search(rf"`{each}`|^ +{each}: ", text, re.M)]
         assert missing == [], name
-
-
-@pytest.mark.parametrize("name", FUNCTIONS)
-def test_an_r_help_page_lists_every_option(name):
-    pages = [path.read_text(encoding="utf-8") for path in (ROOT / "r/man").glob("*.Rd")]
-    (page,) = [page for page in pages if f"\\alias{{{name}}}" in page]
-    inputs = page.split("\\value{")[0]  # a field of the value can share an option's name
-    listed = re.findall(r"\\item\{(?:\\code\{)?(\w+)", inputs)
-    assert set(parameters(getattr(sr, FUNCTIONS[name]))) - {"progress", *listed} == set()

@@ -15,68 +15,11 @@ from qgis import core
 
 from . import engine
 from .arguments import arguments, resolved
-from .help import HELP
 from .parameters import OUTPUTS, key, make_parameter
 from .rasters import clear_scratch
 from .styles import Classes, Styler
 
-# The files in a command's folder: output id → file, and the map or field that styles it.
-_MAPS = {name.upper(): (f"{name}.tif", name) for name in ("dissimilarity", "applicability")}
-_CELL_MAPS = {name.upper(): (f"{name}.tif", name) for name in ("probability", "plausible", "n_plausible")}
-_FILES = {
-    "assess": {
-        "LOW_MAP": ("low.tif", "low"),  # LOW and HIGH are the ends of the estimate's own interval
-        "HIGH_MAP": ("high.tif", "high"),
-        **_CELL_MAPS,
-        "PREDICTION": ("prediction.tif", "prediction"),
-        **_MAPS,
-        "EXPECTED_ERROR": ("expected_error.tif", "expected_error"),
-        "TARGET_POINTS": ("target.gpkg", "expected_error"),
-        "ZONE_ESTIMATES": ("zones.gpkg", "estimate"),
-        "WEIGHTED_SAMPLES": ("samples.gpkg", "weight"),
-        "REPORT": ("report.html", ""),
-        "TOTALS": ("totals.csv", ""),
-    },
-    "applicability": {"LPD": ("lpd.tif", "lpd"), **_MAPS, "TARGET_POINTS": ("target.gpkg", "dissimilarity")},
-    "verify": {
-        "CHECKED_POINTS": ("checked.gpkg", "loss"),
-        "ZONE_ESTIMATES": ("zones.gpkg", "estimate"),
-        "REPORT": ("report.html", ""),
-        "TOTALS": ("totals.csv", ""),
-    },
-    "split": {"SOURCE": ("source.gpkg", ""), "TARGET": ("target.gpkg", "")},
-}
-_FILES["tune"] = _FILES["assess"]
-_STYLED_BY = {
-    "weights": "weight",
-    "folds": "fold",
-    "suggest": "rank",
-    "adapt": "prediction",
-    "select": "",
-    "sample": "stratum",
-}
-# The figures that a model can use: output id → its place in the engine's JSON.
-_NUMBERS = {
-    "assess": {
-        "ESTIMATE": ("estimate",),
-        "LOW": ("interval", 0),
-        "HIGH": ("interval", 1),
-        "NAIVE": ("naive",),
-    },
-    "verify": {
-        "ESTIMATE": ("estimate",),
-        "LOW": ("interval", 0),
-        "HIGH": ("interval", 1),
-        "DESIGN_ESTIMATE": ("methods", "design", "estimate"),
-    },
-    "sample": {"POINTS": ("n",), "EXPECTED_PRECISION": ("precision",)},
-    "weights": {"ESS": ("ess",)},
-    "lcf": {"AUC": ("auc",)},
-    "applicability": {"THRESHOLD": ("threshold",), "INSIDE_SHARE": ("inside_share",)},
-}
-_NUMBERS["tune"] = _NUMBERS["assess"] | {"GAIN": ("gain",)}
 _FLAG = re.compile(r"(?<![^\s(])--([a-z][a-z-]*)")
-_WORDS = {"assess": ["verdict"], "verify": ["verdict"], "select": ["best"], "tune": ["winner", "verdict"]}
 _OUTPUT_TYPES = {
     ".tif": core.QgsProcessingOutputRasterLayer,
     ".gpkg": core.QgsProcessingOutputVectorLayer,
@@ -109,7 +52,8 @@ def _load(context: Any, path: Path, output: str, style: str, facts: dict[str, An
 class CommandAlgorithm(core.QgsProcessingAlgorithm):
     def __init__(self, command: str) -> None:
         super().__init__()
-        self.command, self.interface = command, engine.INTERFACE["commands"][command]
+        self.command = command
+        self.interface = engine.INTERFACE["commands"][command]
 
     def name(self) -> str:
         return self.command
@@ -119,7 +63,7 @@ class CommandAlgorithm(core.QgsProcessingAlgorithm):
 
     def shortHelpString(self) -> str:
         flags = f"Each parameter is the flag of that name in <code>spatialrisk {self.command}</code>."
-        return "\n".join([self.interface["help"], *HELP[self.command], flags])
+        return "\n".join([self.interface["description"], *self.interface["guidance"], flags])
 
     def createInstance(self) -> CommandAlgorithm:
         return CommandAlgorithm(self.command)
@@ -128,11 +72,11 @@ class CommandAlgorithm(core.QgsProcessingAlgorithm):
         options = self.interface["options"]
         for option in options:
             self.addParameter(make_parameter(option, key({"flag": option["parent"] or options[0]["flag"]})))
-        for name, (file, _) in _FILES.get(self.command, {}).items():
+        for name, (file, _) in self.interface["files"].items():
             self.addOutput(_OUTPUT_TYPES[Path(file).suffix](name, _title(name)))
-        for name in _NUMBERS.get(self.command, {}):
+        for name in self.interface["numbers"]:
             self.addOutput(core.QgsProcessingOutputNumber(name, _title(name)))
-        for name in (*_WORDS.get(self.command, []), "json"):
+        for name in (*self.interface["words"], "json"):
             self.addOutput(core.QgsProcessingOutputString(name.upper(), _title(name)))
 
     def _destination(
@@ -183,8 +127,8 @@ class CommandAlgorithm(core.QgsProcessingAlgorithm):
         return _FLAG.sub(title, message)
 
     def _figures(self, facts: dict[str, Any], feedback: Any) -> dict[str, Any]:
-        figures = {name.upper(): facts[name] for name in _WORDS.get(self.command, [])}
-        for name, (first, *rest) in _NUMBERS.get(self.command, {}).items():
+        figures = {name.upper(): facts[name] for name in self.interface["words"]}
+        for name, (first, *rest) in self.interface["numbers"].items():
             figures[name] = reduce(getitem, rest, facts.get(first))
         for line in [
             *(f"{_title(name)}: {value}" for name, value in figures.items()),
@@ -197,10 +141,10 @@ class CommandAlgorithm(core.QgsProcessingAlgorithm):
         return figures
 
     def _layers(self, out: Path, facts: dict[str, Any], context: Any) -> dict[str, str]:
-        if self.command in _STYLED_BY:
-            _load(context, out, "OUT", _STYLED_BY[self.command], facts)
+        if self.interface["style"] is not None:
+            _load(context, out, "OUT", self.interface["style"], facts)
         found = {}
-        for name, (file, style) in _FILES.get(self.command, {}).items():
+        for name, (file, style) in self.interface["files"].items():
             path = out if out.is_file() and name == "TARGET_POINTS" else out / file
             if path.exists():
                 found[name] = str(path)

@@ -19,8 +19,12 @@ def key(option: dict[str, Any]) -> str:
 
 
 def _parameter(option: dict[str, Any], parent: str) -> Any:
-    name, text, kind, default = key(option), option["help"], option["kind"], option["default"]
-    optional, sources = not option["required"], core.QgsProcessing.SourceType
+    name = key(option)
+    text = option["label"]
+    kind = option["kind"]
+    default = option["default"]
+    optional = not option["required"]
+    sources = core.QgsProcessing.SourceType
     if kind in ("layer", "polygons"):
         types = [sources.TypeVectorPolygon if kind == "polygons" else sources.TypeVector]
         return core.QgsProcessingParameterFeatureSource(name, text, types, optional=optional)
@@ -71,6 +75,7 @@ def _parameter(option: dict[str, Any], parent: str) -> Any:
 def make_parameter(option: dict[str, Any], parent: str) -> Any:
     """Field pickers list the fields of the layer parameter `parent`."""
     parameter = _parameter(option, parent)
+    parameter.setHelp(option["details"])
     if option["advanced"]:
         parameter.setFlags(parameter.flags() | core.QgsProcessingParameterDefinition.Flag.FlagAdvanced)
     return parameter

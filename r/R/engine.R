@@ -65,8 +65,12 @@ to_python <- function(value) {
   if (is.atomic(value) && !is.null(names(value)) && !anyDuplicated(names(value))) as.list(value) else value
 }
 
+is_table <- function(value) {
+  inherits(value, c("pandas.core.frame.DataFrame", "pandas.DataFrame"))
+}
+
 from_python <- function(value) {
-  if (inherits(value, "pandas.core.frame.DataFrame") || inherits(value, "pandas.DataFrame")) {
+  if (is_table(value)) {
     return(unpack_table(reticulate::py_to_r(bridge("rbridge.wire")$pack(value))))
   }
   converted <- reticulate::py_to_r(value)
@@ -125,8 +129,9 @@ with_codes <- function(data, factors) {
 }
 
 # A raster's factor layers are categorical, and samples that hold their labels need their codes.
-with_levels <- function(arguments, samples = "samples") {
-  factors <- factor_levels(arguments$target)
+with_levels <- function(arguments) {
+  samples <- if ("train" %in% names(arguments)) "train" else "samples"
+  factors <- if ("categorical" %in% names(arguments)) factor_levels(arguments[["target"]])
   if (!is.null(arguments[["features"]])) factors <- factors[intersect(names(factors), unlist(arguments[["features"]]))]
   if (length(factors)) {
     arguments$categorical <- union(arguments$categorical, names(factors))
@@ -140,5 +145,7 @@ with_levels <- function(arguments, samples = "samples") {
     numeric <- is.data.frame(arguments$samples) && is.numeric(arguments$samples[[arguments$label]])
     if (!numeric) arguments$legend <- terra::levels(map)[[1]]
   }
+  of_source <- factor_levels(arguments[["source"]])
+  if (length(of_source) && is.null(arguments$legend)) arguments$legend <- of_source[[1]]
   arguments
 }

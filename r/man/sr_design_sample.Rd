@@ -1,51 +1,52 @@
+% Made from spatialrisk/declarations by `make generate`. Edit those, and not this file.
 \name{sr_design_sample}
 \alias{sr_design_sample}
 \title{Draw a probability sample}
 \description{
-Draws points to label, with known chances and spread over the ground. Once labelled, they go into
-\code{\link{sr_assess}} or \code{\link{sr_verify}} with no design to state. A message gives the precision to
-expect.
+Draw a probability sample to label, spread over the ground. Give a map, a results folder or only an
+area, and either the number of points or a precision.
 }
 \usage{
-sr_design_sample(source, n = NULL, precision = NULL, area = NULL, ...)
+sr_design_sample(source, n = NULL, precision = NULL, area = NULL, ..., strata = NULL,
+  allocation = "neyman", minimum = NULL, legend = NULL, blind = FALSE, accuracy = NULL,
+  nodata = NULL, crs = NULL, encoding = NULL, random_state = 0)
 }
 \arguments{
-  \item{source}{A map, polygons, or the result of \code{\link{sr_assess}} or its folder, whose error map then
-    guides the sample.}
-  \item{n}{The number of points, up to 100,000.}
-  \item{precision}{In place of \code{n}, the standard error to aim for. For classes it is that of the overall
-    accuracy. For amounts it is a share of the map's mean, or of the assessed error.}
-  \item{area}{Polygons that can be reached. Conclusions then hold only there.}
-  \item{...}{Any of the options below, by name.}
-}
-\section{Options}{
-\describe{
-  \item{\code{strata}}{For a map: \code{"classes"}, a number of strata by value, or \code{"none"}. By default,
-    up to 50 distinct whole numbers are classes, and other maps get five strata.}
-  \item{\code{allocation}}{\code{"neyman"} (the default), \code{"proportional"} or \code{"equal"}.}
-  \item{\code{minimum}}{The fewest points for a stratum. By default 30, or fewer if they would take half the
-    sample.}
-  \item{\code{accuracy}}{The user's accuracy to expect, 0.8 by default: a number, or a named vector with one for
-    each class.}
-  \item{\code{legend}}{The name of each class of the map. By default, a factor raster's levels.}
-  \item{\code{blind}}{Leave out the mapped value, and give the strata names that do not betray it.}
-  \item{\code{crs}}{The CRS of any input that has none.}
-  \item{\code{encoding}}{The encoding of a table or Shapefile that does not state its own, such as
-    \code{"cp1250"}.}
-  \item{\code{nodata}}{Values of the map that mean "missing".}
-  \item{\code{random_state}}{The seed, 0 by default.}
-}
+  \item{source}{A map, an area, or an assessment or its folder. An assessment's error map guides the sample. Give a
+    \code{SpatRaster}, an \code{sf} object, a data frame or paths.}
+  \item{n}{Number of points. It can be up to 100,000.}
+  \item{precision}{In place of a number, the standard error to aim for, such as 0.02. For classes it is that of the
+    overall accuracy. For amounts it is a share of the map's mean, or of the assessed error.}
+  \item{area}{Area that can be reached. Conclusions then hold only there. Give an \code{sf} object, a
+    \code{SpatVector}, a path or \code{c(xmin, ymin, xmax, ymax)}.}
+  \item{...}{Not used. The arguments that follow must be given by their full names.}
+  \item{strata}{Strata of a map: classes, none, or a number of strata by value. By default, up to 50 distinct whole
+    numbers are classes, and other maps get five strata.}
+  \item{allocation}{Allocation to the strata. Choose from "neyman", "proportional", "equal". The default is "neyman".}
+  \item{minimum}{Fewest points in a stratum (default: up to 30). The default is lower where those points would take
+    half the sample.}
+  \item{legend}{The map's classes: 1=forest,2=water, or a two-column table. By default they are those in its file,
+    or the levels of a factor raster in R. A named vector will do too.}
+  \item{blind}{Hide the mapped value from the labeller. The strata and the weights, which would betray it, are
+    hidden too. The default is FALSE.}
+  \item{accuracy}{User's accuracy to expect: 0.8, forest=0.9,water=0.7, or a table. By default it is 0.8. A named
+    vector will do too.}
+  \item{nodata}{Values of the map that mean missing.}
+  \item{crs}{CRS of any input that has none. Give an EPSG code, a string or the result of \code{sf::st_crs}.}
+  \item{encoding}{Encoding of a table or Shapefile that does not state its own, such as cp1250.}
+  \item{random_state}{Seed: the same one gives the same numbers. The default is 0. \code{set.seed} has no effect.}
 }
 \value{
-An \code{sf} object of points in random order, with the attribute \code{precision}. Add the labels, and keep
-these columns.
+A layer of points in random order, whose attribute \code{precision} is the standard error to expect.
+Add the labels, and keep these columns.
   \item{id}{The order in which to label them.}
   \item{stratum, design_weight, design}{The design. A weight is the number of cells that a point stands for.}
   \item{mapped}{What the map says there.}
-  \item{longitude, latitude}{In WGS84.}
+  \item{longitude, latitude}{Where it is, in WGS84.}
 }
 \seealso{
-\code{\link{sr_verify}}, \code{\link{sr_suggest_samples}}.
+Once labelled, the points go to \code{\link{sr_assess}} or \code{\link{sr_verify}}, with no design
+to state. \link{spatialrisk} describes the results and the errors.
 }
 \examples{
 \donttest{

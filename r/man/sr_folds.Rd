@@ -1,55 +1,48 @@
+% Made from spatialrisk/declarations by `make generate`. Edit those, and not this file.
 \name{sr_folds}
 \alias{sr_folds}
-\alias{sr_rsample}
 \title{Make spatial folds}
 \description{
-\code{sr_folds} deals samples into cross-validation folds, ready for caret. \code{sr_rsample} turns those into
-resamples for tidymodels.
+Deal the samples into cross-validation folds.
 }
 \usage{
-sr_folds(samples, target = NULL, method = "knndm", n_splits = 10, ...)
-sr_rsample(folds, data = folds$layer)
+sr_folds(samples, target = NULL, method = "knndm", n_splits = 10, ..., area = NULL,
+  block_size = NULL, group = NULL, coords = NULL, crs = NULL, encoding = NULL,
+  random_state = 0)
 }
 \arguments{
-  \item{samples}{Points or polygons: an \code{sf} object, a \code{SpatVector}, a data frame, or the path of a
-    layer or table.}
-  \item{target}{For \code{"knndm"}, the rasters or points to be mapped.}
-  \item{method}{\code{"knndm"} puts held-out samples as far from the training samples as the target is.
-    \code{"blocks"} deals out square blocks, and \code{"random"} ignores location.}
-  \item{n_splits}{The number of folds.}
-  \item{...}{Any of the options below, by name.}
-  \item{folds}{The result of \code{sr_folds}.}
-  \item{data}{The data to resample, with a row for each sample.}
-}
-\section{Options}{
-\describe{
-  \item{\code{block_size}}{For \code{"blocks"}, a block's side, in the CRS's units (metres, if those are
-    degrees). By default, the largest that gives each fold about three blocks.}
-  \item{\code{group}}{A column whose groups each stay in one fold.}
-  \item{\code{area}}{Polygons, or \code{c(xmin, ymin, xmax, ymax)}, that cut the target or stand for it.}
-  \item{\code{coords}}{The names of a plain table's east and north columns, unless they have usual names such
-    as x and y.}
-  \item{\code{crs}}{The CRS of any input that has none: an EPSG code, a string, or the result of
-    \code{sf::st_crs}.}
-  \item{\code{encoding}}{The encoding of a table or Shapefile that does not state its own, such as
-    \code{"cp1250"}.}
-  \item{\code{random_state}}{The seed, 0 by default. \code{set.seed} has no effect on the result.}
-}
+  \item{samples}{Samples, as points, polygons or a table. Give an \code{sf} object, a \code{SpatVector}, a data frame
+    or a path.}
+  \item{target}{What is to be mapped. It is the rasters or points that kNNDM needs. Give a \code{SpatRaster}, an
+    \code{sf} object, a data frame or paths.}
+  \item{method}{Method. Choose from "knndm", "blocks", "random". "knndm" puts held-out samples as far from the
+    training samples as the target is. "blocks" deals out square blocks, and "random" ignores
+    location. The default is "knndm".}
+  \item{n_splits}{Number of folds. The default is 10.}
+  \item{...}{Not used. The arguments that follow must be given by their full names.}
+  \item{area}{Area to cut the target to. Alone, it stands for the target. Give an \code{sf} object, a
+    \code{SpatVector}, a path or \code{c(xmin, ymin, xmax, ymax)}.}
+  \item{block_size}{Side of a block, in the CRS's units (metres for degrees). By default it is the largest that gives
+    each fold about three blocks.}
+  \item{group}{Column of the unit that was measured repeatedly. A unit, such as a plot, stays in one fold.}
+  \item{coords}{Coordinate columns of a plain table: east, then north. Usual names, such as x and y, are found
+    without it.}
+  \item{crs}{CRS of any input that has none. Give an EPSG code, a string or the result of \code{sf::st_crs}.}
+  \item{encoding}{Encoding of a table or Shapefile that does not state its own, such as cp1250.}
+  \item{random_state}{Seed: the same one gives the same numbers. The default is 0. \code{set.seed} has no effect.}
 }
 \value{
-\code{sr_rsample} returns an \code{rset}. \code{sr_folds} returns a list of class \code{sr_folds}:
-\code{print} gives a summary, \code{plot} draws the folds, and \code{as.data.frame} gives \code{layer} without
-its geometry.
+The folds. In R, \code{index} and \code{indexOut} hold each fold's training and test rows for
+\code{caret::trainControl}, and \code{sr_rsample} makes resamples for tidymodels. Its class is
+\code{sr_folds}, which has methods for \code{print} and \code{plot}.
   \item{labels}{Each sample's fold, from 1.}
-  \item{index, indexOut}{Each fold's training rows and test rows, for \code{caret::trainControl}.}
   \item{layer}{The samples, with the column \code{fold}.}
   \item{method, n_samples, fold_sizes}{The method, and the number of samples in all and in each fold.}
-  \item{wasserstein}{For \code{"knndm"}, how far the held-out distances are from the target's. Lower is
-    better.}
-  \item{summary}{The text that \code{print} shows.}
+  \item{wasserstein}{For kNNDM, how far the held-out distances are from the target's. Lower is better.}
 }
 \seealso{
-\code{\link{sr_applicability}} takes these folds.
+\code{\link{sr_applicability}} takes these folds. \link{spatialrisk} describes the results and the
+errors.
 }
 \examples{
 \donttest{

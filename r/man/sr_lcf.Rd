@@ -1,58 +1,55 @@
+% Made from spatialrisk/declarations by `make generate`. Edit those, and not this file.
 \name{sr_lcf}
 \alias{sr_lcf}
-\title{Score clustering}
+\title{Score clustering (LCF)}
 \description{
-Computes the local correlation function (LCF): -1 for regular points, 0 for random ones and 1 for tight
-clusters.
+Score how clustered points are: -1 is regular, 0 random, 1 tightly clustered. The score is the local
+correlation function.
 }
 \usage{
-sr_lcf(points, window = NULL, other = NULL, ...)
+sr_lcf(points, window = NULL, other = NULL, ..., by = NULL, simulations = 0,
+  features = NULL, correction = NULL, r_max = NULL, coords = NULL, crs = NULL,
+  encoding = NULL, random_state = 0)
 }
 \arguments{
-  \item{points}{The points: an \code{sf} object, a \code{SpatVector}, a data frame, or the path of a layer or
-    table; or a matrix with any number of columns.}
-  \item{window}{Where points could have been: polygons, or a box as its lows and then its highs, such as
-    \code{c(xmin, ymin, xmax, ymax)}. By default, the points' bounds.}
-  \item{other}{A second set of points, for the cross-type LCF from \code{points} to these.}
-  \item{...}{Any of the options below, by name.}
-}
-\section{Options}{
-\describe{
-  \item{\code{by}}{A column. Each of its groups is scored on its own.}
-  \item{\code{features}}{Score these columns, standardised, in place of the coordinates.}
-  \item{\code{correction}}{The edge correction: \code{"isotropic"} (the default in two dimensions) or
-    \code{"translation"}.}
-  \item{\code{r_max}}{The largest distance. By default a quarter of the window's shortest side, or the radius
-    that holds 1,000 points if that is less.}
-  \item{\code{simulations}}{How many random patterns make the envelope; 39 gives a pointwise 95\% one. None by
+  \item{points}{Points. A matrix with any number of columns will do too. Give an \code{sf} object, a
+    \code{SpatVector}, a data frame or a path.}
+  \item{window}{Window in which points could have been (default: their bounds). In any number of dimensions, it can
+    be a box's lows and then its highs. Give an \code{sf} object, a \code{SpatVector}, a path or
+    \code{c(xmin, ymin, xmax, ymax)}.}
+  \item{other}{Second set of points, for the cross-type LCF. It is measured from the first points to these. Give an
+    \code{sf} object, a \code{SpatVector}, a data frame or a path.}
+  \item{...}{Not used. The arguments that follow must be given by their full names.}
+  \item{by}{Column whose groups are scored apart.}
+  \item{simulations}{Random patterns for an envelope (39 for 95\%). The default is 0.}
+  \item{features}{Columns to score in place of the coordinates. They are standardised first.}
+  \item{correction}{Edge correction. Choose from "isotropic", "translation". In two dimensions it is "isotropic" by
     default.}
-  \item{\code{coords}}{The names of a plain table's east and north columns, unless they have usual names such
-    as x and y.}
-  \item{\code{crs}}{The CRS of any input that has none: an EPSG code, a string, or the result of
-    \code{sf::st_crs}.}
-  \item{\code{encoding}}{The encoding of a table or Shapefile that does not state its own, such as
-    \code{"cp1250"}.}
-  \item{\code{random_state}}{The seed, 0 by default. \code{set.seed} has no effect on the result.}
-}
+  \item{r_max}{Largest distance. By default it is a quarter of the window's shortest side, or the radius that holds
+    1,000 points if that is less.}
+  \item{coords}{Coordinate columns of a plain table: east, then north. Usual names, such as x and y, are found
+    without it.}
+  \item{crs}{CRS of any input that has none. Give an EPSG code, a string or the result of \code{sf::st_crs}.}
+  \item{encoding}{Encoding of a table or Shapefile that does not state its own, such as cp1250.}
+  \item{random_state}{Seed: the same one gives the same numbers. The default is 0. \code{set.seed} has no effect.}
 }
 \value{
-A list of class \code{sr_lcf}. \code{print} gives a summary, \code{plot} draws the curve, and
-\code{as.data.frame} gives \code{table}. With \code{by}, it holds only \code{table}, \code{groups} and
-\code{summary}.
+The curve and its score. With \code{by}, it holds only \code{table} and \code{groups}. Its class is
+\code{sr_lcf}, which has methods for \code{print} and \code{plot}.
   \item{auc}{The LCF's mean from \code{r_max / 10} to \code{r_max}.}
-  \item{pattern}{\code{"clustered"} if that is above 0.15, \code{"regular"} if it is below -0.15, and
-    otherwise, or within \code{auc_envelope}, \code{"close to random"}.}
+  \item{pattern}{"clustered" if that is above 0.15, and "regular" if it is below -0.15. Otherwise, or within
+    \code{auc_envelope}, it is "close to random".}
   \item{r, k, lcf}{The distances, and Ripley's K and the LCF at each.}
-  \item{table}{Those three as a data frame, with the envelope's \code{low} and \code{high}. With \code{by}, a
-    row for each group, with its \code{n}, \code{auc} and \code{pattern}.}
-  \item{groups}{With \code{by}, those rows as a list.}
-  \item{auc_envelope}{With \code{simulations}, the range of the random patterns' \code{auc}.}
-  \item{n, correction, r_max, unit}{The number of points, the edge correction, the largest distance and its
-    unit.}
-  \item{summary}{The text that \code{print} shows.}
+  \item{table}{Those three, with the envelope's \code{low} and \code{high}. With \code{by}, a row for each group,
+    with its \code{n}, \code{auc} and \code{pattern}.}
+  \item{groups}{With \code{by}, each group's figures.}
+  \item{auc_envelope}{With \code{simulations}, the range of the random patterns' \code{auc}. Python has the range of their
+    curves in \code{envelope}.}
+  \item{n, correction, r_max, unit}{The number of points, the edge correction, the largest distance and its unit.}
 }
 \seealso{
-\code{\link{sr_split_by_clustering}} splits groups by this score.
+\code{\link{sr_split_by_clustering}} splits groups by this score. \link{spatialrisk} describes the
+results and the errors.
 }
 \examples{
 \donttest{

@@ -1,46 +1,32 @@
+% Made from spatialrisk/declarations by `make generate`. Edit those, and not this file.
 \name{sr_read_points}
 \alias{sr_read_points}
-\alias{sr_read_stack}
-\title{Read inputs as the engine does}
+\title{Read points or polygons}
 \description{
-\code{sr_read_points} reads points or polygons. \code{sr_read_stack} aligns rasters to the grid of the first,
-and applies their scale and offset. The other functions do both for any path that they are given.
+Read a GeoPackage, Shapefile, GeoJSON, (Geo)Parquet, CSV or xlsx file, or the like. What had to be
+decided in reading is given as warnings.
 }
 \usage{
-sr_read_points(path, ...)
-sr_read_stack(paths, ...)
+sr_read_points(path, ..., coords = NULL, crs = NULL, encoding = NULL)
 }
 \arguments{
-  \item{path}{A GeoPackage, Shapefile, GeoJSON, (Geo)Parquet, CSV or xlsx file.
-    \code{"file.gpkg|layername=plots"} picks a layer or sheet.}
-  \item{paths}{GeoTIFF, VRT or NetCDF files.}
-  \item{...}{Any of the options below, by name.}
-}
-\section{Options}{
-\describe{
-  \item{\code{crs}}{The CRS of any input that has none: an EPSG code, a string, or the result of
-    \code{sf::st_crs}.}
-  \item{\code{encoding}}{The encoding of a table or Shapefile that does not state its own, such as
-    \code{"cp1250"}.}
-  \item{\code{coords}}{For \code{sr_read_points}, the names of a plain table's east and north columns, unless
-    they have usual names such as x and y.}
-  \item{\code{categorical}}{For \code{sr_read_stack}, the bands to align by nearest neighbour, as those of
-    whole numbers are. Others are aligned bilinearly.}
-}
+  \item{path}{The file, folder or zip. "file.gpkg|layername=plots" picks a layer or a sheet.}
+  \item{...}{Not used. The arguments that follow must be given by their full names.}
+  \item{coords}{Coordinate columns of a plain table: east, then north. Usual names, such as x and y, are found
+    without it.}
+  \item{crs}{CRS of any input that has none. Give an EPSG code, a string or the result of \code{sf::st_crs}.}
+  \item{encoding}{Encoding of a table or Shapefile that does not state its own, such as cp1250.}
 }
 \value{
-\code{sr_read_points} returns an \code{sf} object, or a data frame if there are no coordinates.
-\code{sr_read_stack} returns a \code{SpatRaster} in a temporary file, with a layer for each band.
+The layer. In R it is a plain data frame if it has no coordinates.
 }
 \seealso{
-\code{\link{sr_assess}}.
+\link{spatialrisk} describes the results and the errors.
 }
 \examples{
 \donttest{
 plots <- tempfile(fileext = ".csv")
 write.csv(data.frame(E = 500100, N = 5000200, carbon = 3.1), plots, row.names = FALSE)
 sr_read_points(plots, coords = c("E", "N"), crs = 32632)
-
-sr_read_stack(system.file("ex/elev.tif", package = "terra"))
 }
 }

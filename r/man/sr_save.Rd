@@ -1,18 +1,16 @@
 \name{sr_save}
 \alias{sr_save}
-\alias{sr_load}
-\title{Save and reopen results}
+\title{Save a result}
 \description{
-\code{sr_save} writes a result to disk, and \code{sr_load} reopens an assessment. A result refers to an object
+\code{sr_save} writes a result to disk, and \code{\link{sr_load}} reopens an assessment. A result refers to an object
 in the running engine, which \code{saveRDS} cannot keep.
 }
 \usage{
 sr_save(x, path, overwrite = FALSE, ...)
-sr_load(path)
 }
 \arguments{
   \item{x}{A result of one of the functions named under \sQuote{What is written}.}
-  \item{path}{The file or folder. For \code{sr_load}, an assessment's folder.}
+  \item{path}{The file or folder.}
   \item{overwrite}{Whether to replace an earlier output. Your own files in a folder stay.}
   \item{...}{Any of the options below, by name.}
 }
@@ -25,8 +23,7 @@ sr_load(path)
 }
 }
 \value{
-\code{sr_save} returns \code{path}, invisibly. \code{sr_load} returns the assessment, with the fields listed
-in \code{\link{sr_assess}}.
+\code{path}, invisibly.
 }
 \section{What is written}{
 For \code{\link{sr_assess}}, a folder with \code{report.html}, \code{result.json}, \code{samples.gpkg} and the

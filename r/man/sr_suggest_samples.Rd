@@ -1,36 +1,33 @@
+% Made from spatialrisk/declarations by `make generate`. Edit those, and not this file.
 \name{sr_suggest_samples}
 \alias{sr_suggest_samples}
-\title{Suggest where to sample next}
+\title{Suggest new samples}
 \description{
-Finds the cells of the target whose labels would most reduce the uncertainty of the estimate. They are no
-probability sample: for one, see \code{\link{sr_design_sample}}.
+Suggest the places whose labels would most reduce the uncertainty of an estimate. They are no
+probability sample.
 }
 \usage{
-sr_suggest_samples(assessment, n = 30, area = NULL, ...)
+sr_suggest_samples(assessment, n = 30, area = NULL, ..., crs = NULL, encoding = NULL)
 }
 \arguments{
-  \item{assessment}{The result of \code{\link{sr_assess}}, or the folder that it was saved in.}
-  \item{n}{The number of places, up to 2,000.}
-  \item{area}{Polygons that can be reached. By default, the whole target.}
-  \item{...}{Any of the options below, by name.}
-}
-\section{Options}{
-\describe{
-  \item{\code{crs}}{The CRS of \code{area}, if it has none: an EPSG code, a string, or the result of
-    \code{sf::st_crs}.}
-  \item{\code{encoding}}{The encoding of a table or Shapefile that does not state its own, such as
-    \code{"cp1250"}.}
-}
+  \item{assessment}{Results folder from assess. The result itself will do too.}
+  \item{n}{Number of places. It can be up to 2,000. The default is 30.}
+  \item{area}{Area that can be reached. By default it is the whole target. Give an \code{sf} object, a
+    \code{SpatVector}, a path or \code{c(xmin, ymin, xmax, ymax)}.}
+  \item{...}{Not used. The arguments that follow must be given by their full names.}
+  \item{crs}{CRS of any input that has none. Give an EPSG code, a string or the result of \code{sf::st_crs}.}
+  \item{encoding}{Encoding of a table or Shapefile that does not state its own, such as cp1250.}
 }
 \value{
-An \code{sf} object of points, the best first.
+A layer of points, the best first.
   \item{rank}{The order in which to visit them, from 1.}
   \item{variance_reduction}{The modelled share of the estimate's variance that is gone with that many labels.}
   \item{expected_error}{The error to expect there, in the metric's units.}
   \item{dissimilarity, applicability}{The dissimilarity index, and 1 inside the area of applicability.}
 }
 \seealso{
-\code{\link{sr_assess}}, \code{\link{sr_applicability}}.
+\code{\link{sr_design_sample}} draws a probability sample. \link{spatialrisk} describes the results
+and the errors.
 }
 \examples{
 \donttest{

@@ -1,38 +1,39 @@
+% Made from spatialrisk/declarations by `make generate`. Edit those, and not this file.
 \name{sr_verify}
 \alias{sr_verify}
-\title{Check an estimate with a few labels}
+\title{Verify with a few labels}
 \description{
-Joins an estimate with the labels of a small probability sample. Where they contradict it, the labels win. This
-is the only way to see that the relation between predictors and label has changed.
+Join an estimate with the labels of a probability sample, and see whether they contradict it. If
+they do, the labels win. This is the only way to see that the relation between predictors and label
+has changed.
 }
 \usage{
-sr_verify(assessment, checked, label, ...)
+sr_verify(assessment, checked, label, ..., nodata = NULL, coords = NULL, crs = NULL,
+  encoding = NULL)
 }
 \arguments{
-  \item{assessment}{The result of \code{\link{sr_assess}}, or the folder that it was saved in.}
-  \item{checked}{The points from \code{\link{sr_design_sample}}, with their columns and the true values.}
-  \item{label}{The column of true values.}
-  \item{...}{Any of the options below, by name.}
-}
-\section{Options}{
-\describe{
-  \item{\code{coords}}{A plain table's east and north columns, if they are not those of the sheet.}
-  \item{\code{crs}}{The CRS of \code{checked}, if it has none.}
-  \item{\code{encoding}}{The encoding of a table or Shapefile that does not state its own, such as
-    \code{"cp1250"}.}
-  \item{\code{nodata}}{Labels that mean "missing".}
-}
+  \item{assessment}{Results folder from assess. The result itself will do too.}
+  \item{checked}{Probability sample, labelled. It is the points from \code{\link{sr_design_sample}}, with their
+    columns and the true values. Give an \code{sf} object, a \code{SpatVector}, a data frame or a
+    path.}
+  \item{label}{Label, the column with the true value. Rows where it is blank are accounted for.}
+  \item{...}{Not used. The arguments that follow must be given by their full names.}
+  \item{nodata}{Labels that mean missing.}
+  \item{coords}{Coordinate columns of a plain table: east, then north. Usual names, such as x and y, are found
+    without it.}
+  \item{crs}{CRS of any input that has none. Give an EPSG code, a string or the result of \code{sf::st_crs}.}
+  \item{encoding}{Encoding of a table or Shapefile that does not state its own, such as cp1250.}
 }
 \value{
-An \code{sr_assessment}, as from \code{\link{sr_assess}}, with the joined estimate, its own verdict and updated
-\code{totals}. Its maps are those of \code{assessment}.
-  \item{table}{The rows \code{joined}, \code{design} (the labels alone) and \code{first}.}
-  \item{checked}{The points, each with its \code{prediction} and \code{loss}, or the \code{cause} for leaving it
-    out.}
+An assessment, as from \code{\link{sr_assess}}, with the joined estimate, its own verdict and
+updated totals. Its maps are those of the first. Its class is \code{sr_assessment}, which has
+methods for \code{print} and \code{plot}.
+  \item{table}{The rows "joined", "design" (the labels alone) and "first".}
+  \item{checked}{The points, each with its \code{prediction} and \code{loss}, or the \code{cause} for leaving it out.}
   \item{diagnostics}{Its \code{contradicted} says whether the labels overturned the first estimate.}
 }
 \seealso{
-\code{\link{sr_design_sample}}.
+\link{spatialrisk} describes the results and the errors.
 }
 \examples{
 \donttest{

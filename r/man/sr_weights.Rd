@@ -1,76 +1,68 @@
+% Made from spatialrisk/declarations by `make generate`. Edit those, and not this file.
 \name{sr_weights}
 \alias{sr_weights}
-\title{Weigh samples toward a target}
+\title{Weigh samples}
 \description{
-Gives each sample an importance weight, so that the samples' standardised features resemble the target's.
+Weigh the samples so that their standardised features resemble the target's.
 }
 \usage{
-sr_weights(samples, target = NULL, method = "kmm", ...)
+sr_weights(samples, target = NULL, method = "kmm", ..., area = NULL, label = NULL,
+  task = NULL, pca = NULL, sample_predictors = NULL, sample_values = NULL,
+  features = NULL, categorical = NULL, nodata = NULL, coords = NULL, crs = NULL,
+  encoding = NULL, random_state = 0)
 }
 \arguments{
-  \item{samples}{Points or polygons: an \code{sf} object, a \code{SpatVector}, a data frame, or the path of a
-    layer or table.}
-  \item{target}{What is to be mapped: a \code{SpatRaster} or the paths of rasters, or points or a data frame
-    with the same feature columns as the samples.}
-  \item{method}{\code{"kmm"} (kernel mean matching), \code{"kmm-w"} (the same, in a projection that matters to
-    the label), \code{"iw"} (a ratio of kernel densities), \code{"classifier"}, \code{"kliep"},
-    \code{"rulsif"} or \code{"lhss"} (other estimates of the density ratio), or \code{"nw"} (no weighting).}
-  \item{...}{Any of the options below, by name.}
-}
-\section{Options}{
-\describe{
-  \item{\code{label}}{The column that \code{"kmm-w"} projects for. It is never a feature.}
-  \item{\code{pca}}{Weigh on this many principal components or, if below 1, on those that hold this share of
-    the variance. By default, on the features themselves.}
-  \item{\code{area}}{Polygons, or \code{c(xmin, ymin, xmax, ymax)}, that cut the target. They never cut the
-    samples.}
-  \item{\code{sample_predictors}}{Rasters to read at the samples, where the target is another date or a
-    scenario.}
-  \item{\code{sample_values}}{\code{"columns"} or \code{"rasters"}: which to use where the samples' columns
-    and the rasters differ.}
-  \item{\code{features}}{The names of the columns or raster layers to use. By default every raster layer, or
-    every column that both sides have except the label, coordinates, identifiers and dates.}
-  \item{\code{categorical}}{The names of features whose numbers are class codes. Text and factors are
-    categorical already.}
-  \item{\code{task}}{\code{"regression"} or \code{"classification"}, where the label could mean either, as a
-    few distinct whole numbers can.}
-  \item{\code{coords}}{The names of a plain table's east and north columns, unless they have usual names such
-    as x and y.}
-  \item{\code{crs}}{The CRS of any input that has none: an EPSG code, a string, or the result of
-    \code{sf::st_crs}.}
-  \item{\code{encoding}}{The encoding of a table or Shapefile that does not state its own, such as
-    \code{"cp1250"}.}
-  \item{\code{nodata}}{Values that mean "missing": \code{-9999} in every band and measured column, or
-    \code{c(depth = 0, map = 255)} by name.}
-  \item{\code{random_state}}{The seed, 0 by default. \code{set.seed} has no effect on the result.}
-}
+  \item{samples}{Samples, as points, polygons or a table. Give an \code{sf} object, a \code{SpatVector}, a data frame
+    or a path.}
+  \item{target}{What is to be mapped. It is predictor rasters, or points or a table with the same feature columns as
+    the samples. Give a \code{SpatRaster}, an \code{sf} object, a data frame or paths.}
+  \item{method}{Method. Choose from "auto", "nw", "iw", "classifier", "kmm", "kmm-w", "kliep", "rulsif", "lhss". The
+    recommended "auto" matches held-out losses to the target; where there are no losses it is "kmm".
+    The others weigh the samples. "kmm" is kernel mean matching, and "kmm-w" is the same in a
+    projection that matters to the label or the losses. "iw" is a ratio of kernel densities, "nw" is
+    no weighting, and the rest are other estimates of the density ratio. The default is "kmm".}
+  \item{...}{Not used. The arguments that follow must be given by their full names.}
+  \item{area}{Area to cut the target to. It never cuts the samples. Give an \code{sf} object, a \code{SpatVector},
+    a path or \code{c(xmin, ymin, xmax, ymax)}.}
+  \item{label}{Label, the column with the true value. It is what "kmm-w" projects for, and is never a feature.}
+  \item{task}{Task, where the label could mean either. Choose from "regression", "classification". A few distinct
+    whole numbers can be classes or amounts.}
+  \item{pca}{Principal components to keep, or their share of the variance. A weighting method then works on those
+    in place of the features.}
+  \item{sample_predictors}{Rasters to read at the samples, where the target is another date or a scenario. Give a
+    \code{SpatRaster} or paths.}
+  \item{sample_values}{Values to use, where the samples' columns differ from the rasters. Choose from "columns", "rasters".}
+  \item{features}{Features to use (default: all bands, or all shared columns). The label, coordinates, identifiers and
+    dates are not taken unasked.}
+  \item{categorical}{Features whose numbers are class codes. Text and factors are categorical already.}
+  \item{nodata}{Values that mean missing: -9999 in every band and column, or NAME=0 in one. By name, give
+    \code{c(depth = 0)}.}
+  \item{coords}{Coordinate columns of a plain table: east, then north. Usual names, such as x and y, are found
+    without it.}
+  \item{crs}{CRS of any input that has none. Give an EPSG code, a string or the result of \code{sf::st_crs}.}
+  \item{encoding}{Encoding of a table or Shapefile that does not state its own, such as cp1250.}
+  \item{random_state}{Seed: the same one gives the same numbers. The default is 0. \code{set.seed} has no effect.}
 }
 \value{
-A list of class \code{sr_weights}. \code{print} gives a summary, \code{plot} draws the weights, and
-\code{as.data.frame} gives \code{layer} without its geometry.
-  \item{weights}{A weight for each sample, in order; \code{NA} for one that could not be used.}
-  \item{layer}{The samples, with those in the column \code{weight}.}
+The weighted samples. In R, \code{weights} holds the weights as a vector. Its class is
+\code{sr_weights}, which has methods for \code{print} and \code{plot}.
+  \item{layer}{The samples with their \code{weight}, which is empty for an unusable one.}
   \item{method}{The method's name.}
-  \item{ess}{The effective sample size of the weights.}
-  \item{max_weight}{The largest weight.}
-  \item{strength}{1, or less where the weights were shrunk toward equal because the samples are too few.}
-  \item{mmd_before}{How far the samples' features are from the target's, as the maximum mean discrepancy.}
-  \item{mmd_after}{The same, with the weights.}
+  \item{ess, max_weight}{The effective sample size of the weights, and the largest weight.}
+  \item{mmd_before, mmd_after}{How far the samples' features are from the target's, as the maximum mean discrepancy, without the
+    weights and with them.}
   \item{converged}{Whether the solver converged.}
-  \item{n_components, projection}{For \code{"kmm-w"}, the projection's dimension, and each feature's share of
-    it.}
-  \item{projection_dropped}{For \code{"kmm-w"}, whether all the features were kept, since no projection did
-    clearly better.}
-  \item{n_samples}{The number of samples that were used.}
-  \item{n_dropped}{The number that could not be used.}
-  \item{inputs}{A data frame of each column and band that was offered: its \code{name} and \code{source}, the
-    \code{role} that it got, and the \code{reason}.}
-  \item{notes}{Remarks on the input, and on any shrinking.}
-  \item{summary}{The text that \code{print} shows.}
+  \item{strength}{1, or less where the weights were shrunk toward equal because the samples are too few.}
+  \item{n_components, projection}{For "kmm-w", the projection's dimension, and each feature's share of it.}
+  \item{projection_dropped}{For "kmm-w", whether all the features were kept, since no projection did clearly better.}
+  \item{n_samples, n_dropped}{How many samples were used, and how many could not be.}
+  \item{inputs}{Each column and band that was offered: its \code{name} and \code{source}, the \code{role} that it
+    got, and the \code{reason}.}
+  \item{notes}{Remarks on the input and the methods.}
 }
 \seealso{
-\code{\link{sr_adapt}} trains a built-in model with the weights. \code{\link{sr_estimate_risk}} applies them
-to losses.
+\code{\link{sr_adapt}} trains a built-in model with the weights, and \code{\link{sr_estimate_risk}}
+applies them to losses. \link{spatialrisk} describes the results and the errors.
 }
 \examples{
 \donttest{

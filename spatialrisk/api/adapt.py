@@ -25,6 +25,7 @@ from spatialrisk.arguments import (
     TargetLike,
     as_seed,
 )
+from spatialrisk.declarations.weighting import ADAPT
 from spatialrisk.io.output.destinations import Destination
 from spatialrisk.models.encoding import Encoder
 from spatialrisk.models.failures import model_failures
@@ -38,10 +39,8 @@ from spatialrisk.results.report.notebook import Summarised
 from spatialrisk.results.report.words import weighting_summary
 from spatialrisk.scans.targets import Target
 from spatialrisk.scans.writer import Mapper, Output, map_layer, save_maps
-from spatialrisk.study.columns.labels import stated_task
-from spatialrisk.study.columns.nodata import Nodata
-from spatialrisk.study.columns.roles import Roles
 from spatialrisk.study.inputs import open_inputs
+from spatialrisk.study.request import Request
 from spatialrisk.study.schema import Schema
 from spatialrisk.study.study import Study, read_study
 from spatialrisk.validation.heldout import as_model
@@ -88,6 +87,7 @@ class Adaptation(Summarised):
         save_maps(self._target, self._mapper, Destination.at(path, overwrite, self._files), progress)
 
 
+@ADAPT.documents
 def adapt(
     samples: LayerLike,
     target: TargetLike | None = None,
@@ -115,46 +115,15 @@ def adapt(
     Where the samples are too few for the full weights, or for the projection of "kmm-w", it moves toward the
     unweighted model, and its notes say so.
 
-    Args:
-        samples: Labelled points or polygons, as a path or a (Geo)DataFrame.
-        target: Rasters (paths or xarray), or points or a table with the same feature columns.
-        label: The samples' column that holds the truth.
-        model: "forest", "boosting", "linear", "mlp", or a model whose `fit` takes `sample_weight`.
-        method: "kmm", "kmm-w", "iw", "classifier", "kliep", "rulsif", "lhss" or "nw".
-        pca: The principal components to weigh on, or their share of the variance.
-        area: Polygons, or four bounds, that cut the target.
-        sample_predictors: Rasters to read at the samples, where the target is another date or a scenario.
-        sample_values: "columns" or "rasters": which to use where the samples' columns and the rasters differ.
-        features: The columns or bands to use. By default every band, or every column that both sides have.
-        categorical: Features whose numbers are class codes.
-        task: "regression" or "classification", where the label could mean either.
-        colours: Of the classes: a mapping, a two-column table, or "forest=#117733,water=blue".
-        coords: A plain table's east and north columns, unless they have usual names such as x and y.
-        crs: The CRS of any input that has none.
-        encoding: The encoding of a table or Shapefile that does not state its own, such as "cp1250".
-        nodata: Values that mean "missing", in every band and column or by name: -9999, or {"depth": 0}.
-        random_state: The seed, or None for a new one.
-        progress: A function of a step's name and the share of it that is done.
-
     Example:
         >>> samples = pd.DataFrame({"rain": range(30), "height": np.arange(30) % 7 / 2})
         >>> adapt(samples, pd.DataFrame({"rain": [20, 25]}), label="height").layer["prediction"].size
         2
     """
     method = choice(method, METHODS, "method")
-    roles = Roles(
-        label=label,
-        task=stated_task(task, model),
-        features=features,
-        categorical=categorical,
-        colours=colours,
-        nodata=Nodata.read(nodata),
-        encoding=encoding,
-        sample_predictors=sample_predictors,
-        sample_values=sample_values,
-    )
-    inputs = open_inputs(samples, target, coords=coords, crs=crs, roles=roles, area=area)
-    study = read_study(inputs, roles, seed=as_seed(random_state), progress=progress)
+    request = Request.of(locals())
+    inputs = open_inputs(samples, target, request)
+    study = read_study(inputs, request, seed=as_seed(random_state), progress=progress)
     labels = study.task.for_learner(study.y)
     progress("Training", 0)
     adapted = ShiftAdapted(_learner(model, study, labels), weighter_for(study, method, pca), shrink=True)

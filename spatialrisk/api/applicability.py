@@ -27,6 +27,7 @@ from spatialrisk.arguments import (
 from spatialrisk.cells.applicability import ApplicabilityModel
 from spatialrisk.cells.mapping import APPLICABILITY
 from spatialrisk.colours import BLUE, ORANGE
+from spatialrisk.declarations.patterns import FIND_APPLICABILITY
 from spatialrisk.errors import InputError
 from spatialrisk.io.layers.opening import is_layer
 from spatialrisk.io.output.destinations import Destination, files_named
@@ -37,11 +38,10 @@ from spatialrisk.results.report.charts import new_axes
 from spatialrisk.results.report.notebook import Summarised
 from spatialrisk.results.report.words import input_lines
 from spatialrisk.scans.writer import Mapper, Output, map_layer, save_maps
-from spatialrisk.study.columns.nodata import Nodata
-from spatialrisk.study.columns.roles import Roles
 from spatialrisk.study.columns.values import as_numbers
 from spatialrisk.study.inputs import open_inputs
 from spatialrisk.study.legends.pairs import read_pairs
+from spatialrisk.study.request import Request
 from spatialrisk.study.schema import Schema
 from spatialrisk.study.study import Study, read_study
 from spatialrisk.validation.plan import named_folds
@@ -120,6 +120,7 @@ class Applicability(Summarised):
         save_maps(self._study.target, self._mapper, Destination.at(path, overwrite, self._files), progress)
 
 
+@FIND_APPLICABILITY.documents
 def applicability(
     train: LayerLike,
     target: TargetLike,
@@ -140,25 +141,6 @@ def applicability(
 ) -> Applicability:
     """The dissimilarity index, area of applicability and local point density (Meyer and Pebesma 2021).
 
-    Args:
-        train: The training samples, as a path or a (Geo)DataFrame.
-        target: Rasters (paths or xarray), or points or a table with the same feature columns.
-        importance: Each feature's weight, by name; equal by default.
-        folds: A fold label per training row, a column of them, or "knndm", "blocks" or "random". The
-            threshold comes from distances between folds. By default each row is left out, together with
-            its repeats: rows of the same polygon or location, or with the same features.
-        categorical: Features whose numbers are class codes.
-        sample_predictors: Rasters to read at the samples, where the target is another date or a scenario.
-        sample_values: "columns" or "rasters": which to use where the samples' columns and the rasters differ.
-        features: The columns or bands to use. By default every band, or every column that both sides have.
-        label: A column that must not be taken for a feature.
-        area: Polygons, or four bounds, that cut the target.
-        coords: A plain table's east and north columns, unless they have usual names such as x and y.
-        crs: The CRS of any input that has none.
-        encoding: The encoding of a table or Shapefile that does not state its own, such as "cp1250".
-        nodata: Values that mean "missing", in every band and column or by name: -9999, or {"depth": 0}.
-        random_state: The seed, or None for a new one.
-
     Example:
         >>> train = pd.DataFrame({"rain": [1.0, 2, 3, 4]})
         >>> applicability(train, pd.DataFrame({"rain": [2.5, 9]})).inside
@@ -168,19 +150,9 @@ def applicability(
     if features is None and weights and is_layer(target):
         features = list(weights)
     column = folds if isinstance(folds, str) and folds not in SPLITTERS else None
-    roles = Roles(
-        label=label,
-        labelled=False,
-        features=features,
-        categorical=categorical,
-        folds=column,
-        nodata=Nodata.read(nodata),
-        encoding=encoding,
-        sample_predictors=sample_predictors,
-        sample_values=sample_values,
-    )
-    inputs = open_inputs(train, target, coords=coords, crs=crs, roles=roles, area=area)
-    study = read_study(inputs, roles, seed=as_seed(random_state), least=2)
+    request = Request.of(locals(), labelled=False, folds=column)
+    inputs = open_inputs(train, target, request)
+    study = read_study(inputs, request, seed=as_seed(random_state), least=2)
     missing = [name for name in study.schema.features if weights and name not in weights]
     if missing:
         raise InputError(

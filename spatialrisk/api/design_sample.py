@@ -14,6 +14,7 @@ import pandas as pd
 import shapely
 
 from spatialrisk.arguments import AreaLike, CRSLike, NodataLike, PairsLike, RasterLike, as_seed
+from spatialrisk.declarations.sampling import DESIGN_SAMPLE
 from spatialrisk.errors import InputError
 from spatialrisk.geo.crs import fallback_crs
 from spatialrisk.io.layers.opening import is_layer, warn_of_notes
@@ -43,6 +44,7 @@ _ONLY_THERE = (
 )
 
 
+@DESIGN_SAMPLE.documents
 def design_sample(
     source: Assessment | RasterLike | AreaLike,
     *,
@@ -62,26 +64,6 @@ def design_sample(
     progress: Progress = silent,
 ) -> gpd.GeoDataFrame:
     """Draw a probability sample, spread over the ground, to label for `assess` or `verify`.
-
-    Args:
-        source: A map, an area, or an assessment or its folder, whose error map then guides the sample.
-        n: How many points, up to 100,000.
-        precision: In place of `n`, the standard error to aim for. For classes it is that of the overall
-            accuracy. For amounts it is a share of the map's mean, or of the assessed error.
-        area: Polygons, or four bounds, that can be reached. Conclusions then hold only there.
-        strata: For a map: "classes", a number of strata by value, or "none". By default, up to 50 distinct
-            whole numbers are classes, and other maps get five strata.
-        allocation: Of the points to the strata: "neyman", "proportional" or "equal".
-        minimum: The fewest points for a stratum. By default 30, or fewer if they would take half the sample.
-        accuracy: The user's accuracy to expect, 0.8 by default: a number, or one for each class as a
-            mapping, a two-column table or "forest=0.9,water=0.7".
-        legend: The name of each class of the map, in the same forms. By default, those in its file.
-        blind: Hide the mapped value, and the strata and weights that would betray it.
-        crs: The CRS of any input that has none.
-        encoding: The encoding of a table or Shapefile that does not state its own, such as "cp1250".
-        nodata: Values of the map that mean "missing".
-        random_state: The seed, or None for a new one.
-        progress: A function of a step's name and the share of it that is done.
 
     Returns:
         Points in random order, with `id`, `stratum`, `design_weight`, `mapped`, `longitude`, `latitude`, and

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from spatialrisk.declarations.weighting import ESTIMATE_RISK
 from spatialrisk.errors import InputError
 from spatialrisk.metrics.metric import Metric
 from spatialrisk.numerics.matrices import as_matrices, as_matrix
 from spatialrisk.registry import METHODS, choice
+from spatialrisk.results.json_types import plain
 from spatialrisk.results.report.charts import new_axes
 from spatialrisk.results.report.notebook import Summarised
 from spatialrisk.risk.intervals import check_level, sampling_interval
@@ -47,6 +49,10 @@ class RiskEstimate(Summarised):
             f"converged={self.converged})"
         )
 
+    def to_dict(self) -> dict[str, Any]:
+        """Its figures, without the weights."""
+        return plain({name: value for name, value in vars(self).items() if name != "weights"})
+
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the share of the weight that the heaviest rows hold, on `ax` or on new axes."""
         ax = new_axes(ax)
@@ -57,6 +63,7 @@ class RiskEstimate(Summarised):
         return ax
 
 
+@ESTIMATE_RISK.documents
 def estimate_risk(
     losses: ArrayLike,
     X: ArrayLike,
@@ -70,18 +77,6 @@ def estimate_risk(
     random_state: int | None = 0,
 ) -> RiskEstimate:
     """The mean loss over the target: mean(w·e), from a held-out loss e for each row of `X`.
-
-    Args:
-        losses: A held-out loss for each row of `X`.
-        X: The samples' features. They are used unscaled.
-        X_target: The target's features.
-        method: A weighting method's name, or a weighter such as `KMM(ridge=0.1)`.
-        metric: What the losses are. "rmse" takes squared errors and reports the root; "accuracy" takes
-            0/1 errors and reports one minus their mean. Any other is the mean itself.
-        groups: Rows with one label are not independent, which widens the interval.
-        pca: Match on this many principal components, or this share of the variance.
-        level: The level of the interval.
-        random_state: The seed.
 
     Example:
         >>> X, target = [[0.0], [1.0], [5.0]], [[0.0], [0.0], [1.0]]

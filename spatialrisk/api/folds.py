@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from spatialrisk.arguments import AreaLike, CRSLike, LayerLike, TargetLike, as_names, as_seed
+from spatialrisk.declarations.patterns import FOLDS
 from spatialrisk.errors import InputError
 from spatialrisk.geo.crs import Plane
 from spatialrisk.io.layers.opening import located, require_columns
@@ -19,8 +20,8 @@ from spatialrisk.registry import SPLITTERS, choice
 from spatialrisk.results.base import LayerResult
 from spatialrisk.scans.census import Bands
 from spatialrisk.scans.targets import layer_target, points_over, raster_target
-from spatialrisk.study.columns.roles import Roles
 from spatialrisk.study.inputs import Inputs, open_inputs
+from spatialrisk.study.request import Request
 from spatialrisk.validation.blocks import SpatialBlocks
 from spatialrisk.validation.knndm import KNNDM
 from spatialrisk.validation.splitter import RandomFolds
@@ -70,6 +71,7 @@ def _target_points(inputs: Inputs, plane: Plane, seed: int) -> np.ndarray:
     return xy
 
 
+@FOLDS.documents
 def folds(
     samples: LayerLike,
     target: TargetLike | None = None,
@@ -86,19 +88,6 @@ def folds(
 ) -> Folds:
     """Deal `samples` into cross-validation folds.
 
-    Args:
-        samples: Points or polygons, as a path or a (Geo)DataFrame.
-        target: For "knndm", the rasters or points to be mapped.
-        method: "knndm", "blocks" or "random".
-        n_splits: The number of folds.
-        block_size: For "blocks", a block's side, in the CRS's units (metres for degrees).
-        group: A column whose groups stay in one fold.
-        area: Polygons, or four bounds, that cut the target or stand for it.
-        coords: A plain table's east and north columns, unless they have usual names such as x and y.
-        crs: The CRS of any input that has none.
-        encoding: The encoding of a table or Shapefile that does not state its own, such as "cp1250".
-        random_state: The seed, or None for a new one.
-
     Example:
         >>> plots = pd.DataFrame(np.random.default_rng(0).random((60, 2)), columns=["x", "y"])
         >>> np.unique(folds(plots, area=(0, 0, 2, 2), n_splits=3).labels)
@@ -108,9 +97,7 @@ def folds(
     seed = as_seed(random_state)
     if block_size is not None and method != "blocks":
         raise InputError("block_size= applies only where method= is blocks.")
-    inputs = open_inputs(
-        samples, target, coords=coords, crs=crs, area=area, roles=Roles(group=group, encoding=encoding)
-    )
+    inputs = open_inputs(samples, target, Request.of(locals()))
     inputs.warn()
     layer = inputs.samples.reset_index(drop=True)
     require_columns(layer, as_names(group), "the samples", "group")

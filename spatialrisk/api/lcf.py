@@ -15,6 +15,7 @@ import shapely
 from numpy.typing import ArrayLike
 
 from spatialrisk.arguments import AreaLike, CRSLike, LayerLike, PathLike, as_names, as_seed
+from spatialrisk.declarations.patterns import SCORE_CLUSTERING
 from spatialrisk.errors import InputError
 from spatialrisk.geo.areas import within
 from spatialrisk.geo.crs import Plane, fallback_crs, reprojected
@@ -276,6 +277,7 @@ def lcf(
     encoding: str | None = None,
     random_state: int | None = 0,
 ) -> GroupLCF: ...
+@SCORE_CLUSTERING.documents
 def lcf(
     points: PointsLike,
     *,
@@ -292,21 +294,6 @@ def lcf(
     random_state: int | None = 0,
 ) -> LCF | GroupLCF:
     """The local correlation function: −1 for regular points, 0 for random ones, 1 for tight clusters.
-
-    Args:
-        points: A path, a (Geo)DataFrame, or an array with any number of columns.
-        window: Where points could have been: polygons, or a box as (lows, highs). By default their bounds.
-        other: A second set of points, which makes it cross-type: from `points` to these.
-        by: A column. Each of its groups is scored, and the result has a `table` of them.
-        features: Score these columns, standardised, in place of the coordinates.
-        correction: The edge correction: "isotropic" (the default in two dimensions) or "translation".
-        r_max: The largest distance. By default a quarter of the window's shortest side, or the radius
-            that holds 1,000 points if that is less.
-        simulations: How many random patterns make the envelope; 39 gives a pointwise 95% one.
-        coords: A plain table's east and north columns, unless they have usual names such as x and y.
-        crs: The CRS of any input that has none.
-        encoding: The encoding of a table or Shapefile that does not state its own, such as "cp1250".
-        random_state: The seed, or None for a new one.
 
     Example:
         >>> lcf(np.random.default_rng(0).random((500, 2))).pattern

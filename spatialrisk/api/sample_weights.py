@@ -10,16 +10,15 @@ import numpy as np
 import pandas as pd
 
 from spatialrisk.arguments import AreaLike, CRSLike, LayerLike, NodataLike, RasterLike, TargetLike, as_seed
+from spatialrisk.declarations.weighting import SAMPLE_WEIGHTS
 from spatialrisk.io.output.layers import with_columns
 from spatialrisk.progress import Progress, silent
 from spatialrisk.registry import METHODS, choice, make_weighter
 from spatialrisk.results.base import LayerResult
 from spatialrisk.results.json_types import plain
 from spatialrisk.results.report.words import weighting_summary
-from spatialrisk.study.columns.labels import stated_task
-from spatialrisk.study.columns.nodata import Nodata
-from spatialrisk.study.columns.roles import Roles
 from spatialrisk.study.inputs import open_inputs
+from spatialrisk.study.request import Request
 from spatialrisk.study.study import Study, read_study
 from spatialrisk.weights.shrinkage import shrinkage_notes, without_shrinkage_warnings
 
@@ -58,6 +57,7 @@ def weighting_facts(study: Study, method: str, fitted: Any) -> dict[str, Any]:
     return plain(facts)
 
 
+@SAMPLE_WEIGHTS.documents
 def sample_weights(
     samples: LayerLike,
     target: TargetLike | None = None,
@@ -80,25 +80,6 @@ def sample_weights(
 ) -> Weights:
     """Weigh `samples` so that their standardised features resemble the target's.
 
-    Args:
-        samples: Points or polygons, as a path or a (Geo)DataFrame.
-        target: Rasters (paths or xarray), or points or a table with the same feature columns.
-        method: "kmm", "kmm-w", "iw", "classifier", "kliep", "rulsif", "lhss" or "nw".
-        label: The column that "kmm-w" projects for. It is never a feature.
-        pca: The principal components to keep, or their share of the variance.
-        area: Polygons, or four bounds, that cut the target.
-        sample_predictors: Rasters to read at the samples, where the target is another date or a scenario.
-        sample_values: "columns" or "rasters": which to use where the samples' columns and the rasters differ.
-        features: The columns or bands to use. By default every band, or every column that both sides have.
-        categorical: Features whose numbers are class codes.
-        task: "regression" or "classification", where the label could mean either.
-        coords: A plain table's east and north columns, unless they have usual names such as x and y.
-        crs: The CRS of any input that has none.
-        encoding: The encoding of a table or Shapefile that does not state its own, such as "cp1250".
-        nodata: Values that mean "missing", in every band and column or by name: -9999, or {"depth": 0}.
-        random_state: The seed, or None for a new one.
-        progress: A function of a step's name and the share of it that is done.
-
     Example:
         >>> samples = pd.DataFrame({"rain": [1.0] * 8 + [2.0] * 2})
         >>> found = sample_weights(samples, pd.DataFrame({"rain": [1.0, 2.0]}))
@@ -107,19 +88,9 @@ def sample_weights(
     """
     method = choice(method, METHODS, "method")
     labelled = method == "kmm-w" and label is not None
-    roles = Roles(
-        label=label,
-        labelled=labelled,
-        task=stated_task(task),
-        features=features,
-        categorical=categorical,
-        nodata=Nodata.read(nodata),
-        encoding=encoding,
-        sample_predictors=sample_predictors,
-        sample_values=sample_values,
-    )
-    inputs = open_inputs(samples, target, coords=coords, crs=crs, roles=roles, area=area)
-    study = read_study(inputs, roles, seed=as_seed(random_state), progress=progress)
+    request = Request.of(locals(), labelled=labelled)
+    inputs = open_inputs(samples, target, request)
+    study = read_study(inputs, request, seed=as_seed(random_state), progress=progress)
     progress("Weighing", 0)
     fitted = weighter_for(study, method, pca)
     with without_shrinkage_warnings():

@@ -22,6 +22,7 @@ from spatialrisk.arguments import (
 from spatialrisk.cells.error import fit_surfaces
 from spatialrisk.conclusion.figures import naive_figure, reported
 from spatialrisk.conclusion.steps import judge
+from spatialrisk.declarations.assessing import SELECT_MODELS
 from spatialrisk.errors import InputError
 from spatialrisk.metrics.metric import Metric
 from spatialrisk.models.fitting import shared_task
@@ -32,10 +33,8 @@ from spatialrisk.risk.estimate import Estimate
 from spatialrisk.risk.intervals import check_level
 from spatialrisk.risk.ranking import paired_difference
 from spatialrisk.risk.verdict import Verdict
-from spatialrisk.study.columns.labels import stated_task, task_of_metric
-from spatialrisk.study.columns.nodata import Nodata
-from spatialrisk.study.columns.roles import Roles
 from spatialrisk.study.inputs import open_inputs, with_label
+from spatialrisk.study.request import Request
 from spatialrisk.study.study import Study, read_study
 from spatialrisk.validation.heldout import Predictor
 from spatialrisk.validation.plan import MOST_REFITS, check_refits, plan_folds, spatial_blocks
@@ -49,6 +48,7 @@ class _Outcome(NamedTuple):
     verdict: Verdict
 
 
+@SELECT_MODELS.documents
 def select_models(
     candidates: Mapping[str, str | Model] | Sequence[str],
     samples: LayerLike,
@@ -78,32 +78,6 @@ def select_models(
 ) -> pd.DataFrame:
     """Rank models by their error over the target, on shared folds. Each estimate is that of `assess`.
 
-    Args:
-        candidates: A mapping of name to model, or some of the names that `assess` takes, such as "forest".
-        samples: Labelled points or polygons, as a path or a (Geo)DataFrame.
-        target: Rasters (paths or xarray), or points or a table with the same feature columns.
-        label: The samples' column that holds the truth, or a value for each sample.
-        method: "auto", or a weighting method's name, such as "kmm".
-        metric: A name, such as "mae", or a function of the arrays (y, predicted) that gives each loss.
-        area: Polygons, or four bounds, that cut the target.
-        sample_predictors: Rasters to read at the samples, where the target is another date or a scenario.
-        sample_values: "columns" or "rasters": which to use where the samples' columns and the rasters differ.
-        features: The columns or bands to use. By default every band, or every column that both sides have.
-        categorical: Features whose numbers are class codes.
-        task: "regression" or "classification", where the label could mean either.
-        coords: A plain table's east and north columns, unless they have usual names such as x and y.
-        crs: The CRS of any input that has none.
-        encoding: The encoding of a table or Shapefile that does not state its own, such as "cp1250".
-        nodata: Values that mean "missing", in every band and column or by name: -9999, or {"depth": 0}.
-        case_weights: The column of weights to fit the model with. They do not weigh its errors.
-        group: The column of the unit that was measured repeatedly.
-        time: The column of dates or years.
-        level: The level of the intervals.
-        max_refits: The most fits of each model, from 3 to 40.
-        parallel: Refit on several threads.
-        random_state: The seed, or None for a new one.
-        progress: A function of a step's name and the share of it that is done.
-
     Returns:
         A row for each candidate, the best first. `difference` is its estimate minus the best one, with a
         paired interval: if that holds 0, the two cannot be told apart. A candidate that fails comes last,
@@ -122,23 +96,10 @@ def select_models(
     check_level(level)
     check_refits(max_refits)
     samples, label = with_label(samples, label, encoding)
-    roles = Roles(
-        label=label,
-        task=stated_task(task) or shared_task(models.values()),
-        likely_task=task_of_metric(metric),
-        features=features,
-        categorical=categorical,
-        case_weights=case_weights,
-        group=group,
-        time=time,
-        nodata=Nodata.read(nodata),
-        encoding=encoding,
-        sample_predictors=sample_predictors,
-        sample_values=sample_values,
-    )
-    inputs = open_inputs(samples, target, coords=coords, crs=crs, roles=roles, area=area)
+    request = Request.of(locals(), task=task or shared_task(models.values()))
+    inputs = open_inputs(samples, target, request)
 
-    study = read_study(inputs, roles, seed=as_seed(random_state), progress=progress)
+    study = read_study(inputs, request, seed=as_seed(random_state), progress=progress)
     measure = Metric.for_task(metric, study.task)
     estimator = choose_estimator(method, measure, level=level)
     folds = plan_folds(study, budget=max_refits)

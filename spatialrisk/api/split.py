@@ -17,6 +17,7 @@ from numpy.typing import ArrayLike
 from spatialrisk.api.lcf import Scorer, WindowLike, on_ground
 from spatialrisk.arguments import AreaLike, CRSLike, LayerLike, PathLike, as_names
 from spatialrisk.colours import BLUE, ORANGE
+from spatialrisk.declarations.patterns import SPLIT_BY_CLUSTERING, SPLIT_BY_REGION, SPLIT_BY_TIME
 from spatialrisk.errors import InputError
 from spatialrisk.geo.areas import within
 from spatialrisk.geo.crs import Plane
@@ -26,14 +27,13 @@ from spatialrisk.io.output.destinations import Destination, FolderKind, files_na
 from spatialrisk.io.output.layers import with_columns, write_layer
 from spatialrisk.io.output.manifest import write_description
 from spatialrisk.numerics.matrices import as_matrix, principal_axes
-from spatialrisk.patterns.curve import CLUSTERED
-from spatialrisk.registry import choice
+from spatialrisk.registry import CLUSTERED, SPLIT_RULES, choice
 from spatialrisk.results.json_types import plain
 from spatialrisk.results.report.charts import map_axes, new_axes
 from spatialrisk.results.report.notebook import Summarised
-from spatialrisk.study.columns.roles import Roles
 from spatialrisk.study.columns.values import as_days, as_moment
 from spatialrisk.study.inputs import open_inputs
+from spatialrisk.study.request import Request
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -144,6 +144,7 @@ def _auc(side: gpd.GeoDataFrame, window: shapely.Geometry | None = None) -> floa
         return None
 
 
+@SPLIT_BY_CLUSTERING.documents
 def split_by_clustering(
     points: LayerLike,
     *,
@@ -159,19 +160,6 @@ def split_by_clustering(
 ) -> DomainSplit:
     """Clustered groups are the source, and the rest the target. A side's AUC is the mean of its groups'.
 
-    Args:
-        points: A path or a (Geo)DataFrame.
-        by: The column of groups, such as species.
-        threshold: The LCF AUC above which a group is clustered.
-        rule: "above", or "paper" as in Serov et al.: the source has |AUC| > threshold, and the target
-            an AUC from 0 to the threshold.
-        window: Where points could have been: polygons, or four bounds. By default each group's bounds.
-        features: Columns to standardise, for both sides together.
-        pca: Replace `features` by this many principal components, or this share of the variance.
-        coords: A plain table's east and north columns, unless they have usual names such as x and y.
-        crs: The CRS of any input that has none.
-        encoding: The encoding of a table or Shapefile that does not state its own, such as "cp1250".
-
     Example:
         >>> xy = np.random.default_rng(0).random((400, 2))
         >>> xy[:200] = xy[:200].round() + xy[200:] / 50  # four tight clusters
@@ -179,14 +167,14 @@ def split_by_clustering(
         >>> split_by_clustering(trees, by="kind").groups["side"].to_dict()
         {'ash': 'target', 'oak': 'source'}
     """
-    inputs = open_inputs(points, None, coords=coords, crs=crs, roles=Roles(encoding=encoding))
+    inputs = open_inputs(points, None, Request(coords=coords, crs=crs, encoding=encoding))
     inputs.warn()
     layer = inputs.samples.reset_index(drop=True)
     require_columns(layer, [by], "the points", "by")
     sets, scorer = on_ground({"the points": layer}, window, crs, encoding)
     table = scorer.by_group(sets[0], layer[by]).table
     auc = table["auc"]
-    if choice(rule, ("above", "paper"), "rule") == "paper":
+    if choice(rule, SPLIT_RULES, "rule") == "paper":
         source_groups = auc.abs() > threshold
         target_groups = auc.between(0, threshold)
     else:
@@ -213,6 +201,7 @@ def split_by_clustering(
     )
 
 
+@SPLIT_BY_TIME.documents
 def split_by_time(
     points: LayerLike,
     *,
@@ -226,22 +215,12 @@ def split_by_time(
 ) -> DomainSplit:
     """Earlier rows are the source, and the rest the target.
 
-    Args:
-        points: A path or a (Geo)DataFrame.
-        time: The column of dates or years.
-        at: The target's first date or year.
-        features: Columns to standardise, for both sides together.
-        pca: Replace `features` by this many principal components, or this share of the variance.
-        coords: A plain table's east and north columns, unless they have usual names such as x and y.
-        crs: The CRS of any input that has none.
-        encoding: The encoding of a table or Shapefile that does not state its own, such as "cp1250".
-
     Example:
         >>> plots = pd.DataFrame({"x": [0, 1, 2], "y": [0, 2, 1], "year": [2018, 2019, 2020]})
         >>> len(split_by_time(plots, time="year", at=2020).source)
         2
     """
-    inputs = open_inputs(points, None, coords=coords, crs=crs, roles=Roles(encoding=encoding))
+    inputs = open_inputs(points, None, Request(coords=coords, crs=crs, encoding=encoding))
     inputs.warn()
     layer = inputs.samples.reset_index(drop=True)
     require_columns(layer, [time], "the points", "time")
@@ -261,6 +240,7 @@ def split_by_time(
     )
 
 
+@SPLIT_BY_REGION.documents
 def split_by_region(
     points: LayerLike,
     *,
@@ -273,21 +253,12 @@ def split_by_region(
 ) -> DomainSplit:
     """Points in a region are the source, and those outside it the target.
 
-    Args:
-        points: A path or a (Geo)DataFrame.
-        area: The region: polygons, or four bounds.
-        features: Columns to standardise, for both sides together.
-        pca: Replace `features` by this many principal components, or this share of the variance.
-        coords: A plain table's east and north columns, unless they have usual names such as x and y.
-        crs: The CRS of any input that has none.
-        encoding: The encoding of a table or Shapefile that does not state its own, such as "cp1250".
-
     Example:
         >>> plots = pd.DataFrame({"x": [1, 2, 8], "y": [1, 3, 2]})
         >>> len(split_by_region(plots, area=(0, 0, 5, 5)).source)
         2
     """
-    inputs = open_inputs(points, None, coords=coords, crs=crs, roles=Roles(encoding=encoding), area=area)
+    inputs = open_inputs(points, None, Request(area=area, coords=coords, crs=crs, encoding=encoding))
     inputs.warn()
     layer = inputs.samples.reset_index(drop=True)
     xy = coordinates(layer)

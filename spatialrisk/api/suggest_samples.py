@@ -8,6 +8,7 @@ import geopandas as gpd
 import numpy as np
 
 from spatialrisk.arguments import AreaLike, CRSLike, PathLike
+from spatialrisk.declarations.sampling import SUGGEST_SAMPLES
 from spatialrisk.errors import InputError
 from spatialrisk.geo.areas import within
 from spatialrisk.geo.crs import Plane
@@ -25,6 +26,7 @@ NOT_A_DESIGN = (
 )
 
 
+@SUGGEST_SAMPLES.documents
 def suggest_samples(
     assessment: Assessment | PathLike,
     *,
@@ -36,13 +38,6 @@ def suggest_samples(
     """The target's cells whose labels would most reduce the estimate's uncertainty.
 
     They are no probability sample, and a design-based `assessment` gives a warning that says so.
-
-    Args:
-        assessment: The result of `assess`, or its folder.
-        n: How many cells, up to 2,000.
-        area: Polygons that can be reached.
-        crs: Their CRS, if they have none.
-        encoding: The encoding of a table or Shapefile that does not state its own, such as "cp1250".
 
     Returns:
         Points, the best first. `variance_reduction` is the modelled share of the estimate's variance that is

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from spatialrisk.arguments import CRSLike, LayerLike, NodataLike, PathLike
+from spatialrisk.declarations.sampling import VERIFY
 from spatialrisk.errors import InputError
 from spatialrisk.io.output.layers import with_columns
 from spatialrisk.metrics.metric import Metric, loss_of_figure
@@ -36,6 +37,7 @@ from spatialrisk.weights.base import effective_size
 _METRICS = [name for name, row in METRICS.items() if row.loss not in ("log_loss", "brier") and not row.score]
 
 
+@VERIFY.documents
 def verify(
     assessment: Assessment | PathLike,
     checked: LayerLike,
@@ -47,15 +49,6 @@ def verify(
     nodata: NodataLike | None = None,
 ) -> Assessment:
     """Join an estimate with a few labels from a probability sample, which can show a changed relation.
-
-    Args:
-        assessment: The result of `assess`, or its folder.
-        checked: The points from `design_sample`, with their columns and the true values.
-        label: The column of true values. Rows where it is blank are accounted for.
-        coords: A plain table's east and north columns, if they are not those of the sheet.
-        crs: The CRS of `checked`, if it has none.
-        encoding: The encoding of a table or Shapefile that does not state its own, such as "cp1250".
-        nodata: Labels that mean "missing".
 
     Returns:
         The assessment, with the joined estimate, its own verdict and updated totals. Its `table` has the

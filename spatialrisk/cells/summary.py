@@ -41,7 +41,7 @@ def _of_intervals(study: Study, cells: pd.DataFrame, limits: Limits) -> Iterator
     reached = [
         f"{limit:g}" for limit, end in zip(limits, ("low", "high"), strict=True) if limit in cells[end].values
     ]
-    if reached and study.roles.limits is None:
+    if reached and study.request.limits is None:
         yield (
             f"The cells' intervals stop at {' and at '.join(reached)}, as the labels do. If true values go "
             "further, set the limits option."
@@ -76,6 +76,6 @@ def notes(study: Study, surfaces: Surfaces | None) -> Iterator[str]:
         yield from _of_sets(study, fitted.names)
     elif not study.design:
         yield (
-            f"The target has no column or band {study.roles.predicted!r}, so its cells get an expected error "
-            "but no interval or plausible classes."
+            f"The target has no column or band {study.request.predicted!r}, so its cells get an expected "
+            "error but no interval or plausible classes."
         )

@@ -16,6 +16,7 @@ from spatialrisk.cancelling import cancellable
 from spatialrisk.cli import display
 from spatialrisk.cli.parser import parse
 from spatialrisk.cli.spelling import in_flags
+from spatialrisk.declarations import COMMANDS
 
 _OBJECTS_PER_COLLECTION = 50_000
 
@@ -33,8 +34,10 @@ def _run(name: str, options: dict[str, Any]) -> str:
 
         path = Path(out).expanduser() if out else None
         with display.held_warnings():
-            run = commands.Run(options=options, out=path, overwrite=overwrite, progress=progress)
-            text, facts = getattr(commands, name)(run)
+            run = commands.Run(
+                command=COMMANDS[name], options=options, out=path, overwrite=overwrite, progress=progress
+            )
+            text, facts = commands.carry_out(run)
     if as_json:
         return json.dumps(facts, indent=2, allow_nan=False)
     text = in_flags(text)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from inspect import signature
 from pathlib import Path
 from textwrap import fill
 from typing import Any
@@ -12,24 +14,35 @@ import pandas as pd
 
 import spatialrisk as sr
 from spatialrisk import InputError
+from spatialrisk.declarations import kinds
+from spatialrisk.declarations.parts import Command, Verb
+from spatialrisk.declarations.patterns import SPLITS
 from spatialrisk.io.output.destinations import Destination, files_named
 from spatialrisk.io.output.layers import LAYER_SUFFIXES, RASTER_SUFFIXES, save_layer, save_table
 from spatialrisk.io.stacks.chunks import cluster
+from spatialrisk.progress import Progress
 from spatialrisk.results.json_types import plain
 from spatialrisk.results.report.words import input_lines
 from spatialrisk.results.storage.folder import RESULTS, stored_files
 from spatialrisk.wording import readable
 
 _TO_LABEL = "observed"
+_SUFFIXES = {
+    kinds.LAYER_FILE: LAYER_SUFFIXES,
+    kinds.MAP_FILE: (*RASTER_SUFFIXES, *LAYER_SUFFIXES),
+    kinds.TABLE_FILE: (".csv",),
+    kinds.PICTURE_FILE: (".png", ".pdf", ".svg"),
+}
 Outcome = tuple[str, dict[str, Any]]  # the summary, and the JSON
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Run:
+    command: Command
     options: dict[str, Any]
     out: Path | None
     overwrite: bool
-    progress: Callable[[str, float], None]
+    progress: Progress
 
     def to(self, path: Path | str) -> Destination:
         """A results folder among the options counts as its files, so that other output can go beside them."""
@@ -37,14 +50,31 @@ class Run:
         stored = stored_files(Path(results).expanduser()) if results else []
         return Destination.at(path, self.overwrite, files_named(*self.options.values(), stored))
 
-    def check_out(self, suffixes: tuple[str, ...] = ()) -> None:
+    def check_out(self) -> None:
+        """Refuse, before any work, a place where the output cannot go."""
+        (kind,) = [option.kind for option in self.command.options if option.name == "out"]
         if self.out:
-            self.to(self.out).check(suffixes)
+            self.to(self.out).check(_SUFFIXES.get(kind, ()))
+
+    def _reporting(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        takes_progress = "progress" in signature(function).parameters
+        return partial(function, progress=self.progress) if takes_progress else function
+
+    def call(self, verb: Verb | None = None) -> Any:
+        """The result of `verb`, which by default is the command's own."""
+        verb = verb or self.command.verb
+        assert verb is not None
+        return self._reporting(getattr(sr, verb.name))(**self.options)
 
     def finish(self, result: Any, **saving: Any) -> Outcome:
         if self.out:
-            result.save(self.out, overwrite=self.overwrite, **saving)
+            self._reporting(result.save)(self.out, overwrite=self.overwrite, **saving)
         return repr(result), result.to_dict()
+
+
+def _as_usual(run: Run) -> Outcome:
+    run.check_out()
+    return run.finish(run.call())
 
 
 def demo(run: Run) -> Outcome:
@@ -53,11 +83,11 @@ def demo(run: Run) -> Outcome:
     if run.out:
         run.to(run.out).check_folder(RESULTS)
     result = demo(run.options["random_state"], run.progress)
-    run.finish(result.assessment, progress=run.progress)
+    run.finish(result.assessment)
     return repr(result), result.to_dict()
 
 
-def _with_results_folder(verb: Callable[..., Any], run: Run) -> Outcome:
+def _with_results_folder(run: Run) -> Outcome:
     title = run.options.pop("title", None)
     maps = run.options.pop("maps")
     if names := run.options.pop("map_names", None):
@@ -67,32 +97,12 @@ def _with_results_folder(verb: Callable[..., Any], run: Run) -> Outcome:
     if run.out:
         run.to(run.out).check_folder(RESULTS)
     with cluster(run.options.pop("scheduler", None)):
-        return run.finish(
-            verb(**run.options, progress=run.progress), maps=maps, title=title, progress=run.progress
-        )
-
-
-def assess(run: Run) -> Outcome:
-    return _with_results_folder(sr.assess, run)
-
-
-def tune(run: Run) -> Outcome:
-    return _with_results_folder(sr.tune, run)
-
-
-def weights(run: Run) -> Outcome:
-    run.check_out(LAYER_SUFFIXES)
-    return run.finish(sr.sample_weights(**run.options, progress=run.progress))
-
-
-def adapt(run: Run) -> Outcome:
-    run.check_out((*RASTER_SUFFIXES, *LAYER_SUFFIXES))
-    return run.finish(sr.adapt(**run.options, progress=run.progress), progress=run.progress)
+        return run.finish(run.call(), maps=maps, title=title)
 
 
 def select(run: Run) -> Outcome:
-    run.check_out((".csv",))
-    table = sr.select_models(**run.options, progress=run.progress)
+    run.check_out()
+    table = run.call()
     if run.out:
         save_table(table.reset_index(), run.to(run.out))
     lines = [f"Models by estimated {table.attrs['metric']} over the target, best first:"]
@@ -106,11 +116,11 @@ def select(run: Run) -> Outcome:
 
 
 def lcf(run: Run) -> Outcome:
-    run.check_out((".csv",))
+    run.check_out()
     picture = run.options.pop("plot", None)
     if picture:
-        run.to(picture).check((".png", ".pdf", ".svg"))
-    result = sr.lcf(**run.options)
+        run.to(picture).check(_SUFFIXES[kinds.PICTURE_FILE])
+    result = run.call()
     if not picture:
         return run.finish(result)
     from matplotlib.figure import Figure
@@ -122,55 +132,39 @@ def lcf(run: Run) -> Outcome:
 
 def split(run: Run) -> Outcome:
     run.check_out()
-    ways = {
-        "split_by_clustering": ({"by"}, {"threshold", "rule", "window"}),
-        "split_by_time": ({"time", "at"}, set[str]()),
-        "split_by_region": ({"area"}, set[str]()),
-    }
-    given = set(run.options) - {"points", "features", "pca", "coords", "crs"}
-    for name, (needed, optional) in ways.items():
-        if needed <= given <= needed | optional:
-            return run.finish(getattr(sr, name)(**run.options))
+    for verb in SPLITS:
+        taken = {option.name for option in verb.options}
+        needed = {option.name for option in verb.options if option.required}
+        if needed <= set(run.options) <= taken:
+            return run.finish(run.call(verb))
     raise InputError(
         "Choose one way to split: --by (with --threshold, --rule, --window), --time with --at, or --area."
     )
 
 
-def folds(run: Run) -> Outcome:
-    run.check_out(LAYER_SUFFIXES)
-    return run.finish(sr.folds(**run.options))
-
-
 def applicability(run: Run) -> Outcome:
-    run.check_out()
     if "target" not in run.options:
         raise InputError("There is no target; pass rasters (--predictors) or points (--target).")
-    return run.finish(sr.applicability(**run.options), progress=run.progress)
+    return _as_usual(run)
 
 
 def suggest(run: Run) -> Outcome:
     from spatialrisk.api.suggest_samples import NOT_A_DESIGN
 
-    run.check_out(LAYER_SUFFIXES)
-    places = sr.suggest_samples(**run.options)
+    run.check_out()
+    places = run.call()
     if run.out:
         save_layer(places, run.to(run.out))
     table = places.drop(columns="geometry").join(places.get_coordinates()).set_index("rank")
     gone = float(places["variance_reduction"].iloc[-1])
     text = f"{len(places)} places, whose labels should remove about {gone:.0%} of the estimate's variance:"
-    return (
-        f"{text}\n{table[['x', 'y', 'expected_error']].to_string(max_rows=30)}\n{fill(NOT_A_DESIGN, 100)}",
-        {
-            "notes": [NOT_A_DESIGN],
-            "n": len(places),
-            "variance_reduction": gone,
-            "places": plain(table),
-        },
-    )
+    listing = table[["x", "y", "expected_error"]].to_string(max_rows=30)
+    facts = {"notes": [NOT_A_DESIGN], "n": len(places), "variance_reduction": gone, "places": plain(table)}
+    return f"{text}\n{listing}\n{fill(NOT_A_DESIGN, 100)}", facts
 
 
 def sample(run: Run) -> Outcome:
-    run.check_out(LAYER_SUFFIXES)
+    run.check_out()
     options = dict(run.options)
     sources = [options.pop(name) for name in ("map_raster", "assessment") if name in options]
     if len(sources) > 1 or not (sources or "area" in options):
@@ -194,4 +188,23 @@ def verify(run: Run) -> Outcome:
     if run.out:
         Destination.at(run.out, run.overwrite, files_named(run.options["checked"])).check_folder(RESULTS)
     title = run.options.pop("title", None)
-    return run.finish(sr.verify(**run.options), title=title, progress=run.progress)
+    return run.finish(run.call(), title=title)
+
+
+_SPECIAL = {
+    "demo": demo,
+    "assess": _with_results_folder,
+    "tune": _with_results_folder,
+    "select": select,
+    "lcf": lcf,
+    "split": split,
+    "applicability": applicability,
+    "suggest": suggest,
+    "sample": sample,
+    "verify": verify,
+}
+
+
+def carry_out(run: Run) -> Outcome:
+    """A command needs a function here only if it does more than call its verb and save the result."""
+    return _SPECIAL.get(run.command.name, _as_usual)(run)

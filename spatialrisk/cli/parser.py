@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from spatialrisk import InputError, __version__
-from spatialrisk.cli.options import COMMANDS, Option
+from spatialrisk.declarations import COMMANDS
+from spatialrisk.declarations.parts import Option
 
 _MANY = {"nargs": "+", "action": "extend"}
 _KINDS: dict[str, dict[str, Any]] = {
@@ -34,19 +35,18 @@ class _Parser(argparse.ArgumentParser):
 
 
 def _add(parser: Any, option: Option) -> None:
-    shown = " ".join(option.default) if isinstance(option.default, tuple) else option.default
-    settings: dict[str, Any] = {
-        "dest": option.name,
-        "help": option.help.replace("%", "%%") + ("" if shown is None else f" (default: {shown})"),
-    }
-    if option.kind == "switch":
-        settings["action"] = "store_false" if option.flag.startswith("no-") else "store_true"
+    text = option.label.replace("%", "%%")
+    settings: dict[str, Any]
+    if option.kind.widget == "switch":
+        settings = {"action": "store_false" if option.off else "store_true"}
     else:
-        settings |= _KINDS.get(option.kind, {"metavar": "PATH"}) | {
-            "required": option.required,
-            "choices": option.choices or None,
-        }
-    parser.add_argument(*(f"--{flag}" for flag in (option.flag, option.alias) if flag), **settings)
+        settings = _KINDS.get(option.kind.widget, {"metavar": "PATH"})
+        settings = settings | {"required": option.required, "choices": option.choices or None}
+        if option.default is not None:
+            shown = " ".join(option.default) if isinstance(option.default, tuple) else option.default
+            text += f" (default: {shown})"
+    flags = [f"--{flag}" for flag in option.spellings or [option.flag]]
+    parser.add_argument(*flags, dest=option.name, help=text, **settings)
 
 
 def _from_file(arguments: list[str] | None) -> list[str]:
@@ -79,7 +79,7 @@ def parse(arguments: list[str] | None) -> tuple[str, dict[str, Any]]:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, command in COMMANDS.items():
         own = commands.add_parser(
-            name, help=command.help.split(". ")[0], description=command.help, allow_abbrev=False
+            name, help=command.description.split(". ")[0], description=command.description, allow_abbrev=False
         )
         more = own.add_argument_group("more options")
         for option in command.options:
@@ -97,8 +97,8 @@ def parse(arguments: list[str] | None) -> tuple[str, dict[str, Any]]:
     if "arguments" in given:
         raise InputError("--arguments holds the whole command line, so it stands alone.")
     for option in COMMANDS[name].options:
-        if option.kind == "raster" and len(given.get(option.name, ())) == 1:  # a list is of its tiles
+        if option.kind.widget == "raster" and len(given.get(option.name, ())) == 1:  # a list is of its tiles
             (given[option.name],) = given[option.name]
-    return name, {
-        option.name: option.default for option in COMMANDS[name].options if option.default is not None
-    } | given
+        if option.default is not None:
+            given.setdefault(option.name, option.default)
+    return name, given

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from spatialrisk.cli.options import COMMANDS
+from spatialrisk.declarations import COMMANDS
 
 # A keyword stands alone, or with a switch's value. So the user's own `area=3/plots.csv` is left as it is.
 _KEYWORD = re.compile(r"(?<![^\s(])([a-z_]+)=(?:True|False)?(?=[\s.,;:)]|$)")

@@ -24,7 +24,7 @@ from spatialrisk.risk.estimate import Estimate
 from spatialrisk.risk.fitted import TYPICAL_MISS
 from spatialrisk.risk.verdict import Verdict
 from spatialrisk.scans.targets import RasterTarget
-from spatialrisk.study.columns.roles import MAPPED
+from spatialrisk.study.request import MAPPED
 from spatialrisk.study.study import Study
 from spatialrisk.totals.estimator import Totals, find_totals
 from spatialrisk.totals.zones import quantities_of
@@ -113,9 +113,9 @@ def _facts(
     totals: Totals,
     verdict: Verdict,
 ) -> Facts:
-    sheet = study.roles.design.sheet
+    sheet = study.request.design.sheet
     grid = study.target.stack.grid if isinstance(study.target, RasterTarget) else None
-    predictors = set(study.schema.features) - {*study.schema.axes, MAPPED, study.roles.predicted}
+    predictors = set(study.schema.features) - {*study.schema.axes, MAPPED, study.request.predicted}
     uncertainty = summary.uncertainty(surfaces)
     # The benchmark is of the default method and metric, on sound data.
     is_benchmarked = surfaces and estimate is surfaces.standard and not study.suspects

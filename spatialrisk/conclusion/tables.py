@@ -121,7 +121,7 @@ def labelled_table(study: Study, *, trained: bool) -> gpd.GeoDataFrame:
     """The samples and any training locations, by which no point is used again."""
     used = study.used
     rows = _sampled_rows(study)
-    times = None if rows is not None else days_of(used, study.roles.time)
+    times = None if rows is not None else days_of(used, study.request.time)
     parts = [labelled_points(used.geometry, trained=trained, times=times, rows=rows)]
     if study.training is not None:
         parts.append(labelled_points(study.training.geometry, trained=True))

@@ -11,9 +11,8 @@ from spatialrisk.errors import InputError
 from spatialrisk.numerics.pspline import rising_spline
 from spatialrisk.patterns.ripley import ripley_k
 from spatialrisk.patterns.window import Window
-from spatialrisk.registry import CORRECTIONS, choice
+from spatialrisk.registry import CLUSTERED, CORRECTIONS, choice
 
-CLUSTERED = 0.15  # the AUC above which Serov et al. call a pattern clustered
 _RADII, _NEIGHBOURS, _SPLINES, _LEAST_POINTS = 513, 1000, 100, 10
 
 

@@ -10,77 +10,27 @@ import numpy as np
 import pandas as pd
 
 import spatialrisk as sr
-from spatialrisk.results.json_types import plain
+from spatialrisk.declarations import VERBS
+from spatialrisk.declarations.shared import PLACE
 
-FUNCTIONS = {
-    "sr_weights": "sample_weights",
-    "sr_assess": "assess",
-    "sr_adapt": "adapt",
-    "sr_select_models": "select_models",
-    "sr_tune": "tune",
-    "sr_suggest_samples": "suggest_samples",
-    "sr_design_sample": "design_sample",
-    "sr_verify": "verify",
-    "sr_estimate_risk": "estimate_risk",
-    "sr_lcf": "lcf",
-    "sr_applicability": "applicability",
-    "sr_folds": "folds",
-    "sr_split_by_clustering": "split_by_clustering",
-    "sr_split_by_time": "split_by_time",
-    "sr_split_by_region": "split_by_region",
-    "sr_read_points": "read_points",
-    "sr_read_stack": "read_stack",
-    "sr_load": "load",
-}
-# R passes 5 as a double.
-_INTEGERS = (
-    "n",
-    "n_splits",
-    "random_state",
-    "max_refits",
-    "max_fits",
-    "simulations",
-    "crs",
-    "minimum",
-    "strata",
-)
-_PARTS = (
-    "table",
-    "weights",
-    "samples",
-    "confusion",
-    "classes",
-    "zones",
-    "totals",
-    "checked",
-    "inputs",
-    "layer",
-    "labels",
-    "source",
-    "target",
-    "groups",
-    "r",
-    "k",
-    "lcf",
-    "di",
-    "inside",
-    "lpd",
-    "train_di",
-)
+FUNCTIONS = {verb.r_function: verb for verb in VERBS.values()}
+_FIELDS = {name for verb in VERBS.values() for names in verb.fields for name in names.split(", ")}
 
 
 def run(name: str, positional: list[Any], named: Mapping[str, Any]) -> dict[str, Any]:
     """{"value", "warnings"}, or {"error"} with the message of an `InputError`. A method is a name too."""
-    arguments = dict(named)
-    for key in _INTEGERS:
-        number = arguments.get(key)
-        if isinstance(number, float) and number.is_integer():
-            arguments[key] = int(number)
-    if name in ("save", "predict"):
+    if name in FUNCTIONS:
+        function = getattr(sr, FUNCTIONS[name].name)
+        options = FUNCTIONS[name].options
+    else:
         result, *positional = positional
         function = getattr(result, name)
-    else:
-        function = getattr(sr, FUNCTIONS[name])
+        options = PLACE
+    arguments = dict(named)
+    for option in options:
+        number = arguments.get(option.name)
+        if option.kind.whole and isinstance(number, float) and number.is_integer():
+            arguments[option.name] = int(number)
     with warnings.catch_warnings(record=True) as caught:
         try:
             value = function(*positional, **arguments)
@@ -91,11 +41,8 @@ def run(name: str, positional: list[Any], named: Mapping[str, Any]) -> dict[str,
 
 def fields(result: Any) -> dict[str, Any]:
     """A result's figures, vectors and tables by name."""
-    if hasattr(result, "to_dict"):
-        facts = dict(result.to_dict())
-    else:
-        facts = plain({name: value for name, value in vars(result).items() if name not in _PARTS})
-    for name in _PARTS:
+    facts = dict(result.to_dict())
+    for name in sorted(_FIELDS):
         part = getattr(result, name, None)
         if isinstance(part, pd.DataFrame | np.ndarray):
             facts[name] = part

@@ -11,6 +11,7 @@ import pandas as pd
 import xarray as xr
 
 from spatialrisk.arguments import AreaLike, CRSLike, PathLike, RasterLike, TargetLike, as_names
+from spatialrisk.declarations.assessing import LOAD
 from spatialrisk.errors import InputError
 from spatialrisk.io.output.destinations import Destination
 from spatialrisk.io.output.manifest import write_description
@@ -159,11 +160,9 @@ class Assessment(Record):
         return destination.path
 
 
+@LOAD.documents
 def load(path: PathLike) -> Assessment:
     """Open an assessment again.
-
-    Args:
-        path: A results folder that `Assessment.save` or `spatialrisk assess` wrote.
 
     Example:
         >>> import spatialrisk as sr

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import geopandas as gpd
 import numpy as np
@@ -15,28 +15,20 @@ import shapely
 from pyproj import CRS
 
 from spatialrisk.errors import InputError
-from spatialrisk.geo.crs import as_crs, fallback_crs, reprojected, with_crs
+from spatialrisk.geo.crs import fallback_crs, reprojected, with_crs
 from spatialrisk.io.layers.opening import as_layer, is_layer, single_points
 from spatialrisk.io.layers.polygons import as_polygons, outline_of
 from spatialrisk.io.output.destinations import files_named
 from spatialrisk.io.stacks.stack import Stack
 from spatialrisk.study.checks.band_names import named_like
-from spatialrisk.study.columns.roles import Roles
 from spatialrisk.study.columns.values import MOST_SAMPLES
 from spatialrisk.study.design.sheet import open_samples
+from spatialrisk.study.request import Request
 from spatialrisk.study.zones import Zones, read_zones
-
-
-class StatedPlace(NamedTuple):
-    """What the user said of inputs that do not say where they are."""
-
-    coords: Sequence[str] | None
-    crs: CRS | None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Inputs:
-    stated: StatedPlace
     crs: CRS | None
     samples: gpd.GeoDataFrame
     points: gpd.GeoDataFrame | None  # the target, if it is a layer
@@ -81,16 +73,16 @@ def own_shapes(layer: gpd.GeoDataFrame, source: Any, fallback: CRS | None) -> gp
     return shapes.set_axis(source.index) if same_rows else shapes
 
 
-def _open_rasters(target: Any, map_raster: Any, roles: Roles) -> dict[str, Stack]:
+def _open_rasters(target: Any, request: Request) -> dict[str, Stack]:
     """In the order in which they would give the target its grid."""
     rasters = {
-        "map": (Stack.open_map, map_raster),
+        "map": (Stack.open_map, request.map_raster),
         "predictors": (Stack.open, target),
-        "strata": (Stack.open_map, roles.design.raster),
-        "sample_predictors": (Stack.open, roles.sample_predictors),
+        "strata": (Stack.open_map, request.design.raster),
+        "sample_predictors": (Stack.open, request.sample_predictors),
     }
     stacks = {
-        name: read(raster, roles.categorical)
+        name: read(raster, request.categorical)
         for name, (read, raster) in rasters.items()
         if raster is not None
     }
@@ -110,42 +102,31 @@ def _extent(points: gpd.GeoDataFrame | None, stacks: dict[str, Stack]) -> tuple[
     return next((stack.grid.outline().bounds for stack in of_target), None)
 
 
-def open_inputs(
-    samples: Any,
-    target: Any,
-    *,
-    coords: Sequence[str] | None = None,
-    crs: Any = None,
-    roles: Roles | None = None,
-    area: Any = None,
-    map_raster: Any = None,
-    training: Any = None,
-    zones: Any = None,
-) -> Inputs:
+def open_inputs(samples: Any, target: Any, request: Request) -> Inputs:
     """The CRS is the finished map's, the first raster's, or else the samples'."""
     if isinstance(target, list | tuple) and len(target) == 1:
         target = target[0]
-    roles = roles or Roles()
-    encoding = roles.encoding
-    if roles.zone_name is not None and zones is None:
+    coords = request.coords
+    encoding = request.encoding
+    if request.zone_name is not None and request.zones is None:
         raise InputError("zone_name= names a column of the zones; pass them with zones=.")
-    reserved = list(roles.columns().values())
+    reserved = list(request.columns().values())
     layer = open_samples(samples, "the samples", coords, reserved=reserved, encoding=encoding)
     layers = {"the samples": single_points(layer)}
-    tables = {"the target": target if is_layer(target) else None, "the training locations": training}
+    tables = {"the target": target if is_layer(target) else None, "the training locations": request.training}
     for name, source in tables.items():
         if source is not None:
             layers[name] = beside_samples(source, name, coords, reserved, encoding)
-    for name, source in {"the area": area, "the zones": zones}.items():
+    for name, source in {"the area": request.area, "the zones": request.zones}.items():
         if source is not None:
             layers[name] = as_polygons(source, name, encoding)
-    stacks = _open_rasters(None if "the target" in layers else target, map_raster, roles)
+    stacks = _open_rasters(None if "the target" in layers else target, request)
 
     grids = {name: grid for stack in stacks.values() for name, grid in stack.layers().items()}
-    fallback = fallback_crs(grids | layers, crs)
-    stacks = {name: roles.nodata.in_stack(stack.with_crs(fallback), name) for name, stack in stacks.items()}
+    fallback = fallback_crs(grids | layers, request.crs)
+    stacks = {name: request.nodata.in_stack(stack.with_crs(fallback), name) for name, stack in stacks.items()}
     columns = [name for layer in layers.values() for name in layer]
-    roles.nodata.check_names(
+    request.nodata.check_names(
         [*stacks, *(name for stack in stacks.values() for name in stack.names), *columns]
     )
     notes = [note for layer in layers.values() for note in layer.attrs["notes"]]
@@ -164,9 +145,10 @@ def open_inputs(
     named = None
     if polygons is not None:
         extent = extent or (shape and shape.bounds) or _extent(layers["the samples"], {})
-        named = read_zones(with_crs(polygons, fallback, common, "the zones"), roles.zone_name, common, extent)
+        named = read_zones(
+            with_crs(polygons, fallback, common, "the zones"), request.zone_name, common, extent
+        )
     return Inputs(
-        stated=StatedPlace(coords, as_crs(crs)),
         crs=common,
         samples=layers["the samples"],
         points=layers.get("the target"),
@@ -179,7 +161,7 @@ def open_inputs(
         training=layers.get("the training locations"),
         zones=named,
         notes=tuple(dict.fromkeys(notes)),
-        files=(*files, *files_named(roles.legend, roles.colours, roles.design.areas)),
+        files=(*files, *files_named(request.legend, request.colours, request.design.areas)),
     )
 
 

@@ -24,9 +24,9 @@ from spatialrisk.risk.verdict import CAUTION
 from spatialrisk.scans.targets import LayerTarget, RasterTarget
 from spatialrisk.study.checks import agreement, suspects
 from spatialrisk.study.checks.band_names import check_class_names
-from spatialrisk.study.columns.roles import MAPPED
 from spatialrisk.study.columns.values import is_text
 from spatialrisk.study.inputs import beside_samples, own_shapes
+from spatialrisk.study.request import MAPPED
 from spatialrisk.study.samples import with_raster_values
 from spatialrisk.study.study import Study
 from spatialrisk.study.target import read_layer_target
@@ -48,7 +48,7 @@ def _predictors(study: Study) -> list[str]:
 
 def _needed(study: Study) -> list[str]:
     """The columns or bands that the assessed target had, and without which a cell cannot be described."""
-    others = (study.roles.predicted, study.schema.time)
+    others = (study.request.predicted, study.schema.time)
     used = [name for name in others if name and name in study.target.cells]
     return list(dict.fromkeys([*_predictors(study), *used]))
 
@@ -95,7 +95,7 @@ def _fallback(study: Study, layers: dict[str, Any], crs: Any) -> CRS | None:
 
 def _open(study: Study, rasters: Any, alias: str, crs: Any) -> Stack:
     stack = Stack.open_map(rasters) if alias == "map" else Stack.open(rasters, study.schema.categorical)
-    return study.roles.nodata.in_stack(stack.with_crs(_fallback(study, stack.layers(), crs)), alias)
+    return study.request.nodata.in_stack(stack.with_crs(_fallback(study, stack.layers(), crs)), alias)
 
 
 def _with_map(study: Study, stack: Stack | None, map_raster: Any, crs: Any) -> Stack | None:
@@ -112,7 +112,7 @@ def _with_map(study: Study, stack: Stack | None, map_raster: Any, crs: Any) -> S
 def _outline(study: Study, area: Any, goal: CRS | None, crs: Any, extent: Any) -> shapely.Geometry | None:
     if area is None:
         return None
-    polygons = as_polygons(area, "the area", study.roles.encoding)
+    polygons = as_polygons(area, "the area", study.request.encoding)
     warn_of_notes(polygons)
     return outline_of(polygons, _fallback(study, {"the area": polygons}, crs), goal, extent=extent)
 
@@ -169,7 +169,7 @@ def _read_points(
 ) -> LayerTarget:
     goal = study.schema.plane.crs
     layer = beside_samples(
-        target, "the new target", coords, list(study.roles.columns().values()), study.roles.encoding
+        target, "the new target", coords, list(study.request.columns().values()), study.request.encoding
     )
     _require(study, list(layer))
     if isinstance(target, np.ndarray) and isinstance(study.target, LayerTarget):
@@ -190,7 +190,7 @@ def _read_points(
     if stack:
         layer = with_raster_values(layer, stack)
     outline = _outline(study, area, goal, crs, layer.total_bounds if layer.geometry.notna().any() else None)
-    found = read_layer_target(layer, study.roles, study.schema, area=outline, seed=study.seed)
+    found = read_layer_target(layer, study.request, study.schema, area=outline, seed=study.seed)
     return replace(found, own_shapes=shapes)
 
 
@@ -205,15 +205,15 @@ def read_new_target(
     encoding: str | None,
 ) -> NewRaster | LayerTarget:
     """`coords`, `crs` and `encoding` default to those that the study was read with."""
-    study = replace(study, roles=replace(study.roles, encoding=encoding or study.roles.encoding))
+    study = replace(study, request=replace(study.request, encoding=encoding or study.request.encoding))
     if isinstance(target, list | tuple) and len(target) == 1:
         target = target[0]
-    crs = as_crs(crs) or study.stated.crs
+    crs = as_crs(crs) or as_crs(study.request.crs)
     if target is None and isinstance(study.target, LayerTarget):
         raise InputError("area= and map_raster= need a target here, since points were assessed; pass one.")
     found: NewRaster | LayerTarget
     if is_layer(target):
-        coords = coords or study.stated.coords
+        coords = coords or study.request.coords
         found = _read_points(study, target, map_raster=map_raster, area=area, coords=coords, crs=crs)
     else:
         found = _read_rasters(study, target, map_raster=map_raster, area=area, crs=crs)

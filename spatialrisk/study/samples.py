@@ -15,9 +15,9 @@ from spatialrisk.io.layers.opening import coordinates
 from spatialrisk.io.output.layers import with_columns
 from spatialrisk.io.stacks.stack import Stack
 from spatialrisk.scans.extract import as_pixels, values_at
-from spatialrisk.study.columns.roles import MAPPED, STRATUM, Roles
 from spatialrisk.study.columns.values import MOST_SAMPLES
 from spatialrisk.study.inputs import Inputs
+from spatialrisk.study.request import MAPPED, STRATUM, Request
 
 LEAST_SAMPLES = 10
 OFF_RASTER, OFF_AREA, ON_TRAINING = "outside the rasters", "outside the area", "on a training location"
@@ -90,7 +90,7 @@ def with_raster_values(
 
 
 def read_samples(
-    inputs: Inputs, roles: Roles, *, stack: Stack | None, bands: Sequence[str], seed: int
+    inputs: Inputs, request: Request, *, stack: Stack | None, bands: Sequence[str], seed: int
 ) -> tuple[gpd.GeoDataFrame, Ledger, list[str]]:
     """Every sample with its rasters' values (a row per pixel, for polygons); which are usable; and notes."""
     layer = inputs.samples
@@ -109,10 +109,10 @@ def read_samples(
     placed = np.isfinite(coordinates(layer)).all(axis=1)
     if placed.any():
         ledger.drop(~placed, "with no coordinates")
-    if roles.design.weights:  # first, since such rows are no part of the design, whatever else they lack
-        ledger.drop(layer[roles.design.weights].isna(), NO_WEIGHT)
-    for option, name in roles.columns().items():
-        if option != "label" or roles.labelled:
+    if request.design.weights:  # first, since such rows are no part of the design, whatever else they lack
+        ledger.drop(layer[request.design.weights].isna(), NO_WEIGHT)
+    for option, name in request.columns().items():
+        if option != "label" or request.labelled:
             ledger.drop(layer[name].isna(), f"with no {option.replace('_', ' ')}")
     if stack and bands:
         layer = with_raster_values(layer, (inputs.sample_predictors or stack).select(bands), ledger)

@@ -11,8 +11,8 @@ from spatialrisk.errors import InputError
 from spatialrisk.geo.crs import Plane
 from spatialrisk.models.rows import Rows
 from spatialrisk.study.columns.features import AXES
-from spatialrisk.study.columns.roles import Roles
 from spatialrisk.study.columns.values import as_days, as_moment, is_text
+from spatialrisk.study.request import Request
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,21 +36,21 @@ class Schema:
         return Rows(features, xy=None if xy is None else self.plane.metric(xy), time=time)
 
 
-def with_time(schema: Schema, roles: Roles, samples: pd.DataFrame, cells: pd.DataFrame) -> Schema:
+def with_time(schema: Schema, request: Request, samples: pd.DataFrame, cells: pd.DataFrame) -> Schema:
     """`schema`, with the time if the target has one too."""
-    if roles.time is None:
-        if roles.target_time is not None:
+    if request.time is None:
+        if request.target_time is not None:
             raise InputError("target_time= needs time=, the column of the samples' dates.")
         return schema
-    dates = is_text(samples[roles.time])
-    if roles.time in cells:
-        if is_text(cells[roles.time]) != dates:
+    dates = is_text(samples[request.time])
+    if request.time in cells:
+        if is_text(cells[request.time]) != dates:
             raise InputError(
-                f"{roles.time!r} is a date on one side and a number on the other; write both the same way."
+                f"{request.time!r} is a date on one side and a number on the other; write both the same way."
             )
-        return replace(schema, time=roles.time)
-    if roles.target_time is not None:
-        moment = as_moment(roles.target_time, samples[roles.time], "target_time")
-        return replace(schema, time=roles.time, target_time=moment)
-    as_days(samples[roles.time], "the samples")  # unused, but refused if it cannot be read
+        return replace(schema, time=request.time)
+    if request.target_time is not None:
+        moment = as_moment(request.target_time, samples[request.time], "target_time")
+        return replace(schema, time=request.time, target_time=moment)
+    as_days(samples[request.time], "the samples")  # unused, but refused if it cannot be read
     return schema

@@ -30,14 +30,14 @@ from spatialrisk.study.columns.cleaning import clean_samples, with_values
 from spatialrisk.study.columns.features import Features, choose_features
 from spatialrisk.study.columns.labels import read_labels
 from spatialrisk.study.columns.offered import Offered
-from spatialrisk.study.columns.roles import MAPPED, Roles
 from spatialrisk.study.columns.values import FEW_LEVELS, as_weights, categorical_features
 from spatialrisk.study.design.identity import copies, on_training
 from spatialrisk.study.design.repeats import Repeats, find_units
 from spatialrisk.study.design.stated import design_notes, read_design
-from spatialrisk.study.inputs import Inputs, StatedPlace
+from spatialrisk.study.inputs import Inputs
 from spatialrisk.study.legends.colours import class_colours, map_colours
 from spatialrisk.study.legends.given import Decoder
+from spatialrisk.study.request import MAPPED, Request
 from spatialrisk.study.samples import (
     COPY,
     LEAST_SAMPLES,
@@ -68,8 +68,7 @@ class Study(Survey):
     schema: Schema
     decoder: Decoder | None  # of the given predictions
     design: Design | None
-    roles: Roles
-    stated: StatedPlace
+    request: Request
     map: Stack | None  # a finished one
     colours: dict[str, str] | None  # of the classes
     lost_classes: list[str]
@@ -116,26 +115,26 @@ class Study(Survey):
         }
 
 
-def _checked(inputs: Inputs, roles: Roles) -> tuple[Inputs, Roles]:
+def _checked(inputs: Inputs, request: Request) -> tuple[Inputs, Request]:
     if not inputs.has_target:
-        if not roles.design:
+        if not request.design:
             raise InputError("There is no target; pass target=, map_raster= or area=.")
         # A probability sample needs no target, and must not lose rows to gaps in columns that it never uses.
         inputs = replace(inputs, points=inputs.samples)
-        roles = replace(roles, features=roles.features or as_names(roles.predicted) or None)
+        request = replace(request, features=request.features or as_names(request.predicted) or None)
     if inputs.sample_predictors and inputs.points is not None:
-        roles = replace(roles, features=roles.features or inputs.sample_predictors.names)
+        request = replace(request, features=request.features or inputs.sample_predictors.names)
     elif inputs.sample_predictors and not inputs.predictors:
         raise InputError("sample_predictors= needs a target with the same predictors; pass it with target=.")
-    for option, name in roles.columns().items():
+    for option, name in request.columns().items():
         require_columns(inputs.samples, [name], "the samples", option)
-    return inputs, roles
+    return inputs, request
 
 
 def _categorical(
-    inputs: Inputs, roles: Roles, used: pd.DataFrame, stored: list[str], task: Task
+    inputs: Inputs, request: Request, used: pd.DataFrame, stored: list[str], task: Task
 ) -> tuple[str, ...]:
-    declared = set(roles.categorical)
+    declared = set(request.categorical)
     for stack in filter(None, (inputs.predictors, inputs.sample_predictors)):
         declared |= {band.name for band in stack.bands if band.thematic} & set(stored)
     if MAPPED in stored and isinstance(task, Classification) and (used[MAPPED] % 1 == 0).all():
@@ -145,15 +144,15 @@ def _categorical(
 
 
 def _read_given(
-    inputs: Inputs, roles: Roles, used: pd.DataFrame, target: Target, task: Task
+    inputs: Inputs, request: Request, used: pd.DataFrame, target: Target, task: Task
 ) -> Decoder | None:
-    column = MAPPED if inputs.map else roles.predicted
+    column = MAPPED if inputs.map else request.predicted
     if column is None:
         return None
     in_target = target.distinct(column) if column in target.cells else None
     own_names = inputs.map.bands[0].classes if inputs.map else {}
     return Decoder.fit(
-        used[column], in_target, task, legend=roles.legend, own_names=own_names, encoding=roles.encoding
+        used[column], in_target, task, legend=request.legend, own_names=own_names, encoding=request.encoding
     )
 
 
@@ -170,10 +169,12 @@ def _feature_notes(inputs: Inputs, features: Features, categorical: tuple[str, .
             )
 
 
-def _notes(roles: Roles, schema: Schema, ledger: Ledger, target: Target, located: bool) -> Iterator[str]:
+def _notes(request: Request, schema: Schema, ledger: Ledger, target: Target, located: bool) -> Iterator[str]:
     """What could not be used, in words."""
-    if roles.time and not schema.time:
-        yield f"The target has no {roles.time!r} or stated time, so it is taken to share the samples' period."
+    if request.time and not schema.time:
+        yield (
+            f"The target has no {request.time!r} or stated time, so it is taken to share the samples' period."
+        )
     if located == (target.xy is None):
         yield "Only one of the samples and the target has coordinates, so ground distances were not used."
     if ledger.counts():
@@ -189,20 +190,20 @@ def _notes(roles: Roles, schema: Schema, ledger: Ledger, target: Target, located
 
 
 def read_study(
-    inputs: Inputs, roles: Roles, *, seed: int, least: int = LEAST_SAMPLES, progress: Progress = silent
+    inputs: Inputs, request: Request, *, seed: int, least: int = LEAST_SAMPLES, progress: Progress = silent
 ) -> Study:
     progress("Reading the samples", 0)
     has_target = inputs.has_target
-    inputs, roles = _checked(inputs, roles)
-    features = choose_features(inputs, roles)
+    inputs, request = _checked(inputs, request)
+    features = choose_features(inputs, request)
     stack = joint_stack(inputs, features.names)
-    bands, value_notes = bands_to_read(inputs, roles, features.stored)
+    bands, value_notes = bands_to_read(inputs, request, features.stored)
     own = [name for name in features.stored if name not in bands and name != MAPPED]
-    cleaned, notes = clean_samples(inputs.samples, roles, own)
+    cleaned, notes = clean_samples(inputs.samples, request, own)
     swapped = agreement.doubts_of_axes(inputs, stack, needs_rasters=bool(bands or inputs.map))
 
     working = replace(inputs, samples=with_values(inputs.samples, cleaned))
-    layer, ledger, shape_notes = read_samples(working, roles, stack=stack, bands=bands, seed=seed)
+    layer, ledger, shape_notes = read_samples(working, request, stack=stack, bands=bands, seed=seed)
     xy = coordinates(layer)
     located = bool(np.isfinite(xy).any())
     if features.axes and not located:
@@ -212,48 +213,48 @@ def read_study(
     if inputs.training is not None:
         cells_of = inputs.map or inputs.predictors
         ledger.drop(on_training(xy, inputs.training, plane, cells_of.grid if cells_of else None), ON_TRAINING)
-    if roles.design and not roles.group:  # elsewhere the rows of one place count once together
-        ledger.drop(copies(layer, roles.time), COPY)
-    if roles.design and inputs.area is not None:  # a probability sample speaks only for where it lies
+    if request.design and not request.group:  # elsewhere the rows of one place count once together
+        ledger.drop(copies(layer, request.time), COPY)
+    if request.design and inputs.area is not None:  # a probability sample speaks only for where it lies
         ledger.drop(~within(inputs.area, xy, plane), OFF_AREA)
     ledger.check_enough(least)
     used = layer[ledger.used]
-    task, y, lost_classes = read_labels(layer, ledger.used, roles)
-    if roles.unit and isinstance(task, Classification):
+    task, y, lost_classes = read_labels(layer, ledger.used, request)
+    if request.unit and isinstance(task, Classification):
         raise InputError("unit= is for amounts; leave it out, or set task= to regression.")
-    if roles.limits:
-        check_limits(roles.limits, y, task)
+    if request.limits:
+        check_limits(request.limits, y, task)
 
-    categorical = _categorical(inputs, roles, used, features.stored, task)
+    categorical = _categorical(inputs, request, used, features.stored, task)
     schema = Schema(
         features=tuple(features.names), axes=tuple(features.axes), categorical=categorical, plane=plane
     )
-    target = read_target(inputs, roles, schema, stack=stack, seed=seed, progress=progress)
-    schema = with_time(schema, roles, used, target.cells)
+    target = read_target(inputs, request, schema, stack=stack, seed=seed, progress=progress)
+    schema = with_time(schema, request, used, target.cells)
     agreement.check_levels(used, target.cells, categorical)
     on_ground = located and target.xy is not None
     samples = replace(
         schema.rows(used, xy[ledger.used] if on_ground else None),
-        weights=None if roles.case_weights is None else as_weights(used[roles.case_weights]),
+        weights=None if request.case_weights is None else as_weights(used[request.case_weights]),
         origins=used.index.to_numpy(),
     )
     cells = schema.rows(target.cells, target.xy if on_ground else None)
 
     polygons = inputs.samples.index[inputs.samples.geom_type.isin(["Polygon", "MultiPolygon"])]
-    units = find_units(used, xy[ledger.used] if located else None, polygons=polygons, group=roles.group)
+    units = find_units(used, xy[ledger.used] if located else None, polygons=polygons, group=request.group)
     design = None
-    if roles.design:
+    if request.design:
         design = read_design(
-            roles.design,
+            request.design,
             layer,
             ledger=ledger,
             units=units,
             target=target,
             has_target=has_target,
-            encoding=roles.encoding,
+            encoding=request.encoding,
         )
-        notes += design_notes(roles.design, layer, ledger)
-    decoder = _read_given(inputs, roles, used, target, task)
+        notes += design_notes(request.design, layer, ledger)
+    decoder = _read_given(inputs, request, used, target, task)
     # A refit must see the user's own rows, and a design has a weight for each of them.
     repeats = Repeats.none(len(used))
     if decoder and not design:
@@ -266,7 +267,7 @@ def read_study(
             training_xy=None if inputs.training is None else plane.metric(coordinates(inputs.training)),
         )
     suspects = agreement.doubts_of_data(
-        used, target, roles=roles, schema=schema, task=task, y=y, decoder=decoder
+        used, target, request=request, schema=schema, task=task, y=y, decoder=decoder
     )
     if has_target:
         known = {}
@@ -277,12 +278,12 @@ def read_study(
             known["their mapped values"] = (given.at_samples.values, given.at_cells.values)
         suspects += agreement.doubts_of_balance(design, known)
     notes += [*inputs.notes, *value_notes, *shape_notes, *_feature_notes(inputs, features, categorical)]
-    notes += [*(decoder.notes if decoder else ()), *_notes(roles, schema, ledger, target, located)]
+    notes += [*(decoder.notes if decoder else ()), *_notes(request, schema, ledger, target, located)]
     notes += agreement.training_notes(inputs)
-    if design and roles.design.areas is not None:
+    if design and request.design.areas is not None:
         notes.append(f"The strata's areas were read as {design.hectares:,.10g} ha in all.")
     offered = Offered(
-        inputs=inputs, roles=roles, features=features, categorical=categorical, from_rasters=bands
+        inputs=inputs, request=request, features=features, categorical=categorical, from_rasters=bands
     )
     final_task = decoder.task if decoder else task  # a map may have classes that no sample has
     samples = samples[repeats.first]
@@ -312,14 +313,13 @@ def read_study(
         schema=schema,
         decoder=decoder,
         design=design,
-        roles=roles,
-        stated=inputs.stated,
+        request=request,
         map=inputs.map,
         colours=class_colours(
-            roles.colours,
+            request.colours,
             final_task,
             of_map=map_colours(inputs.map, decoder, used, target),
-            encoding=roles.encoding,
+            encoding=request.encoding,
         ),
         lost_classes=lost_classes,
         inputs=offered.table(),

@@ -55,7 +55,7 @@ class Totals(NamedTuple):
 def scale_of(study: Study) -> Scale:
     if isinstance(study.task, Classification):
         return Scale(is_share=True)
-    return Scale(is_share=False, limits=study.roles.limits or plain_limits(study.y, study.units))
+    return Scale(is_share=False, limits=study.request.limits or plain_limits(study.y, study.units))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -254,7 +254,7 @@ def find_totals(
                 errors.append(error | counts | {"zone": zone.name, "basis": basis, "note": note})
             progress("Estimating the zones", len(errors) / len(study.zones.names))
     table = (
-        None if means is None else table_of_totals(rows, hectare_factor(study.task.name, study.roles.unit))
+        None if means is None else table_of_totals(rows, hectare_factor(study.task.name, study.request.unit))
     )
 
     notes = list(_notes(study, held, target, tallies[-1]))

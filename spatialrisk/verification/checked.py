@@ -23,11 +23,11 @@ from spatialrisk.study.checks import suspects
 from spatialrisk.study.columns.cleaning import clean_samples
 from spatialrisk.study.columns.labels import check_not_row_numbers
 from spatialrisk.study.columns.nodata import Nodata
-from spatialrisk.study.columns.roles import Roles
 from spatialrisk.study.columns.values import as_numbers, near_miss
 from spatialrisk.study.design import sheet
 from spatialrisk.study.design.identity import SAME_PLOT, TIME, Labelled, copies, days_of, labelled_points
 from spatialrisk.study.design.stated import design_notes, design_of_sheet, read_weighted
+from spatialrisk.study.request import Request
 from spatialrisk.study.samples import COPY, COUNTED, LEAST_SAMPLES, NO_WEIGHT, OFF_AREA, ON_TRAINING, Ledger
 
 _WHAT = "the checked sample"
@@ -143,7 +143,7 @@ def read_checked(
     stated = design_of_sheet(layer, checked_map.time)
     frame = stated.sheet and stated.sheet.frame
     task = CLASSIFICATION if checked_map.classes else REGRESSION
-    cleaned, notes = clean_samples(layer, Roles(label=label, task=task, nodata=Nodata.read(nodata)), [])
+    cleaned, notes = clean_samples(layer, Request(label=label, task=task, nodata=Nodata.read(nodata)), [])
     labels = cleaned[label]
     check_not_row_numbers(labels)
 

@@ -1,4 +1,3 @@
-import inspect
 import json
 import signal
 import subprocess
@@ -10,7 +9,6 @@ import pytest
 
 import spatialrisk as sr
 from spatialrisk.cli import main
-from spatialrisk.cli.options import COMMANDS
 
 QUICK = ["--label", "biomass", "--model", "linear", "--no-compare", "--max-refits", "4"]
 
@@ -219,11 +217,6 @@ def test_help_imports_nothing_heavy():
     out = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert "--predictors" in out
     assert out.endswith("False\n")
-
-
-def test_assess_has_a_flag_for_every_option():
-    flags = {option.name for option in COMMANDS["assess"].options}
-    assert set(inspect.signature(sr.assess).parameters) - flags == {"progress"}
 
 
 def test_a_sheet_goes_from_sample_to_assess_and_verify(run, scene, labelled, halves, saved, tmp_path):

@@ -57,11 +57,8 @@ def qgis(root, tmp_path_factory, inside, command):
     return run
 
 
-def test_the_plugin_matches_the_command_and_imports_only_qgis(root):
+def test_the_plugin_has_the_version_and_imports_only_qgis(root):
     plugin = root / "qgis_plugin/spatialrisk_qgis"
-    assert (plugin / "interface.json").read_text() == runpy.run_path(str(root / "qgis_plugin/build.py"))[
-        "interface"
-    ](), "run `make plugin`"
     for file in (plugin / "metadata.txt", root / "r/DESCRIPTION", root / "pyproject.toml"):
         assert sr.__version__ in file.read_text()
     trees = [ast.parse(file.read_text(), feature_version=(3, 9)) for file in plugin.glob("*.py")]

@@ -8,6 +8,7 @@ for (name in c(namespace$exports, ls(package, pattern = namespace$exportPatterns
   defaults <- vapply(formals(package[[name]]), deparse1, "")
   arguments <- names(defaults)
   cat(sprintf("offers %s requires (%s)\n", name, toString(setdiff(arguments[defaults == ""], "..."))))
-  cat(sprintf("offers %s takes %s at %d%s\n", name, arguments, seq_along(arguments), ifelse(defaults == "", "", paste(" =", defaults))), sep = "")
+  places <- ifelse(seq_along(arguments) > match("...", arguments, length(arguments)), "by name", paste("at", seq_along(arguments)))
+  cat(sprintf("offers %s takes %s %s%s\n", name, arguments, places, ifelse(defaults == "", "", paste(" =", defaults))), sep = "")
 }
 cat(sprintf("offers %s for %s\n", namespace$S3methods[, 1], namespace$S3methods[, 2]), sep = "")

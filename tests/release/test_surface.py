@@ -1,10 +1,13 @@
 """Whatever a release offered is still offered. Each `surface/*.txt` has a line for each thing offered.
 
+A name is offered if the manual or the help shows it. Any other may change freely, and has no line.
+
 `pytest tests/release/test_surface.py --record` adds today's lines, and never removes one.
 """
 
 import inspect
 import json
+import re
 from pathlib import Path
 
 import geopandas as gpd
@@ -18,10 +21,25 @@ from sklearn.linear_model import Ridge
 import spatialrisk as sr
 from spatialrisk import rbridge
 from spatialrisk.cli import main
-from spatialrisk.cli.options import COMMANDS
+from spatialrisk.declarations import COMMANDS
 
 HERE = Path(__file__).parent
 WEST = shapely.box(500_000, 5_000_000, 503_000, 5_006_000)
+
+
+def shown_names():
+    """The words that the manual and the docstrings set as code, or list as attributes."""
+    pages = [HERE.parents[1] / "README.md", *(HERE.parents[1] / "docs").glob("*.md")]
+    texts = [page.read_text(encoding="utf-8") for page in pages if page.name != "architecture.md"]
+    public = [getattr(sr, name) for name in sr.__all__]
+    methods = [member for owner in filter(inspect.isclass, public) for member in vars(owner).values()]
+    texts += [each.__doc__ or "" for each in (*public, *filter(inspect.isfunction, methods))]
+    code = re.findall(r"```.*?```|`[^`]+`|^ +\w+:|>>> [^\n]*", "\n".join(texts), re.DOTALL | re.MULTILINE)
+    return set(re.findall(r"\w+", " ".join(code)))
+
+
+SHOWN = shown_names()
+USERS_COLUMNS = {"plot_id", "biomass", "cover", "guess", "half", "rain", "heat", "grass", "forêt"}
 
 
 @pytest.fixture
@@ -50,8 +68,9 @@ def signature_lines(name, function):
 
 
 def key_lines(name, facts):
-    for key, value in facts.items():
+    for key in (SHOWN - USERS_COLUMNS).intersection(facts):
         yield f"{name}[{key}]"
+        value = facts[key]
         if isinstance(value, list) and value and isinstance(value[0], dict):
             yield from key_lines(f"{name}[{key}][0]", value[0])
         elif isinstance(value, dict):
@@ -61,12 +80,10 @@ def key_lines(name, facts):
 def result_lines(name, result):
     """A result's attributes, its tables' columns, its own methods and its JSON keys."""
     if isinstance(result, pd.DataFrame):
-        yield from (f"{name} has the column {column}" for column in result)
+        yield from (f"{name} has the column {column}" for column in (SHOWN - USERS_COLUMNS) & set(result))
         yield from key_lines(f"{name}.attrs", result.attrs)
         return
-    for attribute in dir(result):
-        if attribute.startswith("_"):
-            continue
+    for attribute in SHOWN.intersection(dir(result)):
         value = getattr(result, attribute)
         if isinstance(value, pd.DataFrame):
             yield from result_lines(f"{name}.{attribute}", value)
@@ -93,7 +110,7 @@ def test_python_names_and_parameters(assert_kept):
     assert_kept("python", lines)
 
 
-def test_results_attributes_columns_and_keys(assert_kept, scene, assessed, tmp_path):
+def test_results_attributes_columns_and_keys(assert_kept, scene, assessed, labelled, tmp_path):
     plots = scene.plots.assign(half=np.arange(300) % 2)
     pair = (plots, scene.predictors)
     drawn = sr.synthetic.scenario("focusing", n=80)
@@ -108,8 +125,13 @@ def test_results_attributes_columns_and_keys(assert_kept, scene, assessed, tmp_p
         strata="map",
         zones=gpd.GeoSeries([WEST], crs=32632),
     )
+    sheet = sr.design_sample(assessed, n=30)
     results = {
         "assess": assessed,
+        "tune": sr.tune(*pair, label="biomass", models=["linear"], max_fits=12),
+        "design_sample": sheet,
+        "design_sample(map)": sr.design_sample(scene.class_map, n=30),
+        "verify": sr.verify(assessed, labelled(sheet), label="biomass"),
         "assess(strata)": stratified,
         "load": sr.load(stratified.save(tmp_path / "stratified")),
         "sample_weights": sr.sample_weights(*pair, method="kmm-w", label="biomass"),
@@ -129,24 +151,25 @@ def test_results_attributes_columns_and_keys(assert_kept, scene, assessed, tmp_p
     }
     for name in ("KMM", "KMMW", "KDERatio", "ClassifierRatio", "KLIEP", "RuLSIF", "LHSS"):
         results[name] = getattr(sr, name)().fit(**arrays)
-    lines = [f"the folder has {path.name}" for path in (tmp_path / "stratified").iterdir()]
+    files = [path for path in (tmp_path / "stratified").iterdir() if path.name.split(".")[0] in SHOWN]
+    lines = [f"the folder has {path.name}" for path in files]
     lines += key_lines("result.json", json.loads((tmp_path / "stratified/result.json").read_text("utf-8")))
     for name, result in results.items():
-        estimator = hasattr(result, "fit")  # scikit-learn's own attributes are not ours to keep
-        lines += [line for line in result_lines(name, result) if not (estimator and "_request" in line)]
+        lines += result_lines(name, result)
     assert_kept("results", lines)
 
 
-def test_flags_and_json_keys(assert_kept, scene, saved, tmp_path, capsys):
+def test_flags_and_json_keys(assert_kept, scene, assessed, labelled, saved, tmp_path, capsys):
     lines = []
     for name, command in COMMANDS.items():
         required = [option.flag for option in command.options if option.required]
         lines.append(f"{name} requires ({', '.join(required)})")
         for option in command.options:
-            for flag in filter(None, (option.flag, option.alias)):
-                lines.append(f"{name} --{flag} is a {option.kind} for {option.name} = {option.default}")
+            value = "is a switch" if option.kind.widget == "switch" else f"= {option.default}"
+            lines += [f"{name} --{flag} {value}" for flag in option.spellings or [option.flag]]
             lines += [f"{name} --{option.flag} takes {choice}" for choice in option.choices]
     both = ["--samples", scene.samples, "--predictors", scene.predictors]
+    labelled(sr.design_sample(assessed, n=30)).to_file(tmp_path / "checked.gpkg")
     calls = {
         "assess": [*both, "--label", "cover", "--model", "linear", "--max-refits", 4],
         "weights": both,
@@ -157,6 +180,9 @@ def test_flags_and_json_keys(assert_kept, scene, saved, tmp_path, capsys):
         "folds": both,
         "applicability": both,
         "suggest": ["--results", saved, "--n", 1],
+        "tune": [*both, "--label", "biomass", "--models", "linear", "--max-fits", 12],
+        "sample": ["--map", scene.class_map, "--n", 30],
+        "verify": ["--results", saved, "--checked", tmp_path / "checked.gpkg", "--label", "biomass"],
     }
     for name, arguments in calls.items():
         assert main([name, *map(str, arguments), "--json", "--progress"]) == 0

@@ -16,6 +16,7 @@ import shapely
 from pyproj import CRS
 
 from spatialrisk.arguments import CRSLike, PathLike
+from spatialrisk.declarations.reading import READ_POINTS
 from spatialrisk.errors import InputError
 from spatialrisk.geo.crs import as_crs
 from spatialrisk.geo.shapes import plain_shapes, single_points
@@ -136,6 +137,7 @@ def warn_of_notes(layer: gpd.GeoDataFrame) -> None:
         warnings.warn(note, stacklevel=3)
 
 
+@READ_POINTS.documents
 def read_points(
     path: PathLike,
     *,
@@ -146,12 +148,6 @@ def read_points(
     """Read points or polygons from GeoPackage, Shapefile, GeoJSON, (Geo)Parquet, CSV, xlsx and the like.
 
     What had to be decided in reading is given as warnings, and kept in `attrs["notes"]`.
-
-    Args:
-        path: The file, folder or zip. "file.gpkg|layername=plots" picks a layer or sheet.
-        coords: A plain table's east and north columns, unless they have usual names such as x and y.
-        crs: The CRS, if the file has none.
-        encoding: The encoding of a table or Shapefile that does not state its own, such as "cp1250".
 
     Example:
         >>> pd.DataFrame({"E": [500_100], "N": [5_000_200]}).to_csv("plots.csv", index=False)

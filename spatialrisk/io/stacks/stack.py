@@ -16,6 +16,7 @@ from pyproj import CRS
 from rasterio.windows import Window
 
 from spatialrisk.arguments import CRSLike, RasterLike
+from spatialrisk.declarations.reading import READ_STACK
 from spatialrisk.errors import InputError
 from spatialrisk.geo.crs import fallback_crs
 from spatialrisk.geo.grid import Grid
@@ -250,18 +251,13 @@ def class_tags(band: Band) -> dict[str, str]:
     return {"LAYER_TYPE": "thematic"} | {f"class_{code}": name for code, name in band.classes.items()}
 
 
+@READ_STACK.documents
 def read_stack(
     paths: RasterLike | Sequence[RasterLike], *, categorical: Iterable[str] = (), crs: CRSLike | None = None
 ) -> xr.Dataset:
     """Open one or more rasters lazily, with a variable per band, on the grid of the first.
 
     Nodata is NaN, and scale and offset are applied.
-
-    Args:
-        paths: Files that GDAL opens as rasters, xarray objects or open rasterio datasets. Tiles of one
-            image are joined. Give the tiles of several variables as a list or a pattern for each.
-        categorical: Bands to align by nearest neighbour, as those of whole numbers are; others bilinearly.
-        crs: The CRS of any raster that has none.
 
     Example:
         >>> rain = xr.DataArray(np.ones((2, 3)), {"y": [15, 5], "x": [5, 15, 25]}, name="rain")

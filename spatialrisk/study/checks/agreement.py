@@ -18,10 +18,10 @@ from spatialrisk.risk.design import Design
 from spatialrisk.risk.verdict import CAUTION, UNRELIABLE, Doubt
 from spatialrisk.scans.targets import Target
 from spatialrisk.study.checks import suspects
-from spatialrisk.study.columns.roles import MAPPED, Roles
 from spatialrisk.study.columns.values import is_text, near_miss
 from spatialrisk.study.inputs import Inputs
 from spatialrisk.study.legends.given import Decoder
+from spatialrisk.study.request import MAPPED, Request
 from spatialrisk.study.schema import Schema
 from spatialrisk.weights.base import effective_size
 from spatialrisk.wording import readable
@@ -152,14 +152,14 @@ def doubts_of_data(
     samples: pd.DataFrame,
     target: Target,
     *,
-    roles: Roles,
+    request: Request,
     schema: Schema,
     task: Task,
     y: np.ndarray,
     decoder: Decoder | None,
 ) -> list[Doubt]:
     cells = target.cells
-    label = roles.label if roles.labelled else None
+    label = request.label if request.labelled else None
     given = decoder.column if decoder else None
     stored = [name for name in schema.features if name not in (*schema.axes, given)]
     amounts = [name for name in stored if name not in schema.categorical]

@@ -17,8 +17,8 @@ from spatialrisk.io.tables.column_types import as_numbers_if_all
 from spatialrisk.numerics.matrices import subsample
 from spatialrisk.registry import COLUMNS
 from spatialrisk.scans.extract import values_at
-from spatialrisk.study.columns.roles import MAPPED, Roles
 from spatialrisk.study.inputs import Inputs
+from spatialrisk.study.request import MAPPED, Request
 from spatialrisk.wording import listed, readable
 
 _COMPARED = 200  # samples
@@ -30,10 +30,10 @@ _LEAST_CORRELATION = 0.3
 _STRAYS = {0.25: 0.3, 1.0: 0.05}
 
 
-def _own_values(samples: pd.DataFrame, bands: Sequence[str], roles: Roles) -> dict[str, pd.Series]:
+def _own_values(samples: pd.DataFrame, bands: Sequence[str], request: Request) -> dict[str, pd.Series]:
     """The samples' columns of numbers that are named as bands are."""
     columns = {
-        name: as_numbers_if_all(roles.nodata.in_column(samples[name])) for name in bands if name in samples
+        name: as_numbers_if_all(request.nodata.in_column(samples[name])) for name in bands if name in samples
     }
     return {name: column for name, column in columns.items() if column is not None}
 
@@ -112,11 +112,11 @@ def _check_agreement(samples: gpd.GeoDataFrame, own: dict[str, pd.Series], stack
             )
 
 
-def bands_to_read(inputs: Inputs, roles: Roles, features: Sequence[str]) -> tuple[list[str], list[str]]:
+def bands_to_read(inputs: Inputs, request: Request, features: Sequence[str]) -> tuple[list[str], list[str]]:
     """The features to read from rasters at the samples, and notes. The samples hold the others themselves."""
     # Held-out predictions must not be replaced by a band of the same name.
-    bands = [name for name in features if name != MAPPED and name not in roles.columns().values()]
-    if roles.sample_values == COLUMNS:
+    bands = [name for name in features if name != MAPPED and name not in request.columns().values()]
+    if request.sample_values == COLUMNS:
         if inputs.sample_predictors:
             raise InputError(
                 "sample_predictors= says to read rasters at the samples, and sample_values= to use their "
@@ -133,16 +133,16 @@ def bands_to_read(inputs: Inputs, roles: Roles, features: Sequence[str]) -> tupl
             )
         return bands, []
     if not inputs.predictors:
-        if roles.sample_values:
+        if request.sample_values:
             raise InputError(
                 "sample_values= is rasters, but there are none; give them as sample_predictors=."
             )
         return [], []
-    if roles.sample_values:
+    if request.sample_values:
         return bands, []
 
-    own = _own_values(inputs.samples, bands, roles)
-    if not roles.time:  # then each sample may have the values of its own date
+    own = _own_values(inputs.samples, bands, request)
+    if not request.time:  # then each sample may have the values of its own date
         _check_agreement(inputs.samples, own, inputs.predictors)
     if len(own) < len(bands):
         return bands, []

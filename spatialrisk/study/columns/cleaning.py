@@ -9,19 +9,25 @@ import pandas as pd
 
 from spatialrisk.io.tables.column_types import as_numbers_if_all
 from spatialrisk.registry import REGRESSION
-from spatialrisk.study.columns.roles import Roles
 from spatialrisk.study.columns.values import is_strings, read_text, tidy
+from spatialrisk.study.request import Request
 
 Columns = dict[str, pd.Series]
 
 
-def _tidied(layer: pd.DataFrame, roles: Roles, features: Sequence[str]) -> Iterator[tuple[str, pd.Series]]:
-    measured = {*features, roles.label, roles.predicted}  # a code of 0 is no gap because a band's 0 is one
-    for name in dict.fromkeys([*features, *roles.columns().values()]):
+def _tidied(
+    layer: pd.DataFrame, request: Request, features: Sequence[str]
+) -> Iterator[tuple[str, pd.Series]]:
+    measured = {
+        *features,
+        request.label,
+        request.predicted,
+    }  # a code of 0 is no gap because a band's 0 is one
+    for name in dict.fromkeys([*features, *request.columns().values()]):
         if name in layer:
             column = tidy(layer[name])
-            if name in measured or name in roles.nodata.by_name:
-                column = roles.nodata.in_column(column)
+            if name in measured or name in request.nodata.by_name:
+                column = request.nodata.in_column(column)
             if name in measured and column.dtype == "Int64":  # few learners take whole numbers with gaps
                 column = column.astype(float)
             yield name, column
@@ -32,26 +38,30 @@ def _amounts(column: pd.Series) -> pd.Series:
     return column if numbers is None else numbers
 
 
-def clean_samples(layer: pd.DataFrame, roles: Roles, features: Sequence[str]) -> tuple[Columns, list[str]]:
+def clean_samples(
+    layer: pd.DataFrame, request: Request, features: Sequence[str]
+) -> tuple[Columns, list[str]]:
     """The columns in use, each of its right type, and notes."""
-    cleaned = dict(_tidied(layer, roles, features))
-    unstated = {name: "name the column in categorical=" for name in features if name not in roles.categorical}
-    if roles.labelled and roles.label and not roles.task:
-        unstated[roles.label] = "set task="
-    elif roles.labelled and roles.label and roles.task == REGRESSION:
-        cleaned[roles.label] = _amounts(cleaned[roles.label])
+    cleaned = dict(_tidied(layer, request, features))
+    unstated = {
+        name: "name the column in categorical=" for name in features if name not in request.categorical
+    }
+    if request.labelled and request.label and not request.task:
+        unstated[request.label] = "set task="
+    elif request.labelled and request.label and request.task == REGRESSION:
+        cleaned[request.label] = _amounts(cleaned[request.label])
     notes = []
     for name, fix in unstated.items():
-        if name != roles.predicted:
+        if name != request.predicted:
             cleaned[name], note = read_text(cleaned[name], fix)
             notes.append(note)
     return cleaned, list(filter(None, notes))
 
 
 def clean_target(
-    layer: pd.DataFrame, roles: Roles, features: Sequence[str], amounts: Iterable[str]
+    layer: pd.DataFrame, request: Request, features: Sequence[str], amounts: Iterable[str]
 ) -> Columns:
-    cleaned = dict(_tidied(layer, roles, features))
+    cleaned = dict(_tidied(layer, request, features))
     return cleaned | {name: _amounts(cleaned[name]) for name in amounts}
 
 

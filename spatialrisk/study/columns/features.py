@@ -12,9 +12,9 @@ from spatialrisk.errors import InputError
 from spatialrisk.io.layers.opening import require_columns
 from spatialrisk.io.layers.positions import coordinate_columns
 from spatialrisk.io.tables.dates import is_date
-from spatialrisk.study.columns.roles import MAPPED, Roles
 from spatialrisk.study.columns.values import FEW_LEVELS, folded, is_text, odd_number, tidy
 from spatialrisk.study.inputs import Inputs
+from spatialrisk.study.request import MAPPED, Request
 
 AXES = ("x", "y")
 _IDENTIFIER = re.compile(
@@ -78,10 +78,10 @@ def _check_near_misses(only_samples: Iterable[str], only_target: Iterable[str]) 
             )
 
 
-def _shared_columns(inputs: Inputs, roles: Roles) -> Features:
+def _shared_columns(inputs: Inputs, request: Request) -> Features:
     samples = inputs.samples
     target = pd.DataFrame() if inputs.points is None else inputs.points
-    reserved = {*roles.columns().values(), "geometry", MAPPED}
+    reserved = {*request.columns().values(), "geometry", MAPPED}
     reserved |= coordinate_columns(samples)
     if inputs.points is not None:
         reserved |= coordinate_columns(inputs.points)
@@ -128,15 +128,16 @@ def _stated(inputs: Inputs, stated: list[str], label: str | None) -> Features:
     return Features(names=list(dict.fromkeys(stated)), reason="it was named as a feature", axes=axes)
 
 
-def choose_features(inputs: Inputs, roles: Roles) -> Features:
-    if roles.features is not None:
-        return _stated(inputs, list(roles.features), roles.label)
+def choose_features(inputs: Inputs, request: Request) -> Features:
+    if request.features is not None:
+        return _stated(inputs, list(request.features), request.label)
     if not inputs.predictors:
-        return _shared_columns(inputs, roles)
-    names = [name for name in inputs.predictors.names if name != roles.label]
+        return _shared_columns(inputs, request)
+    names = [name for name in inputs.predictors.names if name != request.label]
     if not names:
         raise InputError(
-            f"The only band is the label, {roles.label!r}; pass predictors, or a finished map as map_raster=."
+            f"The only band is the label, {request.label!r}; pass predictors, or a finished map as "
+            "map_raster=."
         )
-    unused = {name: "it has the label's name" for name in inputs.predictors.names if name == roles.label}
+    unused = {name: "it has the label's name" for name in inputs.predictors.names if name == request.label}
     return Features(names=names, reason="it is a band of the predictors", unused=unused)

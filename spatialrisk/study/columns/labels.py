@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from spatialrisk.errors import InputError
 from spatialrisk.models.encoding import level_name, level_positions
-from spatialrisk.models.fitting import task_of
 from spatialrisk.models.task import Classification, Regression, Task
-from spatialrisk.registry import CLASSIFICATION, METRICS, REGRESSION, TASKS, choice
+from spatialrisk.registry import CLASSIFICATION, REGRESSION
 from spatialrisk.study.columns.features import why_unusable
-from spatialrisk.study.columns.roles import Roles
 from spatialrisk.study.columns.values import FEW_LEVELS, as_numbers, is_text, near_miss
+from spatialrisk.study.request import Request
 
 MOST_CLASSES = 1000
 _LEAST_ROWS = 10
@@ -23,20 +21,6 @@ _LEAST_ROWS = 10
 _BACKGROUND = re.compile(
     r"(pres(ence)?|occ(urrence)?|random)?(backgrounds?|bg|backg|bkg|pseudoabs(ent|ences?)?)(points?)?"
 )
-
-
-def stated_task(task: str | None, model: Any = None) -> str | None:
-    fixed = task_of(model)
-    if task is None:
-        return fixed
-    task = choice(task, TASKS, "task")
-    if fixed not in (None, task):
-        raise InputError(f"task= is {task}, but the model is for {fixed}; change one of them.")
-    return task
-
-
-def task_of_metric(metric: Any) -> str | None:
-    return METRICS[choice(metric, METRICS, "metric")].task if isinstance(metric, str) else None
 
 
 def _infer_task(labels: pd.Series, likely: str | None) -> str:
@@ -110,18 +94,20 @@ def _check_not_background(label: str, classes: list[str], *, is_probability_samp
         )
 
 
-def read_labels(layer: pd.DataFrame, used: np.ndarray, roles: Roles) -> tuple[Task, np.ndarray, list[str]]:
+def read_labels(
+    layer: pd.DataFrame, used: np.ndarray, request: Request
+) -> tuple[Task, np.ndarray, list[str]]:
     """The task, the `used` labels as numbers, and the classes that only unused rows have."""
-    if not (roles.labelled and roles.label):
+    if not (request.labelled and request.label):
         return Regression(), np.zeros(used.sum()), []
-    labels = layer[roles.label]
+    labels = layer[request.label]
     check_not_row_numbers(labels)
-    likely = roles.likely_task or (None if roles.legend is None else CLASSIFICATION)
-    if (roles.task or _infer_task(labels.dropna(), likely)) == REGRESSION:
+    likely = request.likely_task or (None if request.legend is None else CLASSIFICATION)
+    if (request.task or _infer_task(labels.dropna(), likely)) == REGRESSION:
         return Regression(), as_numbers(labels[used], "the samples").to_numpy(), []
     classes = _classes(labels[used])
     _check_not_background(
-        roles.label, list(map(level_name, classes)), is_probability_sample=bool(roles.design)
+        request.label, list(map(level_name, classes)), is_probability_sample=bool(request.design)
     )
     every = np.unique(_plain(labels.dropna()))
     lost = [level_name(label) for label in every[level_positions(every, classes) < 0]]

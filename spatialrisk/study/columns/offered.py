@@ -9,8 +9,8 @@ import pandas as pd
 
 from spatialrisk.io.stacks.stack import Band, Stack
 from spatialrisk.study.columns.features import Features, why_unusable
-from spatialrisk.study.columns.roles import MAPPED, Roles
 from spatialrisk.study.inputs import Inputs
+from spatialrisk.study.request import MAPPED, Request
 
 Decision = tuple[str, str]  # a role, and the reason
 _ROLES = {
@@ -25,7 +25,7 @@ _ROLES = {
 @dataclass(frozen=True, kw_only=True)
 class Offered:
     inputs: Inputs
-    roles: Roles
+    request: Request
     features: Features
     categorical: Collection[str]
     from_rasters: Collection[str]  # the features that were read there at the samples
@@ -33,12 +33,12 @@ class Offered:
     def _feature(self, name: str, why_classes: str) -> Decision:
         if name not in self.categorical:
             return "feature", self.features.reason
-        return "category", "it was named as categorical" if name in self.roles.categorical else why_classes
+        return "category", "it was named as categorical" if name in self.request.categorical else why_classes
 
     def _column(self, layer: pd.DataFrame, name: str, is_samples: bool) -> Decision:
-        for option, column in self.roles.columns().items():
+        for option, column in self.request.columns().items():
             if column == name and (is_samples or option in ("predicted", "time")):
-                if self.roles.design.sheet and _ROLES.get(option) == "design":
+                if self.request.design.sheet and _ROLES.get(option) == "design":
                     return "design", "it holds the design of the sheet"
                 return _ROLES.get(option, option), f"it was named by the option {option.replace('_', ' ')}"
         if name in self.from_rasters:
@@ -47,9 +47,9 @@ class Offered:
             return self._feature(name, "it holds text, or true and false")
         if name in layer.attrs.get("coords", ()):
             return "coordinate", "it locates the rows"
-        if name == self.roles.label:
+        if name == self.request.label:
             return "unused", "it has the label's name"
-        if self.roles.features is not None:
+        if self.request.features is not None:
             return "unused", "it is not among the named features"
         reason = self.features.unused.get(name) or why_unusable(layer[name])
         return "unused", reason or "it is not a predictor of both the samples and the target"

@@ -15,11 +15,11 @@ from spatialrisk.io.layers.opening import coordinates
 from spatialrisk.models.encoding import level_name, level_positions
 from spatialrisk.risk.design import Design, Nonresponse
 from spatialrisk.scans.targets import Target
-from spatialrisk.study.columns.roles import Roles, StatedDesign
 from spatialrisk.study.columns.values import as_numbers
 from spatialrisk.study.design.sheet import ID, STRATUM, TAG, Frame, is_sheet, named_rows, read_sheet
 from spatialrisk.study.legends.pair_tables import hectares_in
 from spatialrisk.study.legends.pairs import read_pairs
+from spatialrisk.study.request import Request, StatedDesign
 from spatialrisk.study.samples import COPY, NO_WEIGHT, OFF_AREA, OFF_RASTER, ON_NODATA, Ledger
 from spatialrisk.wording import readable
 
@@ -84,28 +84,30 @@ def _check_even_weights(samples: pd.DataFrame, weights: str, stated: StatedDesig
         )
 
 
-def with_own_design(roles: Roles, samples: pd.DataFrame) -> Roles:
+def with_own_design(request: Request, samples: pd.DataFrame) -> Request:
     """A sheet from `design_sample` needs no design stated, and no statement takes its frame from it."""
     if not is_sheet(samples):
-        return roles
-    stated = roles.design
-    own = design_of_sheet(samples, roles.time)
+        return request
+    stated = request.design
+    own = design_of_sheet(samples, request.time)
     sheet = own.sheet
     assert sheet is not None
     if not stated or (
         stated.band and not stated.weights
     ):  # the sheet knows the map's strata, and their ground
-        return replace(roles, design=own)
+        return replace(request, design=own)
     if stated.weights == sheet.weights:
         strata = own.strata if stated.strata is None else stated.strata
-        return replace(roles, design=replace(stated, strata=strata, sheet=replace(sheet, is_unstated=False)))
+        return replace(
+            request, design=replace(stated, strata=strata, sheet=replace(sheet, is_unstated=False))
+        )
     if sheet.frame is None:  # the user's own table, as far as anything shows
-        return roles
+        return request
     if not stated.weights:
         _check_even_weights(samples, sheet.weights, stated)
     if stated.simple_random:
-        return replace(roles, design=own)
-    return replace(roles, design=replace(stated, sheet=replace(sheet, inflation=None)))
+        return replace(request, design=own)
+    return replace(request, design=replace(stated, sheet=replace(sheet, inflation=None)))
 
 
 def _no_sample(names: list[str]) -> InputError:

@@ -1,10 +1,10 @@
-"""What the user said that each column is for."""
+"""What the user said of the input: what each column is for, and how to read the files."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +12,9 @@ from spatialrisk.arguments import as_names
 from spatialrisk.errors import InputError
 from spatialrisk.io.layers.opening import is_layer
 from spatialrisk.io.output.destinations import files_named
-from spatialrisk.models.limits import Limits
-from spatialrisk.registry import SAMPLE_VALUES, choice
+from spatialrisk.models.fitting import task_of
+from spatialrisk.models.limits import Limits, read_limits
+from spatialrisk.registry import METRICS, SAMPLE_VALUES, TASKS, choice
 from spatialrisk.study.columns.nodata import Nodata
 from spatialrisk.study.design.sheet import Sheet
 from spatialrisk.units import check_unit
@@ -85,8 +86,30 @@ class StatedDesign:
         return self.areas if is_name else None
 
 
+def _stated_task(task: str | None, model: Any) -> str | None:
+    fixed = task_of(model)
+    if task is None:
+        return fixed
+    task = choice(task, TASKS, "task")
+    if fixed not in (None, task):
+        raise InputError(f"task= is {task}, but the model is for {fixed}; change one of them.")
+    return task
+
+
+def _task_of_metric(metric: Any) -> str | None:
+    return METRICS[choice(metric, METRICS, "metric")].task if isinstance(metric, str) else None
+
+
 @dataclass(frozen=True, kw_only=True)
-class Roles:
+class Request:
+    """A field that has the name of an option holds that option."""
+
+    area: Any = None
+    zones: Any = None
+    map_raster: Any = None
+    training: Any = None
+    coords: Sequence[str] | None = None
+    crs: Any = None
     label: str | None = None
     labelled: bool = True  # if not, the label is only kept from being a feature
     task: str | None = None  # as stated, or as the model fixes it
@@ -109,6 +132,17 @@ class Roles:
     zone_name: str | None = None
     sample_predictors: Any = None
     sample_values: str | None = None
+
+    @classmethod
+    def of(cls, arguments: Mapping[str, Any], **settled: Any) -> Request:
+        """From a verb's `arguments`, except for the fields that the verb has `settled` itself."""
+        stated = {entry.name: arguments[entry.name] for entry in fields(cls) if entry.name in arguments}
+        stated |= settled
+        stated["task"] = _stated_task(stated.get("task"), arguments.get("model"))
+        stated["likely_task"] = _task_of_metric(arguments.get("metric"))
+        stated["limits"] = read_limits(stated.get("limits"))
+        stated["nodata"] = Nodata.read(stated.get("nodata"))
+        return cls(**stated)
 
     def __post_init__(self) -> None:
         """A single name may stand for a list of one."""

@@ -1,0 +1,5 @@
+hill <- terra::rast(volcano, extent = terra::ext(0, 610, 0, 870), crs = "EPSG:2193")
+predictors <- stats::setNames(c(hill, terra::terrain(hill, "slope")), c("height", "slope"))
+cells <- na.omit(as.data.frame(predictors, xy = TRUE))
+cells$carbon <- cells$height / 50 + sin(cells$x / 60)
+plots <- sf::st_as_sf(cells[cells$x %in% c(105, 255, 405), ], coords = c("x", "y"), crs = 2193)

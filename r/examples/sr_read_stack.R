@@ -1,0 +1,1 @@
+sr_read_stack(system.file("ex/elev.tif", package = "terra"))

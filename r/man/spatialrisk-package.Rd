@@ -1,0 +1,19 @@
+\name{spatialrisk-package}
+\alias{spatialrisk-package}
+\alias{spatialrisk}
+\docType{package}
+\title{The real error of a map}
+\description{
+Start with \code{\link{sr_install}}, and then \code{\link{sr_assess}}.
+}
+\section{Results}{
+Most results are lists. \code{print} shows the text in their element \code{summary}, \code{plot} draws them, and
+\code{\link{sr_save}} writes them to disk. \code{as.data.frame} gives their \code{table}, or their \code{layer}
+without its geometry. It stacks the two sides of a split, with the column \code{side}. Layers are \code{sf}
+objects.
+}
+\section{Errors}{
+In every function of the package, bad input raises a condition of class \code{spatialrisk_input_error}, a
+missing engine \code{spatialrisk_engine_error}, and any other failure of the engine
+\code{spatialrisk_python_error}. All inherit from \code{spatialrisk_error}.
+}

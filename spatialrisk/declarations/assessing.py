@@ -1,0 +1,343 @@
+"""The verbs that estimate a model's or a map's error."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from spatialrisk import registry
+from spatialrisk.declarations import kinds, shared
+from spatialrisk.declarations.parts import Command, File, Option, Verb, advanced, saving
+
+_MODEL_NAMES = tuple(registry.MODELS)
+
+ASSESS = Verb(
+    name="assess",
+    title="Assess a map's error",
+    description="Estimate a map's real error, where it is worst, and how far to trust that. Give samples and "
+    "predictors, samples with held-out predictions, or a finished map with reference points.",
+    options=(
+        shared.SAMPLES,
+        shared.LABEL,
+        replace(
+            shared.TARGET,
+            details=f"{shared.TARGET.details} Without it, it is the valid cells of the finished map or the "
+            "inside of the area, with the coordinates and any mapped value as features. A probability "
+            "sample needs none.",
+        ),
+        shared.AREA,
+        Option(
+            "model", kinds.MODEL, "Model to fit (default: forest)", choices=_MODEL_NAMES, manual="models.md"
+        ),
+        Option(
+            "predicted",
+            kinds.COLUMN,
+            "Column of held-out predictions, in place of a model",
+            "For two classes, values between 0 and 1 are the probability of the second in sorted order.",
+        ),
+        Option(
+            "map_raster",
+            kinds.RASTER,
+            "Finished map, in place of a model",
+            "It may be in tiles.",
+            spellings=("map", "map-raster"),
+        ),
+        shared.LEGEND,
+        Option(
+            "strata",
+            kinds.TEXT,
+            "Strata of a probability sample: a column, a raster, or map",
+            'The word "map" stands for the map\'s classes. Samples from `design_sample()` carry their own '
+            "design.",
+            manual="surveys.md",
+        ),
+        *shared.TOTALS,
+        shared.TASK,
+        replace(shared.METHOD, kind=kinds.METHOD),
+        *advanced(
+            Option(
+                "training",
+                kinds.LAYER,
+                "Where a model made elsewhere was trained",
+                "Samples there are left out.",
+            ),
+            *shared.STRUCTURE,
+            shared.TARGET_TIME,
+            Option(
+                "stratum_areas",
+                kinds.PAIRS,
+                "Hectares of each stratum: a column, a=10,b=20, or a two-column table",
+                "It goes with strata that are a column.",
+            ),
+            Option("design_weights", kinds.COLUMN, "Column of design weights (1 / inclusion probability)"),
+            Option(
+                "simple_random",
+                kinds.SWITCH,
+                "The samples are a simple random sample of the target",
+                default=False,
+            ),
+            Option(
+                "threshold_folds",
+                kinds.CHOICE,
+                "Folds behind the applicability threshold",
+                choices=registry.SPLITTERS,
+                default="knndm",
+            ),
+            Option(
+                "compare",
+                kinds.SWITCH,
+                "Give the other methods too",
+                "They are random, spatial and kNNDM cross-validation, which take up to ten more refits, and "
+                "the usual weighting methods, on up to 10,000 rows a side.",
+                default=True,
+                off="Skip the other methods",
+            ),
+        ),
+        *shared.MAPS,
+        shared.PCA,
+        shared.METRIC,
+        shared.LEVEL,
+        shared.MAX_REFITS,
+        *shared.FEATURES,
+        *shared.PLACE,
+        *shared.RUNNING,
+    ),
+    returns="An assessment. Its plot shows each method's interval, and its fields are empty where they do "
+    "not apply.",
+    fields={
+        "estimate, interval": "The `metric` over the target, and its low and high ends.",
+        "naive": "The same figure from random folds, with every sample counted alike.",
+        "verdict, reasons": '"reliable", "caution" or "unreliable", and why. It judges the estimate, not the '
+        "map.",
+        "task, metric, method, level": "The settings that were used.",
+        "estimate_inside": "The estimate within the area of applicability.",
+        "bias, bias_interval": "For amounts, the mean of predicted minus observed over the target.",
+        "r2, r2_interval": "For amounts, R squared over the target.",
+        "confusion": "For classes, shares of the target, with the mapped class in rows and the observed one "
+        "in columns.",
+        "classes": "Each class's `users_accuracy`, `producers_accuracy` and `area_share`, with intervals.",
+        "table": "A row for each method: its `estimate`, `low` and `high`, and the figures of its weights, "
+        "as in `sample_weights()`. The JSON and R have the same by name in `methods`.",
+        "samples": "The samples that were used, with `prediction`, `loss` and `fold` from random folds, "
+        "`weight`, `unit` and `input_row`.",
+        "weights": "Those samples' weights, with mean 1.",
+        "totals": "The mean and total of an amount, or each class's share and area, with intervals and "
+        'beside what the map alone says. It has rows for the whole target ("all") and for each zone.',
+        "zones": "The zones, each with its `estimate`, `low`, `high`, `outside_share`, `n_cells`, "
+        "`n_samples` and totals.",
+        "lcf_auc, lcf": "How clustered the samples are, and the curve behind that score, as in `lcf()`.",
+        "diagnostics": "The figures behind the verdict, such as `ess` (the effective sample size) and "
+        "`outside_share` (the share of the target outside the area of applicability), and each feature's "
+        "`importance`.",
+        "dropped": "How many samples were left out, by cause.",
+        **shared.INPUT_FIELDS,
+    },
+    see_also="`predict()` gives the maps, and `save()` writes them with the report. `suggest_samples()` says "
+    "where to sample next.",
+    r_class="sr_assessment",
+    r_positional=("samples", "target", "label", "model"),
+)
+
+LOAD = Verb(
+    name="load",
+    title="Open an assessment again",
+    description="Open a results folder. It keeps no model, so its maps are the files in that folder.",
+    options=(Option("path", kinds.TEXT, "Results folder", required=True),),
+    returns="The assessment, with the fields of `assess()`.",
+    see_also="`save()` writes the folder.",
+    r_class="sr_assessment",
+    r_positional=("path",),
+)
+
+SELECT_MODELS = Verb(
+    name="select_models",
+    title="Rank models",
+    description="Rank models by their estimated error over the target. They share their folds, and each "
+    "estimate is that of assess.",
+    options=(
+        shared.SAMPLES,
+        shared.LABEL,
+        shared.TARGET,
+        shared.AREA,
+        Option(
+            "candidates",
+            kinds.MODELS,
+            "Models to rank",
+            choices=_MODEL_NAMES,
+            required=True,
+            flags=(
+                Option(
+                    "candidates",
+                    kinds.CHOICES,
+                    "Models to rank",
+                    choices=_MODEL_NAMES,
+                    default=_MODEL_NAMES[:4],
+                    spellings=("candidates", "models"),
+                ),
+            ),
+        ),
+        shared.METHOD,
+        shared.TASK,
+        *shared.STRUCTURE,
+        shared.METRIC,
+        shared.LEVEL,
+        shared.MAX_REFITS,
+        *shared.FEATURES,
+        *shared.PLACE,
+        *shared.RUNNING,
+    ),
+    returns="A table with a row for each candidate, the best first.",
+    fields={
+        "model, rank": "The candidate's name and place.",
+        "estimate, low, high": "Its error over the target, and the ends of the interval.",
+        "naive": "Its error from random folds, with every sample counted alike.",
+        "difference, difference_low, difference_high": "Its estimate minus the best one, with a paired "
+        "interval. If that holds 0, the two cannot be told apart.",
+        "error": "The message of a candidate that failed. It comes last, without figures.",
+        "verdict, reasons": "How far its estimate can be trusted, and why.",
+    },
+    see_also="`assess()` gives the chosen model's report and maps.",
+    r_class="sr_ranking",
+    r_positional=("candidates", "samples", "target", "label"),
+)
+
+TUNE = Verb(
+    name="tune",
+    title="Find the best model",
+    description="Search models, settings and predictors by their error over the target, blend the best, and "
+    "assess and map the winner.",
+    options=(
+        shared.SAMPLES,
+        shared.LABEL,
+        shared.TARGET,
+        shared.AREA,
+        Option(
+            "models",
+            kinds.MODELS,
+            "Models to search, each with several settings (default: all)",
+            "The forest, or else the first, is kept unless the others really gain on it.",
+            choices=_MODEL_NAMES,
+            manual="models.md#tune",
+        ),
+        Option("select_features", kinds.SWITCH, "Also choose among the features", default=False),
+        Option(
+            "max_fits",
+            kinds.INTEGER,
+            "Most fits in all (default: 400, and more to choose features)",
+            "Choosing features takes up to 1,320 more. A smaller budget has fewer folds and candidates, and "
+            "a larger one has more candidates.",
+        ),
+        shared.TASK,
+        *shared.TOTALS,
+        *shared.STRUCTURE,
+        shared.TARGET_TIME,
+        *shared.MAPS,
+        replace(
+            shared.METRIC,
+            details="A blend is fitted to the squared error, or for classes to the Brier score, and must "
+            "gain in this metric too.",
+            choices=tuple(name for name, row in registry.METRICS.items() if not row.score),
+        ),
+        shared.LEVEL,
+        *shared.FEATURES,
+        *shared.PLACE,
+        *shared.RUNNING,
+    ),
+    returns="The winner of the search. Its plot shows the candidates, and saving it writes the winner's maps "
+    "and report.",
+    fields={
+        "winner, shares": "Its name in `table`, and its members' shares.",
+        "model, features": "The winner, unfitted, and its predictors. Both can go to `assess()`.",
+        "gain, gain_interval": "How much better its figure is than the default forest's, with a paired "
+        "interval.",
+        "table": "A row for the winner and each candidate: its `estimate`, its `difference` from the "
+        "winner's with a paired interval, its `share` of the winner, and any `error`.",
+        "importance": "Each predictor's share in moving the map over the target.",
+        "n_fits": "How many fits the search took.",
+        "assessment": "The winner's assessment, which allows for the search.",
+    },
+    r_class="sr_tuning",
+    r_positional=("samples", "target", "label", "models", "select_features"),
+)
+
+_SAVING_RESULTS = (
+    *advanced(
+        Option("maps", kinds.SWITCH, "Write the maps", off="Skip the maps"),
+        Option(
+            "map_names",
+            kinds.CHOICES,
+            "Maps to write (default: all, but with over 30 classes none with a band for each)",
+            choices=registry.MAPS,
+            spellings=("maps",),
+        ),
+        Option("scheduler", kinds.TEXT, "Address of a Dask scheduler to run on"),
+    ),
+    shared.TITLE,
+    *saving(kinds.FOLDER, "Results folder"),
+)
+# QGIS loads the layers in this order, and so shows the last map on top.
+_RESULTS_FILES = {
+    "LOW_MAP": File("low.tif", "low"),
+    "HIGH_MAP": File("high.tif", "high"),
+    "PROBABILITY": File("probability.tif", "probability"),
+    "PLAUSIBLE": File("plausible.tif", "plausible"),
+    "N_PLAUSIBLE": File("n_plausible.tif", "n_plausible"),
+    "PREDICTION": File("prediction.tif", "prediction"),
+    "DISSIMILARITY": File("dissimilarity.tif", "dissimilarity"),
+    "APPLICABILITY": File("applicability.tif", "applicability"),
+    "EXPECTED_ERROR": File("expected_error.tif", "expected_error"),
+    "TARGET_POINTS": File("target.gpkg", "expected_error"),
+    "ZONE_ESTIMATES": File("zones.gpkg", "estimate"),
+    "WEIGHTED_SAMPLES": File("samples.gpkg", "weight"),
+    **shared.REPORT_FILES,
+}
+
+VERBS = (ASSESS, LOAD, SELECT_MODELS, TUNE)
+COMMANDS = (
+    Command(
+        name="demo",
+        title="Demo",
+        description="Assess a biased sample of a real Landsat scene, beside the true error.",
+        options=(shared.SEED, *saving(kinds.FOLDER, "Results folder")),
+    ),
+    Command.of(
+        ASSESS,
+        "assess",
+        adds=_SAVING_RESULTS,
+        guidance=(
+            "<b>Your own plots and predictors:</b> choose the samples, the label and the rasters. A model is "
+            "fitted, and you get its map too.",
+            "<b>A finished map:</b> choose it, and the reference points. If they were drawn by stratum, say "
+            "so under Strata (type map for the map's own classes). If the labels are names and the map has "
+            "codes, give the legend.",
+            "The log gives the estimate and a verdict on how far to trust it. The report opens from the "
+            "Results Viewer.",
+        ),
+        files=_RESULTS_FILES,
+        numbers={**shared.ESTIMATE_NUMBERS, "NAIVE": ("naive",)},
+        words=("verdict",),
+    ),
+    Command.of(
+        SELECT_MODELS,
+        "select",
+        adds=saving(kinds.TABLE_FILE, "Ranking (CSV)"),
+        guidance=(
+            "You get a table, best first. Where the interval of a difference holds 0, the two models cannot "
+            "be told apart. To search settings and blend models too, use Find the best model.",
+        ),
+        style="",
+        words=("best",),
+    ),
+    Command.of(
+        TUNE,
+        "tune",
+        adds=_SAVING_RESULTS,
+        guidance=(
+            "It takes about five times as long as one assessment. The random forest is kept unless others "
+            "really gain on it. You get the winner's maps, and a report that shows every candidate and which "
+            "predictors matter.",
+        ),
+        files=_RESULTS_FILES,
+        numbers={**shared.ESTIMATE_NUMBERS, "NAIVE": ("naive",), "GAIN": ("gain",)},
+        words=("winner", "verdict"),
+    ),
+)
