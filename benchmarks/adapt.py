@@ -24,7 +24,8 @@ from stojanov import DOMAINS, SETS, PapersRidge, Shifted, biased_draw, image_dra
 import spatialrisk as sr
 from spatialrisk.models.encoding import Encoder
 from spatialrisk.models.fitting import named_learner
-from spatialrisk.models.task import Classification, Regression
+from spatialrisk.tasks.classification.task import Classification
+from spatialrisk.tasks.regression.task import Regression
 
 DEVELOPMENT = ("ailerons", "bank8fm", "abalone", "california", "A", "D")  # with the areas not set aside
 AREA_LEARNERS = ("forest", "boosting", "forest", "linear", "forest")

@@ -94,7 +94,7 @@ def with_intervals(results: pd.DataFrame, by: Multipliers) -> pd.DataFrame:
     )
     low, high = ends.T ** (1 / results["power"].to_numpy())
     high = np.where(results["power"] == 1, np.minimum(high, 1), high)
-    return results.assign(low=low, high=high, doubt=np.sqrt(_terms(results).variances(by)[2]))
+    return results.assign(low=low, high=high, extrapolation=np.sqrt(_terms(results).variances(by)[2]))
 
 
 def _off(results: pd.DataFrame) -> pd.Series:
@@ -120,7 +120,7 @@ def with_verdicts(results: pd.DataFrame, narrow: float, wide: float) -> pd.DataF
 
 
 def needed_doubt(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
-    """For each further figure, the least multiplier of the doubt under which its interval would cover."""
+    """For each further figure, the least multiplier of the extrapolation under which it is covered."""
     table = figure_table(before, "without totals")
     shares = ~table["figure"].isin(["bias", "r2"])
     scaled = table[["value", "low", "high", "truth"]].copy()
@@ -131,13 +131,13 @@ def needed_doubt(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
 
     unit = stdtrit(before["size"] - 1, (1 + LEVEL) / 2)[table.index]
     unit = unit * np.where(table["figure"] == "bias", (before["estimate"] / before["truth"])[table.index], 1)
-    used = table["figure"].map(fitted.DOUBT) * before["doubt"][table.index] * unit
+    used = table["figure"].map(fitted.FIGURE_MULTIPLIERS) * before["extrapolation"][table.index] * unit
     sampling = (margin**2 - used**2).clip(lower=0)
-    needed = np.sqrt((miss**2 - sampling).clip(lower=0)) / (after["doubt"][table.index] * unit)
+    needed = np.sqrt((miss**2 - sampling).clip(lower=0)) / (after["extrapolation"][table.index] * unit)
     return table.assign(needed=needed)
 
 
-def fit_doubt(needed: pd.DataFrame) -> dict[str, float]:
+def fit_figure_multipliers(needed: pd.DataFrame) -> dict[str, float]:
     return needed.groupby("figure")["needed"].quantile(LEVEL).round(2).to_dict()
 
 
@@ -153,9 +153,9 @@ def main() -> None:
         results = with_intervals(measured, fit_multipliers(measured[others]))
         left_out.append(with_verdicts(results.loc[own.index], *fit_thresholds(results[others])))
         needed = needed_doubt(before, results)
-        doubt = fit_doubt(needed[needed["area"] != area])
+        multipliers = fit_figure_multipliers(needed[needed["area"] != area])
         needed = needed[needed["area"] == area]
-        covered.append(needed.assign(covered=100.0 * (needed["needed"] <= needed["figure"].map(doubt))))
+        covered.append(needed.assign(covered=100.0 * (needed["needed"] <= needed["figure"].map(multipliers))))
     scored = pd.concat(left_out)
     scored["covered"] = 100.0 * scored["truth"].between(scored["low"], scored["high"])
     scored["half-width"] = 50 * (scored["high"] - scored["low"]) / scored["estimate"]
@@ -171,7 +171,7 @@ def main() -> None:
     narrow, wide = fit_thresholds(results)
     # From the areas that took no part, and so not flattered by the fit.
     misses = _off(scored).groupby(scored["verdict"]).quantile([0.5, 0.9]).round(2)
-    print(f"\nMULTIPLIERS = {multipliers}\nDOUBT = {fit_doubt(needed_doubt(before, results))}")
+    print(f"\nMULTIPLIERS = {multipliers}\nDOUBT = {fit_figure_multipliers(needed_doubt(before, results))}")
     print(f"NARROW = {narrow}\nWIDE = {wide}")
     print(f"TYPICAL_MISS = { {verdict: tuple(misses[verdict].tolist()) for verdict in VERDICTS} }")
 

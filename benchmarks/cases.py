@@ -19,10 +19,12 @@ from learners import LEARNERS, NO_REFIT, model_of
 import spatialrisk as sr
 from spatialrisk.models.fitting import Fitted, make_model
 from spatialrisk.models.rows import Rows
-from spatialrisk.models.task import Classification, Regression, Task
 from spatialrisk.study.inputs import open_inputs
 from spatialrisk.study.request import Request
 from spatialrisk.study.study import Study, read_study
+from spatialrisk.tasks.base import Task
+from spatialrisk.tasks.classification.task import Classification
+from spatialrisk.tasks.regression.task import Regression
 from spatialrisk.validation.heldout import HeldOut, Predictor
 from spatialrisk.validation.plan import MOST_REFITS, plan_folds
 

@@ -11,8 +11,8 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.model_selection import KFold
 
 from spatialrisk.models.fitting import make_model
-from spatialrisk.models.task import Classification
 from spatialrisk.numerics.matrices import subsample
+from spatialrisk.tasks.classification.task import Classification
 from spatialrisk.validation.heldout import HeldOut
 
 BASELINE = "MAPIE"

@@ -22,8 +22,8 @@ from common import each, remembered, show
 from spatialrisk.cells.class_sets import class_columns
 from spatialrisk.cells.error import fit_surfaces
 from spatialrisk.metrics.metric import Metric
-from spatialrisk.models.task import Classification
 from spatialrisk.risk.matched.estimator import MatchedMean
+from spatialrisk.tasks.classification.task import Classification
 from spatialrisk.validation.heldout import HeldOut
 
 OURS = "spatialrisk"

@@ -26,7 +26,7 @@ from sklearn.model_selection import KFold, cross_val_predict
 from spatialrisk.models.fitting import make_model
 from spatialrisk.models.forest import Forest
 from spatialrisk.models.named import forest
-from spatialrisk.models.task import Regression
+from spatialrisk.tasks.regression.task import Regression
 
 
 class Survey(NamedTuple):
@@ -45,7 +45,7 @@ VARIANTS = {
 from spatialrisk.models.forest import Forest
 Forest.grow = lambda *arguments: None
 """,
-    "with scikit-learn's stand-in trees": """
+    "with scikit-learn's surrogate trees": """
 from sklearn.ensemble import ExtraTreesRegressor
 from spatialrisk.models.forest import join_trees
 from spatialrisk.numerics.trees import Trees

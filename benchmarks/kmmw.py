@@ -40,7 +40,7 @@ class DenseCost(sufficient.ConditionalCovariance):
         return fit.cost, pull_back(self.X, self.X, W, self.bandwidth, weighted)
 
 
-class DenseSearch(sufficient.Search):
+class DenseSearch(sufficient.ProjectionSearch):
     """It gets the same starts, steps and stopping rule, which the paper's algorithm lacks."""
 
     def cost_near(self, W: np.ndarray) -> DenseCost:

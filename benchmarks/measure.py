@@ -20,7 +20,6 @@ from spatialrisk.risk.matched.estimator import MatchedEstimate, MatchedMean
 from spatialrisk.totals.estimator import Whole
 from spatialrisk.totals.means import Scale
 from spatialrisk.totals.model_means import Cells, ModelMeans
-from spatialrisk.totals.zones import quantities_of
 from spatialrisk.validation.heldout import HeldOut
 from spatialrisk.validation.plan import RANDOM
 
@@ -122,7 +121,7 @@ def _measure(case: Case, whole: bool) -> dict[str, Any]:
         further = figures.further_figures(study, held, estimate, surfaces, LEVEL, whole)
         return (_of_classes if metric.binary else _of_amounts)(held, further, y) + scores
 
-    mapped = quantities_of(held).of_cells(held.at_cells, len(y))
+    mapped = held.survey.task.quantities(held).of_cells(held.at_cells, len(y))
     means = ModelMeans.fit(held, surfaces, scale=Scale(is_share=metric.binary), level=LEVEL)
     verdict = judge(study, held, estimate, surfaces, metric)
     of_width = [doubt.reason for doubt in rules.doubts_of_width(estimate, study.schema.plane.unit)]
@@ -130,7 +129,7 @@ def _measure(case: Case, whole: bool) -> dict[str, Any]:
         "verdict": verdict.word,
         "other_doubts": [doubt.verdict for doubt in verdict.doubts if doubt.reason not in of_width],
         "figures": rows(Whole(mapped, means(means.expect(Cells.of_target(held)), mapped))),
-        "without totals": rows(None),  # whose intervals rest on `fitted.DOUBT` alone
+        "without totals": rows(None),  # whose intervals rest on `fitted.FIGURE_MULTIPLIERS` alone
         "deciles": _deciles(metric, surfaces.cells["expected_loss"].to_numpy(), true_losses),
     }
 

@@ -20,9 +20,10 @@ from rasterio.windows import Window
 
 import spatialrisk as sr
 from spatialrisk.models.fitting import make_model
-from spatialrisk.models.task import Classification, Regression
 from spatialrisk.numerics.parallel import cores, serial_blas
 from spatialrisk.registry import CLASSIFICATION, REGRESSION
+from spatialrisk.tasks.classification.task import Classification
+from spatialrisk.tasks.regression.task import Regression
 
 BANDS = [f"b{number}" for number in range(10)]
 GRID = Affine(10, 0, 400_000, 0, -10, 5_000_000)

@@ -24,9 +24,8 @@ from spatialrisk.models.encoding import level_name
 from spatialrisk.risk.fitted import MeanMultipliers
 from spatialrisk.risk.matched.estimator import MatchedMean
 from spatialrisk.totals.means import Scale
-from spatialrisk.totals.model_means import Cells, MeanTerms, ModelMeans, witnesses
+from spatialrisk.totals.model_means import Cells, MeanTerms, ModelMeans, effective_units
 from spatialrisk.totals.zone_error import ZoneLoss
-from spatialrisk.totals.zones import quantities_of
 
 LEVEL = 0.9
 _SIDES = {"whole": 1, "3 × 3": 3, "12 × 12": 12}  # of the grids of zones that the constants are fitted on
@@ -60,7 +59,7 @@ def _terms(case: Case) -> tuple[pd.DataFrame, pd.DataFrame]:
         drawn = at[:_ZONE_CELLS] if kind != "whole" else at
         cells = Cells.of(surfaces.at, study.cells[drawn], held.at_cells[drawn])
         value, terms = model.measure(
-            model.expect(cells), quantities_of(held).of_cells(held.at_cells[at], len(at))
+            model.expect(cells), held.survey.task.quantities(held).of_cells(held.at_cells[at], len(at))
         )
         facts = {"area": truth.area, "kind": kind, "binary": metric.binary}
         figures = {"value": value / unit, "truth": values[at].mean(axis=0) / unit, "weight": 1 / len(value)}
@@ -70,7 +69,7 @@ def _terms(case: Case) -> tuple[pd.DataFrame, pd.DataFrame]:
             whole=estimate.mean,
             low=estimate.interval[0],
             high=estimate.interval[1],
-            witnesses=witnesses(cells.nearest_units(study)),
+            effective_units=effective_units(cells.nearest_units(study)),
             part=len(at) / len(y),
             n_cells=len(drawn),
             binary=metric.binary,

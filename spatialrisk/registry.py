@@ -1,4 +1,4 @@
-"""The methods, metrics and models that every front end offers, a row each.
+"""The tasks, methods, metrics and models that every front end offers, a row each.
 
 A row names its code by a path under `spatialrisk`, so that `--help` imports nothing heavy.
 """
@@ -12,7 +12,14 @@ from typing import Any
 
 from spatialrisk.errors import InputError
 
-REGRESSION, CLASSIFICATION = TASKS = ("regression", "classification")
+REGRESSION = "regression"
+CLASSIFICATION = "classification"
+
+
+@dataclass(frozen=True)
+class TaskRow:
+    task: str  # a subclass of `Task`
+    default_metric: str
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,10 @@ class ModelRow:
     takes_weights: bool = True
 
 
+TASKS = {
+    REGRESSION: TaskRow("tasks.regression.task.Regression", default_metric="rmse"),
+    CLASSIFICATION: TaskRow("tasks.classification.task.Classification", default_metric="error_rate"),
+}
 METHODS = {
     # Where only weights are asked for, there are no losses to match on, and `auto` is KMM.
     "auto": MethodRow("matched losses (recommended)", "weights.kmm.KMM", uses_losses=True),
@@ -96,6 +107,7 @@ MAPS = (
     "dissimilarity",
     "applicability",
 )
+MOST_CLASSES = 1000
 PER_CLASS = ("probability", "plausible")  # the maps with a band for each class
 MOST_CLASS_BANDS = 30  # with more classes, those are written only when they are asked for
 WHOLE = "all"  # the zone that is the whole target

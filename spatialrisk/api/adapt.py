@@ -38,7 +38,7 @@ from spatialrisk.results.base import plot_points
 from spatialrisk.results.report.notebook import Summarised
 from spatialrisk.results.report.words import weighting_summary
 from spatialrisk.scans.targets import Target
-from spatialrisk.scans.writer import Mapper, Output, map_layer, save_maps
+from spatialrisk.scans.writer import Mapper, map_layer, save_maps
 from spatialrisk.study.inputs import open_inputs
 from spatialrisk.study.request import Request
 from spatialrisk.study.schema import Schema
@@ -132,7 +132,7 @@ def adapt(
         adapted.fit(study.X, labels, X_target=study.X_target)
     mapper = Mapper(
         measure=partial(_predict, study.schema, study.encoder, Fitted(adapted, study.task)),
-        outputs={"prediction": Output.of_predictions(study.task, study.colours)},
+        outputs={"prediction": study.task.prediction_map(study.colours)},
         width=study.width,
     )
     facts = weighting_facts(study, method, adapted.weighter_)

@@ -116,7 +116,7 @@ class GroupLCF(Summarised):
 
 
 @dataclass(frozen=True)
-class Scorer:
+class PatternScorer:
     """Scores sets of points that share a CRS and, if one was given, a window."""
 
     plane: Plane
@@ -194,7 +194,7 @@ def on_ground(
     crs: CRSLike | None,
     encoding: str | None,
     **options: Any,
-) -> tuple[list[np.ndarray], Scorer]:
+) -> tuple[list[np.ndarray], PatternScorer]:
     """Each layer's coordinates in the first one's CRS, and a scorer for them."""
     if isinstance(window, np.ndarray | list | tuple):
         box = _box(window, 2)
@@ -207,7 +207,7 @@ def on_ground(
     if outline is not None:
         warn_of_notes(outline)
         shape = outline_of(outline, fallback, common, what="the window")
-    return sets, Scorer(plane=Plane.around(common, sets[0]), window=shape, options=options)
+    return sets, PatternScorer(plane=Plane.around(common, sets[0]), window=shape, options=options)
 
 
 def _in_space(
@@ -216,7 +216,7 @@ def _in_space(
     standardize: bool,
     window: WindowLike | None,
     **options: Any,
-) -> tuple[list[np.ndarray], Scorer]:
+) -> tuple[list[np.ndarray], PatternScorer]:
     for name, layer in layers.items():
         require_columns(layer, features, name, "features")
     sets = [as_matrix(layer[features], name.capitalize()) for name, layer in layers.items()]
@@ -225,7 +225,7 @@ def _in_space(
         spread = np.where(np.ptp(both, axis=0) > 0, both.std(axis=0), 1)
         sets = [(one - both.mean(axis=0)) / spread for one in sets]
     box = None if window is None else _box(window, len(features))
-    return sets, Scorer(plane=Plane(None, None), window=box, options=options)
+    return sets, PatternScorer(plane=Plane(None, None), window=box, options=options)
 
 
 def _is_xy(source: PointsLike) -> bool:
@@ -241,7 +241,7 @@ def _of_arrays(given: dict[str, PointsLike], window: WindowLike | None, **option
     else:
         shape = _box(window, 2)
     sets = [as_matrix(source, name.capitalize()) for name, source in given.items()]
-    scorer = Scorer(plane=Plane(None, None), window=shape, options=options)
+    scorer = PatternScorer(plane=Plane(None, None), window=shape, options=options)
     return scorer(*sets)
 
 

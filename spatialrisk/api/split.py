@@ -14,7 +14,7 @@ import pandas as pd
 import shapely
 from numpy.typing import ArrayLike
 
-from spatialrisk.api.lcf import Scorer, WindowLike, on_ground
+from spatialrisk.api.lcf import PatternScorer, WindowLike, on_ground
 from spatialrisk.arguments import AreaLike, CRSLike, LayerLike, PathLike, as_names
 from spatialrisk.colours import BLUE, ORANGE
 from spatialrisk.declarations.patterns import SPLIT_BY_CLUSTERING, SPLIT_BY_REGION, SPLIT_BY_TIME
@@ -136,7 +136,7 @@ def _cut(
 
 def _auc(side: gpd.GeoDataFrame, window: shapely.Geometry | None = None) -> float | None:
     xy = coordinates(side)
-    scorer = Scorer(plane=Plane.around(side.crs, xy), window=window, options={})
+    scorer = PatternScorer(plane=Plane.around(side.crs, xy), window=window, options={})
     placed = np.isfinite(xy).all(axis=1)
     try:
         return scorer(np.unique(xy[placed], axis=0)).auc

@@ -35,7 +35,7 @@ from spatialrisk.study.inputs import open_inputs, with_label
 from spatialrisk.study.request import Request
 from spatialrisk.study.study import read_study
 from spatialrisk.tuning.candidates import DEFAULT, plan_budget, read_models
-from spatialrisk.tuning.scorer import Scorer
+from spatialrisk.tuning.scorer import CandidateScorer
 from spatialrisk.tuning.search import choose, try_candidates, winning_model
 from spatialrisk.tuning.selection import Selection, choose_features, passes
 from spatialrisk.validation.heldout import Predictor
@@ -106,7 +106,7 @@ def tune(
     progress("Making folds", 0)
     folds = plan_folds(study, budget=budget.refits)
     default = Predictor(DEFAULT, parallel=parallel, progress=progress).hold_out(study, folds)
-    scorer = Scorer.of(default, estimator.mean(default, measure.losses(default)))
+    scorer = CandidateScorer.of(default, estimator.mean(default, measure.losses(default)))
     selection = Selection(features=None, splits=default.splits)
     if select_features:
         selection = choose_features(scorer, parallel=parallel, progress=progress)

@@ -15,7 +15,6 @@ from spatialrisk.declarations.sampling import VERIFY
 from spatialrisk.errors import InputError
 from spatialrisk.io.output.layers import with_columns
 from spatialrisk.metrics.metric import Metric, loss_of_figure
-from spatialrisk.models.task import Predictions
 from spatialrisk.registry import METRICS
 from spatialrisk.results import lookup
 from spatialrisk.results.assessment import Assessment, load
@@ -25,10 +24,11 @@ from spatialrisk.risk import verdict as rules
 from spatialrisk.risk.figures import breakdown
 from spatialrisk.sampling.frames import guide_of
 from spatialrisk.study.inputs import with_label
+from spatialrisk.tasks.predictions import Predictions
 from spatialrisk.totals.means import Scale
 from spatialrisk.totals.table import by_zone
 from spatialrisk.verification.checked import Checked, CheckedMap, read_checked
-from spatialrisk.verification.joining import Evidence, Figure, join_losses, loss_evidence
+from spatialrisk.verification.joining import Evidence, MeanLoss, join_losses, loss_evidence
 from spatialrisk.verification.totals import UpdatedTotals, update_totals
 from spatialrisk.version import __version__
 from spatialrisk.weights.base import effective_size
@@ -69,6 +69,7 @@ def verify(
     checked, label = with_label(checked, label, encoding)
     known = CheckedMap(
         cells=first.cells,
+        task=first.task,
         classes=first.facts.class_names,
         hectares=first.facts.hectares,
         n_cells=first.facts.target_size,
@@ -85,7 +86,7 @@ def verify(
     metric = Metric.named(first.metric)
     losses = metric.loss(sample.y, Predictions(sample.predicted))
     ends = sorted(loss_of_figure(end, metric.name) for end in first.interval)
-    before = Figure(loss_of_figure(first.estimate, metric.name), *ends)
+    before = MeanLoss(loss_of_figure(first.estimate, metric.name), *ends)
     own, for_target = _evidence(first, sample, losses, metric)
     joined, conflict = join_losses(before, for_target, cover=sample.design.cover, level=first.level)
     totals = update_totals(first, sample, _scale(first, sample), distrusted=conflict)
@@ -174,7 +175,7 @@ def _evidence(
     return for_target if sample.design.cover == 1 else evidence(None), for_target
 
 
-def _table(first: Record, metric: Metric, sample: Checked, figures: dict[str, Figure]) -> pd.DataFrame:
+def _table(first: Record, metric: Metric, sample: Checked, figures: dict[str, MeanLoss]) -> pd.DataFrame:
     rows = {
         name: [metric.figure(figure.mean), *metric.interval((figure.low, figure.high))]
         for name, figure in figures.items()
@@ -212,7 +213,7 @@ def _judge(
     first: Record,
     sample: Checked,
     suspects: list[rules.Doubt],
-    joined: Figure,
+    joined: MeanLoss,
     metric: Metric,
     comparison: rules.Doubt,
 ) -> rules.Verdict:
@@ -239,7 +240,12 @@ def _notes(first: Record, sample: Checked, contradicted: bool) -> list[str]:
 
 
 def _zones(
-    first: Record, metric: Metric, before: Figure, joined: Figure, totals: pd.DataFrame, contradicted: bool
+    first: Record,
+    metric: Metric,
+    before: MeanLoss,
+    joined: MeanLoss,
+    totals: pd.DataFrame,
+    contradicted: bool,
 ) -> gpd.GeoDataFrame | None:
     """Each zone's error moves as the whole target's did, and is no surer than that."""
     if first.zones is None:
@@ -274,7 +280,12 @@ def _checked_table(first: Record, sample: Checked, losses: np.ndarray) -> gpd.Ge
 
 
 def _further_figures(
-    first: Record, sample: Checked, totals: UpdatedTotals, before: Figure, joined: Figure, contradicted: bool
+    first: Record,
+    sample: Checked,
+    totals: UpdatedTotals,
+    before: MeanLoss,
+    joined: MeanLoss,
+    contradicted: bool,
 ) -> dict[str, Any]:
     """So that none of them disagrees with the joined figures."""
     value, low, high = totals.whole

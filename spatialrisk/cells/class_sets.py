@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from spatialrisk.models.task import Predictions
 from spatialrisk.numerics.quantiles import weighted_quantile
 from spatialrisk.risk.figures.class_model import ClassFit, ClassModel
-from spatialrisk.validation.descriptors import StandIns, View
+from spatialrisk.tasks.predictions import Predictions
+from spatialrisk.validation.descriptors import Surrogates, View
 
-_CAUTION = 1.5  # standard errors of doubt about the log of the error rate, which the sets allow for
+_CAUTION = 1.5  # the sets allow for an error rate that is higher by this many `Terms.extrapolation`
 
 
 def class_columns(kind: str, names: list[str]) -> list[str]:
@@ -37,9 +37,9 @@ class ClassSets:
     threshold: float  # a class at least this probable is plausible
 
     def __call__(
-        self, stand_ins: StandIns, view: View, predicted: Predictions, error_rate: np.ndarray
+        self, surrogates: Surrogates, view: View, predicted: Predictions, error_rate: np.ndarray
     ) -> pd.DataFrame:
-        probabilities = self.model(stand_ins.labels.guesses(view), predicted, error_rate)
+        probabilities = self.model(surrogates.predict(view), predicted, error_rate)
         plausible = _claims(probabilities, predicted.values) >= self.threshold
         parts = [
             pd.DataFrame(probabilities, columns=class_columns("probability", self.names)),
@@ -50,13 +50,13 @@ class ClassSets:
 
 
 def fit_sets(
-    classes: ClassFit, mapped: np.ndarray, *, names: list[str], level: float, doubt: float
+    classes: ClassFit, mapped: np.ndarray, *, names: list[str], level: float, extrapolation: float
 ) -> ClassSets:
     """The smallest sets that leave out no more of the target's probability than `level` allows.
 
     `mapped` is the prediction at the sampled cells. One threshold for all cells gives the least mean size.
     """
-    missed = (1 - level) * np.exp(-_CAUTION * doubt)
+    missed = (1 - level) * np.exp(-_CAUTION * extrapolation)
     claims = _claims(classes.at_cells, mapped)
     threshold = weighted_quantile(claims.ravel(), classes.at_cells.ravel(), missed)
     # Cells that tie with the threshold must not fall to either side by rounding.

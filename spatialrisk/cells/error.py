@@ -3,24 +3,23 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
 
 from spatialrisk.cells.applicability import ApplicabilityModel
-from spatialrisk.cells.class_sets import ClassSets, fit_sets
-from spatialrisk.cells.intervals import CellIntervals, fit_intervals
 from spatialrisk.metrics.metric import Metric
 from spatialrisk.models.encoding import Encoder
-from spatialrisk.models.limits import Limits, plain_limits
+from spatialrisk.models.limits import Limits
 from spatialrisk.models.rows import Rows
-from spatialrisk.models.task import Classification, Predictions
 from spatialrisk.risk.estimate import Estimate
-from spatialrisk.risk.figures.class_model import ClassFit, fit_classes
+from spatialrisk.risk.figures.class_model import ClassFit
 from spatialrisk.risk.matched.estimator import MatchedEstimate, MatchedMean
 from spatialrisk.risk.matched.local_loss import LocalLoss
 from spatialrisk.risk.matched.loss_model import LossModel
-from spatialrisk.validation.descriptors import StandIns, View
+from spatialrisk.tasks.predictions import Predictions
+from spatialrisk.validation.descriptors import Surrogates, View
 from spatialrisk.validation.heldout import HeldOut
 from spatialrisk.validation.plan import NamedFolds, named_folds
 
@@ -36,26 +35,48 @@ class ExpectedLoss:
         return self.model.expected(descriptors.assign(local_loss=self.local_loss(view, X)))
 
 
+class Uncertainty(Protocol):
+    """Each cell's interval, or its set of plausible classes."""
+
+    @property
+    def level(self) -> float: ...
+
+    def __call__(
+        self, surrogates: Surrogates, view: View, predicted: Predictions, standard_loss: np.ndarray, /
+    ) -> pd.DataFrame: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class Calibration:
+    """What a task fits its `Uncertainty` on."""
+
+    standard: MatchedEstimate  # of the task's default metric, with the rows' shares of the target
+    loss_model: LossModel  # of that metric, scaled to the estimate that is reported
+    extrapolation: float  # see `Terms.extrapolation`
+    level: float
+    limits: Limits | None  # as the user stated them
+
+
 @dataclass(frozen=True, kw_only=True)
 class ErrorSurface:
     """Holds all that it needs, and no more, since it is sent to the workers of a cluster."""
 
     encoder: Encoder
-    stand_ins: StandIns
+    surrogates: Surrogates
     loss: ExpectedLoss  # the metric's
     standard_loss: ExpectedLoss  # the squared error, or the chance of a wrong class
-    uncertainty: CellIntervals | ClassSets | None  # None where the cells have no prediction
+    uncertainty: Uncertainty | None  # None where the cells have no prediction
     applicability: ApplicabilityModel
     one_search: bool  # the applicability and the descriptors measure to the same rows
     metric: Metric
 
     def __call__(self, rows: Rows, predicted: Predictions | None) -> pd.DataFrame:
         X = self.encoder.transform(rows.features)
-        return self.table(rows, X, self.stand_ins.view(rows, X), predicted)
+        return self.table(rows, X, self.surrogates.view(rows, X), predicted)
 
     def table(self, rows: Rows, X: np.ndarray, view: View, predicted: Predictions | None) -> pd.DataFrame:
-        """The same, given the rows' standardised features and the stand-ins' view of them."""
-        descriptors = self.stand_ins.describe(view, predicted)
+        """The same, given the rows' standardised features and the surrogates' view of them."""
+        descriptors = self.surrogates.describe(view, predicted)
         loss = self.loss(descriptors, view, X)
         distance = descriptors["feature_distance"].to_numpy() if self.one_search else None
         parts = [
@@ -66,7 +87,7 @@ class ErrorSurface:
             parts.insert(0, pd.DataFrame({"prediction": predicted.values}))
         if predicted is not None and self.uncertainty:
             standard = loss if self.standard_loss is self.loss else self.standard_loss(descriptors, view, X)
-            parts.append(self.uncertainty(self.stand_ins, view, predicted, standard))
+            parts.append(self.uncertainty(self.surrogates, view, predicted, standard))
         return pd.concat(parts, axis=1)
 
 
@@ -89,30 +110,6 @@ def _by_feature(encoder: Encoder, importances: np.ndarray) -> dict[str, float]:
     """A category's importance is that of its levels together."""
     squares = pd.Series(importances**2).groupby(np.array(encoder.owners_), sort=False).mean()
     return {str(name): float(np.sqrt(square)) for name, square in squares.items()}
-
-
-def _fit_uncertainty(
-    held: HeldOut,
-    standard: MatchedEstimate,
-    classes: ClassFit | None,
-    *,
-    level: float,
-    limits: Limits | None,
-    doubt: float,
-) -> CellIntervals | ClassSets | None:
-    if held.at_cells is None:
-        return None
-    survey = held.survey
-    if classes and isinstance(survey.task, Classification):
-        return fit_sets(classes, held.at_cells.values, names=survey.task.names, level=level, doubt=doubt)
-    return fit_intervals(
-        held,
-        squared_error=standard.model.expected(standard.pooled),
-        shares=standard.shares,
-        blocks=standard.blocks,
-        level=level,
-        limits=limits or plain_limits(survey.y, survey.units),
-    )
 
 
 def fit_surfaces(
@@ -140,17 +137,22 @@ def fit_surfaces(
         standard = MatchedMean(level=level, metric=default).mean(held, default.losses(held))
         standard_loss = ExpectedLoss(standard.local_loss, standard.model)
     weighted = standard
-    doubt = standard.terms.doubt
+    extrapolation = standard.terms.extrapolation
     if estimate.method == "design":  # the samples speak for the target as the design weighs them
         weighted = replace(standard, shares=estimate.weights[standard.pooled.index])
-        doubt = 0.0
-    classes = None
-    if isinstance(survey.task, Classification):
-        classes = fit_classes(held, weighted, at_cells=standard_loss.model.expected(standard.cells))
+        extrapolation = 0.0
+    calibration = Calibration(
+        standard=weighted,
+        loss_model=standard_loss.model,
+        extrapolation=extrapolation,
+        level=level,
+        limits=limits,
+    )
+    uncertainty, classes = survey.task.fit_cells(held, calibration)
 
-    stand_ins = held.pool.cell_view.stand_ins
-    importance = _by_feature(survey.encoder, stand_ins.importances)
-    folds = named_folds(threshold_folds, survey, stand_ins.importances)
+    surrogates = held.pool.cell_view.surrogates
+    importance = _by_feature(survey.encoder, surrogates.importances)
+    folds = named_folds(threshold_folds, survey, surrogates.importances)
     applicability = ApplicabilityModel(
         survey.samples.features,
         categorical=survey.encoder.categorical,
@@ -160,19 +162,12 @@ def fit_surfaces(
     )
     surface = ErrorSurface(
         encoder=survey.encoder,
-        stand_ins=stand_ins,
+        surrogates=surrogates,
         loss=loss,
         standard_loss=standard_loss,
-        uncertainty=_fit_uncertainty(
-            held,
-            replace(weighted, model=standard_loss.model),
-            classes,
-            level=level,
-            limits=limits,
-            doubt=doubt,
-        ),
+        uncertainty=uncertainty,
         applicability=applicability,
-        one_search=np.array_equal(applicability.rows, stand_ins.space),
+        one_search=np.array_equal(applicability.rows, surrogates.space),
         metric=metric,
     )
     return Surfaces(

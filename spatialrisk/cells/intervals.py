@@ -1,7 +1,7 @@
 """An interval for the true amount at any cell.
 
 Each end is a quantile regression of the held-out residuals, in units of their expected error. So an
-interval leans toward where the stand-ins say that the model is off, and is lopsided where the errors are.
+interval leans toward where the surrogates say that the model is off, and is lopsided where the errors are.
 """
 
 from __future__ import annotations
@@ -11,12 +11,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from spatialrisk.cells.disagreement import opinions_at, pooled_opinions, trend_residuals
+from spatialrisk.cells.disagreement import pooled_regressors, regressors_at, trend_residuals
 from spatialrisk.models.limits import Limits
-from spatialrisk.models.task import Predictions
 from spatialrisk.numerics.matrices import subsample
 from spatialrisk.numerics.quantiles import quantile_regression, weighted_quantile
-from spatialrisk.validation.descriptors import Columns, StandIns, View
+from spatialrisk.tasks.predictions import Predictions
+from spatialrisk.validation.descriptors import Columns, Surrogates, View
 from spatialrisk.validation.heldout import HeldOut
 from spatialrisk.weights.base import effective_size
 
@@ -24,7 +24,7 @@ _MOST_ROWS = 50_000
 _PRIOR_SAMPLES = 4  # the ridge weighs as much as this many samples without a slope
 _SMOOTHING = 0.15
 _POWER = 0.85  # of the expected error: part of its variation between cells is noise
-_FARTHEST = 9  # expected errors: a stand-in that is farther off than this says no more
+_FARTHEST = 9  # expected errors: a surrogate that is farther off than this says no more
 # A fitted quantile q covers about (q − ½)·d/n too little of new data (Bai et al. 2021). This is d.
 _DEGREES_OF_FREEDOM = 3.5
 _TAIL_SCALE = 0.7  # of Laplace's distribution with a variance of 1
@@ -63,16 +63,16 @@ class _End:
     coefficients: np.ndarray  # the intercept first
 
     def terms(
-        self, opinions: Columns, centre: np.ndarray, error: np.ndarray, shared: list[np.ndarray]
+        self, regressors: Columns, centre: np.ndarray, error: np.ndarray, shared: list[np.ndarray]
     ) -> list[np.ndarray]:
-        values = [values for name, values in opinions.items() if name != self.ignored]
+        values = [values for name, values in regressors.items() if name != self.ignored]
         gaps = [(value - centre) / error for value in (*values, self.label_quantile)]
         return [*(gap.clip(-_FARTHEST, _FARTHEST) for gap in gaps), *shared]
 
     def __call__(
-        self, opinions: Columns, centre: np.ndarray, error: np.ndarray, shared: list[np.ndarray]
+        self, regressors: Columns, centre: np.ndarray, error: np.ndarray, shared: list[np.ndarray]
     ) -> np.ndarray:
-        terms = self.terms(opinions, centre, error, shared)
+        terms = self.terms(regressors, centre, error, shared)
         intercept, *slopes = self.coefficients
         # Not a matrix product, whose rounding would depend on the rows that come together.
         return centre + error * sum((b * term for b, term in zip(slopes, terms, strict=True)), intercept)
@@ -91,13 +91,13 @@ class CellIntervals:
         return self.basis.limits
 
     def __call__(
-        self, stand_ins: StandIns, view: View, predicted: Predictions, squared_error: np.ndarray
+        self, surrogates: Surrogates, view: View, predicted: Predictions, squared_error: np.ndarray
     ) -> pd.DataFrame:
         """Each holds the prediction, unless that is itself beyond the limits."""
         centre = self.basis.centre(predicted.values)
         error = self.basis.error(squared_error)
-        opinions = opinions_at(stand_ins, view, self.trend_residuals)
-        known = (opinions, centre, error, self.basis.shared_terms(centre, error))
+        regressors = regressors_at(surrogates, view, self.trend_residuals)
+        known = (regressors, centre, error, self.basis.shared_terms(centre, error))
         low = self.low(*known).clip(self.limits.low, centre)
         high = self.high(*known).clip(centre, self.limits.high)
         return pd.DataFrame({"low": low, "high": high})
@@ -155,8 +155,8 @@ def fit_intervals(
         typical_error=float(np.sqrt(shares @ error**2)),
         ranked=np.quantile(centre, (_RANKS + 1) / 2),
     )
-    opinions = {name: values[positions] for name, values in pooled_opinions(held).items()}
-    known = (opinions, centre, error, basis.shared_terms(centre, error))
+    regressors = {name: values[positions] for name, values in pooled_regressors(held).items()}
+    known = (regressors, centre, error, basis.shared_terms(centre, error))
     scores = residuals / error
     size = _independent_size(scores, shares, units=survey.units[held.samples[rows]], blocks=blocks)
 
@@ -173,7 +173,7 @@ def fit_intervals(
     return CellIntervals(
         level=level,
         basis=basis,
-        trend_residuals=trend_residuals(survey, held.pool.cell_view.stand_ins),
+        trend_residuals=trend_residuals(survey, held.pool.cell_view.surrogates),
         low=fit_end((1 - level) / 2, ignored="highest"),
         high=fit_end((1 + level) / 2, ignored="lowest"),
     )

@@ -7,19 +7,18 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from spatialrisk.cells.class_sets import ClassSets
 from spatialrisk.cells.error import ErrorSurface
 from spatialrisk.colours import BLUE, ORANGE
 from spatialrisk.io.output.maps import BandFormat
 from spatialrisk.io.output.palettes import Swatch
 from spatialrisk.models.fitting import Fitted, is_thread_safe
 from spatialrisk.models.rows import Rows
-from spatialrisk.models.task import Predictions
 from spatialrisk.registry import mapped_metric
 from spatialrisk.scans.writer import Output
 from spatialrisk.study.legends.given import Decoder
 from spatialrisk.study.schema import Schema
 from spatialrisk.study.study import Study
+from spatialrisk.tasks.predictions import Predictions
 from spatialrisk.validation.heldout import HeldOut
 
 # Without names, which would make terra read the map as a factor and no longer as 0 and 1.
@@ -28,7 +27,7 @@ APPLICABILITY = {"dissimilarity": Output(), "applicability": Output(_INSIDE)}
 
 
 @dataclass(frozen=True)
-class Source:
+class PredictionSource:
     """Where the predictions at any cells come from: the fitted model, a column of theirs, or nowhere."""
 
     schema: Schema
@@ -36,7 +35,7 @@ class Source:
     decoder: Decoder | None
 
     @classmethod
-    def of(cls, study: Study, held: HeldOut) -> Source:
+    def of(cls, study: Study, held: HeldOut) -> PredictionSource:
         return cls(study.schema, held.final, decoder=None if held.at_cells is None else study.decoder)
 
     @property
@@ -52,20 +51,9 @@ class Source:
 
 def map_outputs(study: Study, surface: ErrorSurface) -> dict[str, Output]:
     """Every map that `surface` can fill."""
-    outputs = {}
-    uncertainty = surface.uncertainty
-    if uncertainty:
-        outputs["prediction"] = Output.of_predictions(study.task, study.colours)
-    outputs["expected_error"] = Output(BandFormat(tags={"metric": mapped_metric(surface.metric.name)}))
-    outputs |= APPLICABILITY
-    if uncertainty is None:
+    error = Output(BandFormat(tags={"metric": mapped_metric(surface.metric.name)}))
+    outputs = {"expected_error": error, **APPLICABILITY}
+    if surface.uncertainty is None:
         return outputs
-    tags = {"level": f"{uncertainty.level:g}"}
-    if not isinstance(uncertainty, ClassSets):
-        return outputs | dict.fromkeys(("low", "high"), Output(BandFormat(tags=tags)))
-    bands = tuple(uncertainty.names)
-    return outputs | {
-        "probability": Output(BandFormat(bands=bands)),
-        "plausible": Output(BandFormat("uint8", nodata=255, tags=tags, bands=bands)),
-        "n_plausible": Output(BandFormat("int16", nodata=-1, tags=tags)),
-    }
+    prediction = study.task.prediction_map(study.colours)
+    return {"prediction": prediction, **outputs, **study.task.uncertainty_maps(surface.uncertainty.level)}

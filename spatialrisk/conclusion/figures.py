@@ -7,13 +7,8 @@ from typing import Any
 import numpy as np
 
 from spatialrisk.cells.error import Surfaces
-from spatialrisk.metrics.losses import squared_error, zero_one
 from spatialrisk.metrics.metric import Metric
-from spatialrisk.models.task import Classification
 from spatialrisk.risk.estimate import Estimate, naive_mean
-from spatialrisk.risk.figures import breakdown
-from spatialrisk.risk.figures.bias import Figure, estimate_bias, estimate_r2
-from spatialrisk.risk.figures.class_model import joint_shares
 from spatialrisk.risk.figures.margins import Margins
 from spatialrisk.risk.figures.scoring import as_scored, score_rows
 from spatialrisk.risk.matched.estimator import MatchedEstimate
@@ -34,7 +29,7 @@ def margins_of(
         estimate=standard if isinstance(estimate, MatchedEstimate) else estimate,
         level=level,
         blocks=standard.blocks,
-        doubt=standard.terms.doubt,
+        extrapolation=standard.terms.extrapolation,
     )
 
 
@@ -67,41 +62,6 @@ def inside_figure(held: HeldOut, surfaces: Surfaces | None, metric: Metric) -> f
     return metric.score_cells(held.at_cells[inside], surfaces.classes.at_cells[inside])
 
 
-def _of_amounts(margins: Margins, whole: Whole | None) -> dict[str, Any]:
-    held = margins.held
-    estimate = margins.estimate
-    mse = float(estimate.weights @ squared_error(held.observed, held.predicted))
-    if isinstance(estimate, MatchedEstimate):
-        mse = estimate.mean
-    if whole:
-        value, high, low = (float(whole.mapped.value[0] - mean[0]) for mean in whole.means)
-        bias = Figure(value, (low, high))
-    else:
-        bias = estimate_bias(margins, mse)
-    found = {"bias": bias.value, "bias_interval": bias.interval}
-    if r2 := estimate_r2(margins, mse):
-        found |= {"r2": r2.value, "r2_interval": r2.interval}
-    return found
-
-
-def _confusion(margins: Margins, surfaces: Surfaces | None) -> np.ndarray:
-    held = margins.held
-    estimate = margins.estimate
-    matched = isinstance(estimate, MatchedEstimate)
-    # A design-based figure rests on the sample alone.
-    mapped = None if held.at_cells is None or margins.design else held.at_cells.values
-    if matched and mapped is not None and surfaces and surfaces.classes:
-        return joint_shares(mapped, surfaces.classes.at_cells, np.ones(len(mapped)))
-    return breakdown.weighted_confusion(
-        held.observed,
-        held.predicted.values,
-        estimate.weights,
-        size=held.survey.task.width,
-        mapped=mapped,
-        error_rate=estimate.mean if matched else estimate.weights @ zero_one(held.observed, held.predicted),
-    )
-
-
 def further_figures(
     study: Study,
     held: HeldOut,
@@ -110,33 +70,7 @@ def further_figures(
     level: float,
     whole: Whole | None,
 ) -> dict[str, Any]:
-    """The bias and R² of amounts, or the confusion and accuracies of classes."""
+    """Those that one mean loss hides, such as the bias or the confusion between classes."""
     whole = whole if isinstance(estimate, MatchedEstimate) else None  # other methods have their own weights
     margins = margins_of(study, held, estimate, surfaces, level)
-    if not isinstance(study.task, Classification):
-        return _of_amounts(margins, whole)
-    names = study.task.names
-    shares = _confusion(margins, surfaces)
-    if whole:
-        shares = breakdown.raked(
-            shares, mapped=whole.mapped.value, real=whole.means.value, error_rate=1 - np.trace(shares)
-        )
-    matrix = breakdown.labelled(shares, names)
-    rows = held.rows_of(RANDOM)
-    copies = np.repeat(rows, np.bincount(study.rows)[held.samples[rows]])  # exact copies were one row
-    counts = breakdown.sample_counts(held.observed[copies], held.predicted.values[copies], names)
-    if not study.design:
-        classes = breakdown.class_accuracies(matrix, margins)
-        if whole:
-            value, low, high = whole.means
-            classes = classes.assign(area_share=value, area_share_low=low, area_share_high=high)
-        return {"confusion": matrix, "counts": counts, "classes": classes}
-    predicted = held.predicted.values[rows]
-    return {
-        "confusion": matrix,
-        "counts": counts,
-        "classes": breakdown.design_class_accuracies(study.design, study.y, predicted, names, level),
-        "confusion_intervals": breakdown.design_confusion_intervals(
-            study.design, study.y, predicted, names, level
-        ),
-    }
+    return study.task.figures(study, margins, surfaces, whole)

@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from spatialrisk.cells import summary
 from spatialrisk.cells.error import Surfaces
-from spatialrisk.cells.mapping import Source
+from spatialrisk.cells.mapping import PredictionSource
 from spatialrisk.conclusion import figures, tables
 from spatialrisk.geo.areas import HECTARE
 from spatialrisk.metrics.metric import Metric
@@ -27,7 +26,6 @@ from spatialrisk.scans.targets import RasterTarget
 from spatialrisk.study.request import MAPPED
 from spatialrisk.study.study import Study
 from spatialrisk.totals.estimator import Totals, find_totals
-from spatialrisk.totals.zones import quantities_of
 from spatialrisk.validation.heldout import HeldOut, Predictor
 from spatialrisk.validation.plan import named_folds
 from spatialrisk.version import __version__
@@ -53,7 +51,7 @@ def compare_methods(
     if not study.given:
         knndm = surfaces.threshold_folds
         if knndm.name != "knndm":
-            knndm = named_folds("knndm", study, surfaces.at.stand_ins.importances)
+            knndm = named_folds("knndm", study, surfaces.at.surrogates.importances)
         scales = cross_validations(held, predictor, knndm)
     others = usual_estimates(held, scales, metric, level=level, skip=estimate.method)
     if estimate is surfaces.matched:
@@ -80,7 +78,7 @@ def judge(
     assert surfaces is not None
     outside = surfaces.outside_share
     doubts += rules.doubts_of_reach(surfaces.standard.coverage, outside)
-    doubts += rules.doubts_of_strays(held)
+    doubts += study.task.doubts_of_map(held)
     doubts += rules.doubts_of_method(estimate, surfaces.matched)
     of_width = list(rules.doubts_of_width(surfaces.standard, study.schema.plane.unit))
     if not of_width and estimate is not surfaces.standard:
@@ -92,7 +90,7 @@ def judge(
     )
 
 
-def _notes(study: Study) -> Iterator[str]:
+def _notes(study: Study, surfaces: Surfaces | None) -> Iterator[str]:
     yield from study.notes
     if study.given and study.given.training_xy is None:
         yield (
@@ -101,6 +99,13 @@ def _notes(study: Study) -> Iterator[str]:
         )
     if study.design:
         yield f"The figures are design-based, for a {study.design.kind} probability sample."
+    if surfaces and surfaces.at.uncertainty:
+        yield from study.task.cell_notes(study, surfaces.cells)
+    elif surfaces and not study.design:
+        yield (
+            f"The target has no column or band {study.request.predicted!r}, so its cells get an expected "
+            "error but no interval or plausible classes."
+        )
 
 
 def _facts(
@@ -116,7 +121,7 @@ def _facts(
     sheet = study.request.design.sheet
     grid = study.target.stack.grid if isinstance(study.target, RasterTarget) else None
     predictors = set(study.schema.features) - {*study.schema.axes, MAPPED, study.request.predicted}
-    uncertainty = summary.uncertainty(surfaces)
+    of_cells = study.task.cell_facts(study, surfaces.cells) if surfaces and surfaces.at.uncertainty else {}
     # The benchmark is of the default method and metric, on sound data.
     is_benchmarked = surfaces and estimate is surfaces.standard and not study.suspects
     return Facts(
@@ -150,11 +155,9 @@ def _facts(
         gap_share=surfaces.matched.coverage.gap if surfaces else None,
         threshold=surfaces.at.applicability.threshold if surfaces else None,
         threshold_folds=_FOLD_NAMES[surfaces.threshold_folds.name] if surfaces else None,
-        limits=uncertainty.limits,
-        median_width=uncertainty.median_width,
-        mean_plausible=uncertainty.mean_plausible,
-        credible=quantities_of(held).credible,
-        strays=totals.strays,
+        **of_cells,
+        credible=study.task.quantities(held).credible,
+        strays=totals.excesses,
     )
 
 
@@ -178,7 +181,9 @@ def write_up(
     maps = None
     if surfaces:
         assessed = surfaces.cells[["dissimilarity", "expected_loss"]]
-        maps = LiveMaps(study=study, source=Source.of(study, held), surface=surfaces.at, assessed=assessed)
+        maps = LiveMaps(
+            study=study, source=PredictionSource.of(study, held), surface=surfaces.at, assessed=assessed
+        )
     return Assessment(
         task=study.task.name,
         metric=metric.name,
@@ -189,7 +194,7 @@ def write_up(
         naive=figures.naive_figure(held, metric),
         verdict=verdict.word,
         reasons=verdict.reasons,
-        notes=(*_notes(study), *summary.notes(study, surfaces), *totals.notes, *pattern_notes),
+        notes=(*_notes(study, surfaces), *totals.notes, *pattern_notes),
         n_samples=len(study.rows),
         n_dropped=len(study.layer) - len(study.rows),
         dropped=study.ledger.counts(),

@@ -16,7 +16,6 @@ from spatialrisk.geo.areas import within
 from spatialrisk.io.layers.opening import coordinates
 from spatialrisk.io.output.layers import with_columns
 from spatialrisk.metrics.metric import Metric
-from spatialrisk.models.task import Classification, Task
 from spatialrisk.numerics.matrices import principal_axes, subsample
 from spatialrisk.patterns.curve import check_points, lcf_curve
 from spatialrisk.patterns.window import Window
@@ -26,6 +25,7 @@ from spatialrisk.scans.targets import LayerTarget
 from spatialrisk.study.design.identity import days_of, labelled_points, rows_among
 from spatialrisk.study.design.sheet import TARGET_ROW
 from spatialrisk.study.study import Study
+from spatialrisk.tasks.base import Task
 from spatialrisk.validation.heldout import HeldOut
 from spatialrisk.validation.plan import RANDOM
 
@@ -95,7 +95,7 @@ def left_out_table(study: Study) -> gpd.GeoDataFrame | None:
 
 def _crowd(task: Task) -> list[str]:
     """The columns for each class, if they are too many to keep."""
-    if not isinstance(task, Classification) or task.width <= MOST_CLASS_BANDS:
+    if task.width <= MOST_CLASS_BANDS:
         return []
     return [column for kind in PER_CLASS for column in class_columns(kind, task.names)]
 
@@ -139,9 +139,7 @@ def cell_table(study: Study, held: HeldOut, surfaces: Surfaces | None) -> gpd.Ge
         names = ["expected_loss", "expected_error", "dissimilarity", "applicability"]
         measured = pd.DataFrame(np.nan, index=layer.index, columns=names)
     if held.at_cells is not None:
-        measured["prediction"] = held.at_cells.values
-        if isinstance(study.task, Classification):
-            measured["prediction"] = np.array(study.task.names)[held.at_cells.values]
+        measured["prediction"] = study.task.for_table(held.at_cells.values)
     if isinstance(study.target, LayerTarget) and has_rows(study):
         measured = measured.assign(**{TARGET_ROW: study.target.drawn + 1})
     return with_columns(layer, measured)
@@ -151,7 +149,7 @@ def descriptor_tables(study: Study, surfaces: Surfaces | None) -> dict[str, pd.D
     """The cells' descriptors, and both sides on the leading axes of the importance-weighted features."""
     if surfaces is None:
         return {name: pd.DataFrame() for name in ("cell_descriptors", "sample_space", "cell_space")}
-    importances = surfaces.at.stand_ins.importances
+    importances = surfaces.at.surrogates.importances
     X = study.X * importances
     X_target = study.X_target * importances
     drawn = subsample(X, _SPACE_ROWS, np.random.default_rng(0))

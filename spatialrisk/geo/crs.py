@@ -70,7 +70,7 @@ def _check_degrees(layer: gpd.GeoDataFrame, what: str) -> None:
     )
 
 
-def _witnesses(layer: gpd.GeoDataFrame) -> shapely.MultiPoint:
+def _effective_units(layer: gpd.GeoDataFrame) -> shapely.MultiPoint:
     xy = shapely.get_coordinates(layer.geometry.values)
     xy = xy[np.isfinite(xy).all(axis=1)]
     return shapely.MultiPoint(xy[:: len(xy) // _WITNESSES + 1])
@@ -87,7 +87,7 @@ def seem_swapped(layer: gpd.GeoDataFrame, outline: shapely.Geometry | Sequence[f
         placed = shapes if crs is None or shapes.crs is None else shapes.to_crs(crs)
         return bool(placed[np.isfinite(placed.bounds).all(axis=1)].intersects(shape).any())
 
-    own_crs, points = layer.attrs.get("as_given") or (layer.crs, _witnesses(layer).wkt)
+    own_crs, points = layer.attrs.get("as_given") or (layer.crs, _effective_units(layer).wkt)
     x, y = shapely.get_coordinates(shapely.from_wkt(points)).T
     return meets(gpd.GeoSeries.from_xy(y, x, crs=own_crs)) and not meets(layer.geometry)
 
@@ -111,7 +111,7 @@ def reprojected(
     layer = with_crs(layer, fallback, crs, what)
     if crs is None or layer.crs == crs:
         return layer
-    as_given = (layer.crs.to_string(), _witnesses(layer).wkt)
+    as_given = (layer.crs.to_string(), _effective_units(layer).wkt)
     if layer.geom_type.isin(["Polygon", "MultiPolygon"]).any():  # a long straight edge bends
         bounds = layer.total_bounds
         layer = layer.assign(geometry=layer.segmentize(max(bounds[2:] - bounds[:2]) / 100))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from spatialrisk.errors import InputError
-from spatialrisk.models.task import Predictions
+from spatialrisk.tasks.predictions import Predictions
 
 _LEAST_PROBABILITY = float(np.finfo(float).eps)  # as in scikit-learn
 

@@ -12,8 +12,9 @@ import numpy as np
 from spatialrisk.errors import InputError
 from spatialrisk.metrics import losses as loss_functions
 from spatialrisk.metrics import scores
-from spatialrisk.models.task import Predictions, Task
 from spatialrisk.registry import METRICS, choice
+from spatialrisk.tasks.base import Task
+from spatialrisk.tasks.predictions import Predictions
 from spatialrisk.validation.heldout import HeldOut
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spatialrisk.metrics.losses import probabilities_of
-from spatialrisk.models.task import Predictions
+from spatialrisk.tasks.predictions import Predictions
 
 
 class Score(NamedTuple):

@@ -11,7 +11,7 @@ from spatialrisk.models.description import describe
 from spatialrisk.models.fitting import Fitted, is_thread_safe
 from spatialrisk.models.own import OwnModel
 from spatialrisk.models.rows import Rows, uses_location
-from spatialrisk.models.task import Predictions
+from spatialrisk.tasks.predictions import Predictions
 
 
 class Member(NamedTuple):

@@ -23,8 +23,9 @@ from spatialrisk.models.libraries.copying import seeded, unfitted_copy
 from spatialrisk.models.libraries.pykrige import with_usual_interface
 from spatialrisk.models.pipeline import NamedPipeline, case_weight_keyword
 from spatialrisk.models.rows import Rows
-from spatialrisk.models.task import Predictions, Task
 from spatialrisk.registry import CLASSIFICATION, MODELS, REGRESSION, choice, resolve
+from spatialrisk.tasks.base import Task
+from spatialrisk.tasks.predictions import Predictions
 
 
 def task_of(model: Any) -> str | None:
@@ -74,7 +75,7 @@ def make_model(model: Any, task: Task, *, categorical: Sequence[str], n: int, se
         )
     model = seeded(model, seed)
     quieten(model)
-    if task.name == CLASSIFICATION and getattr(model, "task", "") is None:
+    if task.is_classes and getattr(model, "task", "") is None:
         model.task = CLASSIFICATION  # an R model, which cannot tell codes from amounts
     return with_usual_interface(model)
 

@@ -13,9 +13,9 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from spatialrisk.models.encoding import Encoder
 from spatialrisk.models.pipeline import NamedPipeline
 from spatialrisk.models.scaling import LabelScale, relative_weights
-from spatialrisk.models.task import OnePassModel, Predictions
 from spatialrisk.numerics.cart import grow_forest
 from spatialrisk.numerics.descent import Nodes, over_trees
+from spatialrisk.tasks.predictions import OnePassModel, Predictions
 
 _MOST_GROWN_FEATURES = 1000  # beyond this, keeping them all in order costs more than sorting a few
 

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from spatialrisk.errors import InputError
-from spatialrisk.models.task import Classification, Task
 
 _FULL_SCALES = (1.0, 100.0)  # of a share, and of a percentage
 _TOP = 0.95  # of a full scale: labels above this press against it
@@ -41,18 +40,6 @@ def read_limits(stated: Any) -> Limits | None:
     if not limits.low < limits.high:
         raise InputError(f"In limits=, {limits.low:g} is not below {limits.high:g}; give the least first.")
     return limits
-
-
-def check_limits(limits: Limits, y: np.ndarray, task: Task) -> None:
-    if isinstance(task, Classification):
-        raise InputError("limits= is for amounts; leave it out, or set task= to regression.")
-    # Labels that were stored in single precision may pass a limit by their rounding.
-    outside = y[~np.isclose(y, y.clip(*limits), rtol=1e-6, atol=0)]
-    if len(outside):
-        raise InputError(
-            f"{len(outside):,} labels, such as {outside[0]:g}, lie outside limits= ({limits.low:g} to "
-            f"{limits.high:g}); correct them, declare them with nodata=, or widen the limits."
-        )
 
 
 def _is_piled(counts: np.ndarray) -> bool:

@@ -10,7 +10,7 @@ from spatialrisk.errors import InputError
 from spatialrisk.models.own import OwnModel
 from spatialrisk.models.rows import Rows
 from spatialrisk.models.scaling import LabelScale, relative_weights
-from spatialrisk.models.task import Predictions
+from spatialrisk.tasks.predictions import Predictions
 
 
 class OutputModel(OwnModel):

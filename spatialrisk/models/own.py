@@ -12,7 +12,9 @@ from sklearn.utils.metaestimators import available_if
 
 from spatialrisk.errors import InputError
 from spatialrisk.models.rows import Rows
-from spatialrisk.models.task import Classification, OnePassModel, Predictions, Regression, Task
+from spatialrisk.registry import CLASSIFICATION, REGRESSION
+from spatialrisk.tasks.base import task_type
+from spatialrisk.tasks.predictions import OnePassModel, Predictions
 
 
 class OwnModel(OnePassModel, BaseEstimator):
@@ -40,13 +42,10 @@ class OwnModel(OnePassModel, BaseEstimator):
     def fit(self, X: pd.DataFrame, y: Any, sample_weight: Any = None, origins: Any = None) -> Self:
         rows = Rows.from_table(X, sample_weight, origins)
         self.located_ = rows.xy is not None
+        self.task_, numbers = task_type(CLASSIFICATION if self.is_classes else REGRESSION).of_array(y)
         if self.is_classes:
-            self.classes_, positions = np.unique(y, return_inverse=True)
-            self.task_: Task = Classification(self.classes_)
-            self._fit(rows, positions)
-        else:
-            self.task_ = Regression()
-            self._fit(rows, np.asarray(y, float))
+            self.classes_ = np.unique(y)
+        self._fit(rows, numbers)
         return self
 
     def predictions(self, X: pd.DataFrame) -> Predictions:

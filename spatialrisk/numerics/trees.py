@@ -1,4 +1,4 @@
-"""A small forest of extremely randomised trees (Geurts et al. 2006), for use as a stand-in model.
+"""A small forest of extremely randomised trees (Geurts et al. 2006), for use as a surrogate model.
 
 One is grown for every fold. scikit-learn's set-up for each tree would cost more than growing it.
 """

@@ -13,8 +13,8 @@ from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import ClassifierTags, RegressorTags
 from sklearn.utils.metaestimators import available_if
 
-from spatialrisk.models.task import OnePassModel, Predictions
 from spatialrisk.rbridge.wire import pack, unpack
+from spatialrisk.tasks.predictions import OnePassModel, Predictions
 
 _OWN_CLASS = "(class)"  # the column beside the probabilities in which `models.R` gives the model's own class
 

@@ -101,7 +101,7 @@ class Facts(_Storable):
     median_width: float | None = None
     mean_plausible: float | None = None
 
-    # Predictions beyond the credible range are drawn in to it. That moves each zone's mean by its `strays`.
+    # Predictions are winsorised to the credible range. `strays` is what that takes off each zone's mean.
     credible: Sequence[float | None] = (None, None)
     strays: Mapping[str, float] = field(default_factory=dict)
 

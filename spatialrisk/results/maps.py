@@ -19,7 +19,7 @@ from pyproj import CRS
 from spatialrisk.cells.class_sets import class_columns
 from spatialrisk.cells.error import ErrorSurface
 from spatialrisk.cells.likeness import differences
-from spatialrisk.cells.mapping import Source, map_outputs
+from spatialrisk.cells.mapping import PredictionSource, map_outputs
 from spatialrisk.errors import InputError
 from spatialrisk.geo.crs import moved
 from spatialrisk.io.output.layers import write_layer
@@ -48,7 +48,12 @@ def _chosen(names: Sequence[str], offered: Sequence[str]) -> list[str]:
 
 
 def _measure(
-    table: pd.DataFrame, xy: np.ndarray | None, *, source: Source, surface: ErrorSurface, crs: CRS | None
+    table: pd.DataFrame,
+    xy: np.ndarray | None,
+    *,
+    source: PredictionSource,
+    surface: ErrorSurface,
+    crs: CRS | None,
 ) -> pd.DataFrame:
     """`crs` is that of `xy`."""
     return surface(*source(table, None if xy is None else moved(xy, crs, source.schema.plane.crs)))
@@ -70,7 +75,7 @@ def _as_given(layer: gpd.GeoDataFrame, target: LayerTarget) -> pd.DataFrame:
 @dataclass(frozen=True, kw_only=True)
 class LiveMaps:
     study: Study
-    source: Source
+    source: PredictionSource
     surface: ErrorSurface
     assessed: pd.DataFrame  # the surface's dissimilarity and expected loss at the sampled cells
 

@@ -12,7 +12,6 @@ import pandas as pd
 
 from spatialrisk.arguments import PathLike
 from spatialrisk.metrics.metric import Metric
-from spatialrisk.models.task import Predictions
 from spatialrisk.progress import Progress, silent
 from spatialrisk.results.assessment import Assessment
 from spatialrisk.results.facts import SearchFacts
@@ -21,9 +20,10 @@ from spatialrisk.results.report import tuning as words
 from spatialrisk.results.report.notebook import Summarised
 from spatialrisk.risk.estimate import Estimate
 from spatialrisk.risk.ranking import paired_difference, with_extrapolation
+from spatialrisk.tasks.predictions import Predictions
 from spatialrisk.tuning.candidates import Budget
 from spatialrisk.tuning.importance import importances
-from spatialrisk.tuning.scorer import Scorer
+from spatialrisk.tuning.scorer import CandidateScorer
 from spatialrisk.tuning.search import Choice, Trials
 from spatialrisk.tuning.selection import Selection
 from spatialrisk.validation.heldout import HeldOut
@@ -40,7 +40,7 @@ class Search:
     """A finished search. `held` and `estimate` are the winner's."""
 
     budget: Budget
-    scorer: Scorer
+    scorer: CandidateScorer
     trials: Trials
     choice: Choice
     held: HeldOut

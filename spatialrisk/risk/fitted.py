@@ -35,8 +35,8 @@ MULTIPLIERS = Multipliers(
     bounded=0.41,
 )
 
-# What each further figure's standard error gains from a unit of doubt about the error itself.
-DOUBT = {
+# What each further figure's standard error gains from a unit of `Terms.extrapolation`.
+FIGURE_MULTIPLIERS = {
     "area_share": 4.06,
     "auc": 5.39,
     "bias": 0.59,
@@ -64,12 +64,12 @@ class MeanMultipliers(NamedTuple):
     spatial: float
     local: float
     overall: float
-    doubt: float
+    extrapolation: float
     correction: float
 
 
-OF_AMOUNTS = MeanMultipliers(spatial=0.55, local=0.46, overall=0.75, doubt=0.33, correction=0.49)
-OF_SHARES = MeanMultipliers(spatial=0.6, local=0.43, overall=0.0, doubt=1.18, correction=0.47)
+OF_AMOUNTS = MeanMultipliers(spatial=0.55, local=0.46, overall=0.75, extrapolation=0.33, correction=0.49)
+OF_SHARES = MeanMultipliers(spatial=0.6, local=0.43, overall=0.0, extrapolation=1.18, correction=0.47)
 
 # Of a zone's mean loss about the error map's: on the log scale, or for a rate on the angular one.
 ZONE_SPREAD = {"amount": 0.41, "rate": 0.084}

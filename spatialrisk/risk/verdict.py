@@ -10,7 +10,6 @@ from scipy.special import ndtri
 
 from spatialrisk.metrics.losses import squared_error
 from spatialrisk.metrics.metric import Metric
-from spatialrisk.models.task import Classification, Regression
 from spatialrisk.risk.design import Design
 from spatialrisk.risk.estimate import Estimate
 from spatialrisk.risk.fitted import NARROW, WIDE
@@ -18,7 +17,6 @@ from spatialrisk.risk.matched.coverage import Coverage
 from spatialrisk.risk.matched.estimator import MatchedEstimate
 from spatialrisk.risk.matched.uncertainty import matched_interval
 from spatialrisk.validation.heldout import HeldOut
-from spatialrisk.validation.plan import RANDOM
 from spatialrisk.wording import readable
 
 RELIABLE, CAUTION, UNRELIABLE = VERDICTS = ("reliable", "caution", "unreliable")
@@ -188,15 +186,6 @@ def doubts_of_precision(estimate: Estimate, n_units: int) -> Iterator[Doubt]:
         )
 
 
-def _rare_classes(held: HeldOut) -> list[str]:
-    """Those missing from the training rows of a random fold."""
-    task, y = held.survey.task, held.survey.y
-    if not isinstance(task, Classification) or not held.final:
-        return []
-    missing = [np.setdiff1d(y, y[split.train]) for split in held.splits if split.scale == RANDOM]
-    return [task.names[position] for position in np.unique(np.concatenate(missing))]
-
-
 def doubts_of_losses(held: HeldOut, losses: np.ndarray, lost_classes: Sequence[str]) -> Iterator[Doubt]:
     if not losses.any():
         yield Doubt(
@@ -204,8 +193,6 @@ def doubts_of_losses(held: HeldOut, losses: np.ndarray, lost_classes: Sequence[s
             "Every held-out loss is zero. Check that the label is not constant, and that no feature or "
             "prediction is a copy of it.",
         )
-    elif isinstance(held.survey.task, Regression) and np.ptp(held.survey.y) == 0:
-        yield Doubt(CAUTION, "The label is constant. Check that it is the right column.")
     if held.failures:
         yield Doubt(
             CAUTION,
@@ -218,29 +205,8 @@ def doubts_of_losses(held: HeldOut, losses: np.ndarray, lost_classes: Sequence[s
             f"Every sample of the class {', '.join(lost_classes[:8])} was left out, so errors on that class "
             "are not counted. Add samples of it where the predictors have data.",
         )
-    if rare := _rare_classes(held):
-        yield Doubt(
-            CAUTION,
-            f"The class {', '.join(rare[:8])} is missing from the training rows of a fold, so it counts as "
-            "always wrong there. Add samples of it at other places, or merge it with another.",
-        )
-
-
-def doubts_of_strays(held: HeldOut) -> Iterator[Doubt]:
-    """No sample speaks for a prediction far beyond every label, and a few of them can outweigh the map."""
-    if held.at_cells is None or isinstance(held.survey.task, Classification):
-        return
-    y = held.survey.y
-    low, high = held.tested_range()
-    mapped = held.at_cells.values
-    excess = np.abs(mapped - mapped.clip(low, high))
-    if np.any(excess > high - low):
-        yield Doubt(
-            CAUTION,
-            f"The map reaches {readable(mapped[excess.argmax()])}, far beyond the labels "
-            f"({readable(y.min())} to {readable(y.max())}), and the figures cannot allow for such cells. "
-            "Check the map and its predictors there.",
-        )
+    if losses.any():
+        yield from held.survey.task.doubts_of_labels(held)
 
 
 def _doubts_of_nonresponse(design: Design) -> Iterator[Doubt]:

@@ -20,7 +20,7 @@ from spatialrisk.io.stacks.stack import Band, Stack
 from spatialrisk.metrics.metric import TRANSFORMS
 from spatialrisk.models.encoding import level_name
 from spatialrisk.progress import Progress
-from spatialrisk.registry import METRICS, mapped_metric
+from spatialrisk.registry import METRICS, MOST_CLASSES, mapped_metric
 from spatialrisk.results import lookup
 from spatialrisk.results.assessment import Assessment
 from spatialrisk.results.record import Record
@@ -30,7 +30,6 @@ from spatialrisk.sampling.chances import Guide, dispersion_of
 from spatialrisk.scans.census import Bands, Census, take_census
 from spatialrisk.scans.strata import StratifiedMap
 from spatialrisk.scans.targets import CELLS
-from spatialrisk.study.columns.labels import MOST_CLASSES
 from spatialrisk.study.design.sheet import NO_MAP
 from spatialrisk.study.legends.pairs import read_pairs
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -25,12 +25,11 @@ from spatialrisk.io.output.layers import (
 )
 from spatialrisk.io.output.manifest import write_description
 from spatialrisk.io.output.maps import BandFormat, write_cogs
-from spatialrisk.io.output.palettes import Swatch
 from spatialrisk.io.stacks.stack import Stack
-from spatialrisk.models.task import Classification, Task
 from spatialrisk.numerics.parallel import spans
 from spatialrisk.progress import Progress
 from spatialrisk.scans.targets import LayerTarget, RasterTarget, Target
+from spatialrisk.tasks.base import Task
 
 POINT_MAPS = "target.gpkg"
 _MAP_FOLDER = FolderKind("folder of earlier maps", "maps.json")
@@ -38,30 +37,12 @@ _MOST_PADDED = 500_000_000  # cells
 _BATCH_ROWS, _BATCH_VALUES = 32_768, 2_000_000
 
 
-def _class_storage(codes: Collection[int]) -> tuple[str, int]:
-    """The smallest type that holds `codes`, and its nodata value."""
-    for dtype in ("uint8", "uint16"):
-        if min(codes) >= 0 and max(codes) < np.iinfo(dtype).max:
-            return dtype, int(np.iinfo(dtype).max)
-    return "int32", -(2**31)
-
-
 @dataclass(frozen=True)
 class Output:
     """One map. With `classes`, its values are positions there: a raster gets codes, and a layer labels."""
 
     format: BandFormat = field(default_factory=BandFormat)
-    classes: Classification | None = None
-
-    @classmethod
-    def of_predictions(cls, task: Task, colours: Mapping[str, str] | None) -> Output:
-        if not isinstance(task, Classification):
-            return cls()
-        assert colours is not None
-        swatches = {code: Swatch(name, colours[name]) for name, code in task.codes.items()}
-        tags = {f"class_{code}": name for name, code in task.codes.items()}
-        dtype, nodata = _class_storage(swatches)
-        return cls(BandFormat(dtype, nodata=nodata, tags=tags, swatches=swatches), classes=task)
+    classes: Task | None = None
 
     def columns(self, name: str) -> list[str]:
         """The column behind each band of the map `name`."""
@@ -113,8 +94,8 @@ def paint(
         measured = mapper.measure(table, grid.centres(rows, columns))
         for name, output in mapper.outputs.items():
             found = measured[output.columns(name)].to_numpy().T
-            if output.classes:
-                found = np.array(list(output.classes.codes.values()))[found]
+            if output.classes and (codes := output.classes.codes):
+                found = np.array(list(codes.values()))[found]
             painted[name][:, down, across] = found
     return painted
 

@@ -18,8 +18,6 @@ from spatialrisk.geo.crs import Plane
 from spatialrisk.io.layers.opening import coordinates, require_columns
 from spatialrisk.io.stacks.stack import Stack
 from spatialrisk.models.encoding import Encoder
-from spatialrisk.models.limits import check_limits
-from spatialrisk.models.task import Classification, Task
 from spatialrisk.progress import Progress, silent
 from spatialrisk.risk.design import Design
 from spatialrisk.risk.verdict import Doubt
@@ -30,13 +28,14 @@ from spatialrisk.study.columns.cleaning import clean_samples, with_values
 from spatialrisk.study.columns.features import Features, choose_features
 from spatialrisk.study.columns.labels import read_labels
 from spatialrisk.study.columns.offered import Offered
-from spatialrisk.study.columns.values import FEW_LEVELS, as_weights, categorical_features
+from spatialrisk.study.columns.values import as_weights, categorical_features
 from spatialrisk.study.design.identity import copies, on_training
 from spatialrisk.study.design.repeats import Repeats, find_units
 from spatialrisk.study.design.stated import design_notes, read_design
 from spatialrisk.study.inputs import Inputs
 from spatialrisk.study.legends.colours import class_colours, map_colours
 from spatialrisk.study.legends.given import Decoder
+from spatialrisk.study.legends.pairs import read_pairs
 from spatialrisk.study.request import MAPPED, Request
 from spatialrisk.study.samples import (
     COPY,
@@ -49,6 +48,7 @@ from spatialrisk.study.samples import (
 from spatialrisk.study.schema import Schema, with_time
 from spatialrisk.study.target import joint_stack, read_target
 from spatialrisk.study.zones import Zones
+from spatialrisk.tasks.base import Task
 from spatialrisk.validation.survey import Given, Survey
 from spatialrisk.wording import listed
 
@@ -137,9 +137,8 @@ def _categorical(
     declared = set(request.categorical)
     for stack in filter(None, (inputs.predictors, inputs.sample_predictors)):
         declared |= {band.name for band in stack.bands if band.thematic} & set(stored)
-    if MAPPED in stored and isinstance(task, Classification) and (used[MAPPED] % 1 == 0).all():
-        percent = used[MAPPED].nunique() > max(FEW_LEVELS, 2 * task.width)
-        declared |= set() if percent else {MAPPED}
+    if MAPPED in stored and task.is_categorical(used[MAPPED]):
+        declared.add(MAPPED)
     return categorical_features(used, stored, declared)
 
 
@@ -151,9 +150,11 @@ def _read_given(
         return None
     in_target = target.distinct(column) if column in target.cells else None
     own_names = inputs.map.bands[0].classes if inputs.map else {}
-    return Decoder.fit(
-        used[column], in_target, task, legend=request.legend, own_names=own_names, encoding=request.encoding
-    )
+    values = pd.concat([used[column], in_target]).drop_duplicates()
+    legend = None
+    if request.legend is not None:
+        legend = read_pairs(request.legend, "legend", keys=values, encoding=request.encoding)
+    return task.decoder(used[column], values, legend, own_names)
 
 
 def _feature_notes(inputs: Inputs, features: Features, categorical: tuple[str, ...]) -> Iterator[str]:
@@ -220,10 +221,6 @@ def read_study(
     ledger.check_enough(least)
     used = layer[ledger.used]
     task, y, lost_classes = read_labels(layer, ledger.used, request)
-    if request.unit and isinstance(task, Classification):
-        raise InputError("unit= is for amounts; leave it out, or set task= to regression.")
-    if request.limits:
-        check_limits(request.limits, y, task)
 
     categorical = _categorical(inputs, request, used, features.stored, task)
     schema = Schema(

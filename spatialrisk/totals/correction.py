@@ -6,28 +6,28 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatialrisk.cells.disagreement import opinions_at, pooled_opinions, trend_residuals
+from spatialrisk.cells.disagreement import pooled_regressors, regressors_at, trend_residuals
 from spatialrisk.risk.matched.estimator import MatchedEstimate
-from spatialrisk.validation.descriptors import Columns, StandIns, View
+from spatialrisk.validation.descriptors import Columns, Surrogates, View
 from spatialrisk.validation.heldout import HeldOut
 
 _RIDGE = 0.3  # of the mean squared error
 
 
-def _gaps(opinions: Columns, predicted: np.ndarray) -> np.ndarray:
-    guesses = [values for name, values in opinions.items() if name not in ("lowest", "highest")]
-    return np.column_stack(guesses) - predicted[:, None]
+def _gaps(regressors: Columns, predicted: np.ndarray) -> np.ndarray:
+    predictions = [values for name, values in regressors.items() if name not in ("lowest", "highest")]
+    return np.column_stack(predictions) - predicted[:, None]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Correction:
-    """A regression of the held-out residuals on the stand-ins' disagreement with the map, plus a level.
+    """A regression of the held-out residuals on the surrogates' disagreement with the map, plus a level.
 
     The level is the mean of four views of what the regression leaves: none, the matched mean, and the
     residuals of like samples and of near ones. Biased samples make each of them a poor guide alone.
     """
 
-    stand_ins: StandIns
+    surrogates: Surrogates
     above_trend: np.ndarray | None
     tested: tuple[float, float]  # no prediction beyond this range was tested
     bounds: tuple[np.ndarray, np.ndarray]  # nor any disagreement beyond these
@@ -39,11 +39,11 @@ class Correction:
     @classmethod
     def fit(cls, held: HeldOut, matched: MatchedEstimate) -> Correction:
         assert held.pool is not None
-        stand_ins = held.pool.cell_view.stand_ins
+        surrogates = held.pool.cell_view.surrogates
         all_residuals = held.observed - held.predicted.values
         rows = matched.pooled.index
         residuals = all_residuals[rows]
-        X = _gaps(pooled_opinions(held), held.predicted.values[rows])
+        X = _gaps(pooled_regressors(held), held.predicted.values[rows])
         slopes = np.zeros(X.shape[1])
         if residuals.any():
             shares = matched.shares / np.sqrt(matched.model.fitted(matched.pooled))  # noisy rows count less
@@ -51,8 +51,8 @@ class Correction:
             slopes = np.linalg.solve(curvature, (X.T * shares) @ residuals)
         unexplained = residuals - X @ slopes
         return cls(
-            stand_ins=stand_ins,
-            above_trend=trend_residuals(held.survey, stand_ins),
+            surrogates=surrogates,
+            above_trend=trend_residuals(held.survey, surrogates),
             tested=held.tested_range(),
             bounds=(X.min(axis=0), X.max(axis=0)),
             slopes=slopes,
@@ -62,7 +62,7 @@ class Correction:
         )
 
     def __call__(self, view: View, predicted: np.ndarray) -> np.ndarray:
-        opinions = opinions_at(self.stand_ins, view, self.above_trend)
-        X = _gaps(opinions, predicted.clip(*self.tested)).clip(*self.bounds)
-        local = self.stand_ins.local_means(view, self.by_sample).values()
+        regressors = regressors_at(self.surrogates, view, self.above_trend)
+        X = _gaps(regressors, predicted.clip(*self.tested)).clip(*self.bounds)
+        local = self.surrogates.local_means(view, self.by_sample).values()
         return X @ self.slopes + (self.remainder + sum(local)) / (len(local) + 2)

@@ -10,31 +10,29 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 
-from spatialrisk.cells.class_sets import ClassSets, class_columns
+from spatialrisk.cells.class_sets import class_columns
 from spatialrisk.cells.error import Surfaces
 from spatialrisk.geo.areas import overlap_much
 from spatialrisk.io.output.layers import with_columns
 from spatialrisk.metrics.metric import Metric
-from spatialrisk.models.limits import plain_limits
-from spatialrisk.models.task import Classification
 from spatialrisk.progress import Progress
 from spatialrisk.risk.estimate import Estimate
 from spatialrisk.scans.tally import Tally
 from spatialrisk.study.study import Study
 from spatialrisk.study.zones import Zones
 from spatialrisk.totals.design_means import LEAST_DRAWS, DesignMeans
-from spatialrisk.totals.means import Mapped, Means, Scale
-from spatialrisk.totals.model_means import Cells, Expected, ModelMeans, witnesses
+from spatialrisk.totals.means import Mapped, Means
+from spatialrisk.totals.model_means import Cells, Expected, ModelMeans, effective_units
 from spatialrisk.totals.table import DESIGN, MODEL, by_zone, hectare_factor, table_of_totals, total_rows
 from spatialrisk.totals.zone_error import ZoneLoss
-from spatialrisk.totals.zones import Ground, quantities_of, read_map, whole_ground, zone_grounds
+from spatialrisk.totals.zones import Region, read_map, whole_region, zone_regions
 from spatialrisk.validation.heldout import HeldOut
 from spatialrisk.validation.plan import RANDOM
 from spatialrisk.weights.base import effective_size
 from spatialrisk.wording import listed, readable
 
 _NO_CELL = "no cell of the target"
-_STRAYS = 0.01  # of the labels' standard deviation
+_NOTABLE_EXCESS = 0.01  # of the labels' standard deviation
 
 
 class Whole(NamedTuple):
@@ -49,13 +47,7 @@ class Totals(NamedTuple):
     zones: gpd.GeoDataFrame | None
     whole: Whole | None
     notes: list[str]
-    strays: dict[str, float]  # as `Facts` keeps them
-
-
-def scale_of(study: Study) -> Scale:
-    if isinstance(study.task, Classification):
-        return Scale(is_share=True)
-    return Scale(is_share=False, limits=study.request.limits or plain_limits(study.y, study.units))
+    excesses: dict[str, float]  # by zone: what winsorising took off the map's mean
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,48 +61,47 @@ class _Estimator:
     by_model: ModelMeans | None
     level: float
 
-    def n_units(self, ground: Ground) -> int:
-        return len(np.unique(self.study.units[self.study.rows[ground.samples]]))
+    def n_units(self, region: Region) -> int:
+        return len(np.unique(self.study.units[self.study.rows[region.samples]]))
 
-    def inside(self, ground: Ground) -> np.ndarray:
+    def inside(self, region: Region) -> np.ndarray:
         """Whether each used sample lies there."""
-        return np.bincount(ground.samples, minlength=len(self.study.rows)) > 0
+        return np.bincount(region.samples, minlength=len(self.study.rows)) > 0
 
-    def basis(self, zone: Ground) -> str:
+    def basis(self, zone: Region) -> str:
         design = self.study.design
         return DESIGN if design and design.fits_target and self.n_units(zone) >= LEAST_DRAWS else MODEL
 
     def expect(self, cells: Cells | None) -> Expected | None:
         return self.by_model.expect(cells) if self.by_model and cells else None
 
-    def means(self, ground: Ground, basis: str, expected: Expected | None) -> Means | None:
+    def means(self, region: Region, basis: str, expected: Expected | None) -> Means | None:
         if self.by_design and basis == DESIGN:
-            return self.by_design(ground.mapped, self.inside(ground))
-        if self.by_model and expected and ground.mapped:
-            return self.by_model(expected.at(ground.drawn), ground.mapped, ground.weights)
+            return self.by_design(region.mapped, self.inside(region))
+        if self.by_model and expected and region.mapped:
+            return self.by_model(expected.at(region.drawn), region.mapped, region.weights)
         return None
 
-    def rows(self, ground: Ground, means: Means | None, basis: str, note: str = "") -> list[dict[str, Any]]:
-        task = self.study.task
+    def rows(self, region: Region, means: Means | None, basis: str, note: str = "") -> list[dict[str, Any]]:
         return total_rows(
-            ground.name,
-            task.names if isinstance(task, Classification) else None,
-            mapped=ground.mapped and ground.mapped.as_it_stands,
+            region.name,
+            self.study.task.names,
+            mapped=region.mapped and region.mapped.as_it_stands,
             means=means,
-            hectares=ground.hectares,
+            hectares=region.hectares,
             basis=basis,
-            n_samples=len(ground.samples),
+            n_samples=len(region.samples),
             note=note,
         )
 
-    def note(self, zone: Ground) -> str:
+    def note(self, zone: Region) -> str:
         if not zone.size:
             return _NO_CELL
         if not len(zone.samples):
             return "no samples"
         return "few samples" if self.n_units(zone) < LEAST_DRAWS else ""
 
-    def errors(self, zones: list[Ground], cells: Cells | None) -> Iterator[dict[str, Any]]:
+    def errors(self, zones: list[Region], cells: Cells | None) -> Iterator[dict[str, Any]]:
         """Of each zone of a batch."""
         unknown = dict.fromkeys(("estimate", "low", "high", "outside_share"), np.nan)
         if cells is None:
@@ -125,8 +116,8 @@ class _Estimator:
         figures = measured[["expected_loss", "applicability"]].to_numpy(float)
         nearest_units = cells.nearest_units(self.study)
         probabilities = None
-        if cells.predicted is not None and isinstance(surface.uncertainty, ClassSets):
-            probabilities = measured[class_columns("probability", surface.uncertainty.names)].to_numpy()
+        if cells.predicted is not None and metric.score is not None:
+            probabilities = measured[class_columns("probability", self.study.task.names)].to_numpy()
         for zone in zones:
             if not zone.size:
                 yield unknown
@@ -136,13 +127,11 @@ class _Estimator:
                 mean = np.nan
             if cells.predicted is not None and probabilities is not None:
                 mean = 1 - metric.score_cells(cells.predicted[zone.drawn], probabilities[zone.drawn])
-            mean, ends = self._loss(zone, mean, witnesses(nearest_units[zone.drawn]))
+            mean, ends = self._loss(zone, mean, effective_units(nearest_units[zone.drawn]))
             low, high = metric.interval(ends)
             yield {"estimate": metric.figure(mean), "low": low, "high": high, "outside_share": 1 - applicable}
 
-    def _loss(
-        self, zone: Ground, mapped_loss: float, n_witnesses: float
-    ) -> tuple[float, tuple[float, float]]:
+    def _loss(self, zone: Region, mapped_loss: float, n_nearest: float) -> tuple[float, tuple[float, float]]:
         """The mean loss and its interval: by the zone's own probability sample, or else by the error map."""
         metric = self.metric
         if self.study.design and self.basis(zone) == DESIGN and metric.score is None:
@@ -157,7 +146,7 @@ class _Estimator:
             whole=self.shown.mean - base,
             low=self.shown.interval[0] - base,
             high=self.shown.interval[1] - base,
-            witnesses=n_witnesses,
+            effective_units=n_nearest,
             part=min(max(zone.size, 1) / self.study.target.size, 1),
             n_cells=effective_size(zone.weights),
             binary=metric.binary,
@@ -180,15 +169,15 @@ def _zone_notes(zones: Zones, facts: pd.DataFrame, *, by_design: bool) -> Iterat
         yield "The zones overlap. Each has its own figures, and their totals must not be added up."
 
 
-def _notes(study: Study, held: HeldOut, target: Ground, tally: Tally) -> Iterator[str]:
+def _notes(study: Study, held: HeldOut, target: Region, tally: Tally) -> Iterator[str]:
     if target.mapped is None:
         return
     if tally.n_read < tally.n_cells:
         yield f"What the map alone says was read from {tally.n_read:,} random cells."
-    if abs(target.mapped.strays) > _STRAYS * study.y.std():
-        low, high = quantities_of(held).credible
+    if abs(target.mapped.excess) > _NOTABLE_EXCESS * study.y.std():
+        low, high = study.task.quantities(held).credible
         yield (
-            f"Cells that are mapped far beyond the labels add {readable(target.mapped.strays)} to the map's "
+            f"Cells that are mapped far beyond the labels add {readable(target.mapped.excess)} to the map's "
             f"mean. The estimated means take them as no less than {readable(low)} and no more than "
             f"{readable(high)}."
         )
@@ -207,15 +196,15 @@ def find_totals(
     """`shown` is the estimate of the whole target's error."""
     progress("Adding up the map", 0)
     tallies = read_map(study, held)
-    target = whole_ground(study, held, tallies[-1])
-    scale = scale_of(study)
+    target = whole_region(study, held, tallies[-1])
+    scale = study.task.scale(study)
     by_design = None
     if study.design:
         by_design = DesignMeans(
             design=study.design,
             y=study.y,
             predicted=held.predicted.values[held.rows_of(RANDOM)],
-            n_classes=quantities_of(held).n_classes,
+            n_classes=study.task.quantities(held).n_classes,
             scale=scale,
             level=level,
         )
@@ -239,14 +228,14 @@ def find_totals(
     means = estimator.means(target, basis, expected)
     rows = estimator.rows(target, means, basis)
 
-    strays = {target.name: target.mapped and target.mapped.strays}
+    excesses = {target.name: target.mapped and target.mapped.excess}
     errors: list[dict[str, Any]] = []
     if study.zones and surfaces:
         progress("Estimating the zones", 0)
-        for batch, cells in zone_grounds(study, held, surfaces, tallies):
+        for batch, cells in zone_regions(study, held, surfaces, tallies):
             expected = estimator.expect(cells)
             for zone, error in zip(batch, estimator.errors(batch, cells), strict=True):
-                strays[zone.name] = zone.mapped and zone.mapped.strays
+                excesses[zone.name] = zone.mapped and zone.mapped.excess
                 basis = estimator.basis(zone)
                 note = estimator.note(zone)
                 rows += estimator.rows(zone, estimator.means(zone, basis, expected), basis, note)
@@ -267,5 +256,5 @@ def find_totals(
             study.zones.layer, facts if table is None else facts.join(by_zone(table), on="zone")
         )
     whole = Whole(target.mapped, means) if target.mapped and means and not study.design else None
-    moved = {name: size for name, size in strays.items() if size}
-    return Totals(table=table, zones=zones, whole=whole, notes=notes, strays=moved)
+    moved = {name: size for name, size in excesses.items() if size}
+    return Totals(table=table, zones=zones, whole=whole, notes=notes, excesses=moved)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from spatialrisk.models.task import Predictions
+from spatialrisk.tasks.predictions import Predictions
 
 
 class Means(NamedTuple):
@@ -22,13 +22,13 @@ class Means(NamedTuple):
 class Mapped(NamedTuple):
     """What the map alone says."""
 
-    value: np.ndarray  # with any stray amounts drawn in
+    value: np.ndarray  # with the amounts winsorised to the credible range
     variance: np.ndarray  # 0, unless it comes from a sample of the cells
-    strays: float = 0.0  # what those add to the mean
+    excess: float = 0.0  # what that took off the mean
 
     @property
     def as_it_stands(self) -> np.ndarray:
-        return self.value + self.strays
+        return self.value + self.excess
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +39,7 @@ class Quantities:
     credible: tuple[float, float] = (-np.inf, np.inf)  # one cell beyond these could outweigh all the others
 
     def sums(self, predicted: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """Weighted sums that add up over chunks: of each quantity, of its square, and of what strays."""
+        """Weighted sums that add up over chunks: of each quantity, of its square, and of its excess."""
         if self.n_classes is not None:
             shares = np.bincount(predicted, weights, self.n_classes)
             return np.array([shares, shares, 0 * shares])
@@ -56,9 +56,9 @@ class Quantities:
 
 def as_mapped(means: np.ndarray, *, n_read: int, n_cells: float) -> Mapped:
     """From `Quantities.sums`, over weights that add up to 1."""
-    mean, mean_square, strays = means
+    mean, mean_square, excess = means
     variance = (mean_square - mean**2).clip(0) * max(1 / n_read - 1 / n_cells, 0)
-    return Mapped(mean, variance=variance, strays=float(strays.sum()))
+    return Mapped(mean, variance=variance, excess=float(excess.sum()))
 
 
 def to_angle(shares: np.ndarray) -> np.ndarray:

@@ -9,12 +9,12 @@ import numpy as np
 
 from spatialrisk.cells.error import ErrorSurface, Surfaces
 from spatialrisk.models.rows import Rows
-from spatialrisk.models.task import Predictions
 from spatialrisk.numerics.matrices import subsample
 from spatialrisk.numerics.neighbours import nearest
 from spatialrisk.risk.figures.class_model import ClassModel, joint_shares
 from spatialrisk.risk.fitted import OF_AMOUNTS, OF_SHARES, MeanMultipliers
 from spatialrisk.risk.matched.estimator import MatchedEstimate
+from spatialrisk.tasks.predictions import Predictions
 from spatialrisk.totals.correction import Correction
 from spatialrisk.totals.correlogram import Correlogram
 from spatialrisk.totals.means import Mapped, Means, Scale
@@ -39,7 +39,7 @@ class Cells:
     @classmethod
     def of(cls, surface: ErrorSurface, rows: Rows, predicted: Predictions | None) -> Cells:
         X = surface.encoder.transform(rows.features)
-        return cls(rows=rows, X=X, view=surface.stand_ins.view(rows, X), predicted=predicted)
+        return cls(rows=rows, X=X, view=surface.surrogates.view(rows, X), predicted=predicted)
 
     @classmethod
     def of_target(cls, held: HeldOut) -> Cells:
@@ -56,7 +56,7 @@ class Cells:
         return survey.units[nearest(self.rows.xy, survey.samples.xy)[1][:, 0]]
 
 
-def witnesses(nearest_units: np.ndarray) -> float:
+def effective_units(nearest_units: np.ndarray) -> float:
     """The effective number of units that are some cell's nearest: 1 for a zone far from all samples."""
     probes = subsample(nearest_units, _PROBES, np.random.default_rng(0))
     return effective_size(np.unique(probes, return_counts=True)[1])
@@ -85,7 +85,7 @@ class MeanTerms:
     spatial: Any  # from errors that neighbouring cells share
     local: Any  # from how few samples speak for this ground
     overall: Any  # from the noise in the map's overall bias
-    doubt: Any  # about the shift from the samples to the target
+    extrapolation: Any  # from the shift from the samples to the target
     correction: Any  # a large one is the less certain
     known: Any  # from the cells' own noise, and from reading only some of them
 
@@ -133,13 +133,13 @@ class ModelMeans:
     def expect(self, cells: Cells) -> Expected:
         predicted = cells.predicted
         assert predicted is not None
-        stand_ins = self.surface.stand_ins
-        loss = self.surface.standard_loss(stand_ins.describe(cells.view, predicted), cells.view, cells.X)
+        surrogates = self.surface.surrogates
+        loss = self.surface.standard_loss(surrogates.describe(cells.view, predicted), cells.view, cells.X)
         if isinstance(self.truth, Correction):
             truth = self.truth(cells.view, predicted.values)[:, None]
             variances = loss[:, None]
         else:
-            truth = self.truth(stand_ins.labels.guesses(cells.view), predicted, loss)
+            truth = self.truth(surrogates.predict(cells.view), predicted, loss)
             unseen = 1 / (
                 truth.shape[1] ** 2 * (self.standard.ess + 2)
             )  # no error seen proves no perfect map
@@ -163,9 +163,9 @@ class ModelMeans:
         variance = np.average(expected.variances, axis=0, weights=weights)
         terms = MeanTerms(
             spatial=self.correlogram.mean_covariance(expected.xy, np.sqrt(expected.variances)),
-            local=variance / witnesses(expected.nearest_units),
+            local=variance / effective_units(expected.nearest_units),
             overall=variance / self.standard.ess,
-            doubt=variance * self.standard.terms.doubt**2,
+            extrapolation=variance * self.standard.terms.extrapolation**2,
             correction=correction**2,
             known=variance / effective_size(weights) + mapped.variance,
         )

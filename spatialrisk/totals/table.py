@@ -21,7 +21,7 @@ _IN_LAYER = {"mapped": "mapped", "mean": "mean", "low": "mean_low", "high": "mea
 
 def total_rows(
     zone: str,
-    classes: list[str] | None,
+    classes: list[str],
     *,
     mapped: np.ndarray | None,
     means: Means | None,

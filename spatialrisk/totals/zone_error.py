@@ -24,7 +24,7 @@ class ZoneLoss:
     whole: Any  # the target's mean loss, and the ends of its interval
     low: Any
     high: Any
-    witnesses: Any  # how many samples speak for the zone
+    effective_units: Any  # how many samples speak for the zone
     part: Any  # the zone's share of the target
     n_cells: Any
     binary: bool
@@ -33,7 +33,7 @@ class ZoneLoss:
         """The whole target's margins, and more for what the error map misses in one part of it."""
         spread = ZONE_SPREAD["rate" if self.binary else "amount"] if spread is None else spread
         # Each halving of the ground adds as much that the error map has not seen.
-        unseen = spread**2 * -np.log(self.part) / np.sqrt(self.witnesses)
+        unseen = spread**2 * -np.log(self.part) / np.sqrt(self.effective_units)
         # The variance of one loss: of a squared normal error's log, or of a trial on the angular scale.
         noise = (0.25 if self.binary else 2) * (1 - self.part) / self.n_cells
         own = ndtri((1 + level) / 2) * np.sqrt(unseen + noise)

@@ -12,15 +12,15 @@ import numpy as np
 import pandas as pd
 
 from spatialrisk.cells.error import Surfaces
-from spatialrisk.cells.mapping import Source
+from spatialrisk.cells.mapping import PredictionSource
 from spatialrisk.errors import InputError
 from spatialrisk.geo.areas import HECTARE, members
 from spatialrisk.io.layers.opening import coordinates
-from spatialrisk.models.task import Classification, Predictions
 from spatialrisk.registry import WHOLE
 from spatialrisk.scans.tally import Drawn, MapReader, Tally
 from spatialrisk.study.study import Study
-from spatialrisk.totals.means import Mapped, Quantities, as_mapped
+from spatialrisk.tasks.predictions import Predictions
+from spatialrisk.totals.means import Mapped, as_mapped
 from spatialrisk.totals.model_means import Cells
 from spatialrisk.validation.heldout import HeldOut
 
@@ -31,7 +31,7 @@ _BATCH_VALUES = 4_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Ground:
+class Region:
     name: str
     samples: np.ndarray  # the positions of the used samples that lie there
     size: float  # in cells
@@ -41,15 +41,7 @@ class Ground:
     weights: np.ndarray | None = None  # theirs, unless all are alike
 
 
-def quantities_of(held: HeldOut) -> Quantities:
-    task = held.survey.task
-    if isinstance(task, Classification):
-        return Quantities(n_classes=task.width)
-    low, high = held.tested_range()
-    return Quantities(n_classes=None, credible=(2 * low - high, 2 * high - low))
-
-
-def _predict(source: Source, table: pd.DataFrame, xy: np.ndarray | None) -> np.ndarray:
+def _predict(source: PredictionSource, table: pd.DataFrame, xy: np.ndarray | None) -> np.ndarray:
     predicted = source.decoder.checked(table) if source.decoder else source(table, xy)[1]
     assert predicted is not None
     return predicted.values
@@ -61,12 +53,12 @@ def read_map(study: Study, held: HeldOut) -> list[Tally]:
     unread = [Tally()] * (len(zones) + 1)
     if held.at_cells is None or not study.has_target:
         return unread
-    source = Source.of(study, held)
+    source = PredictionSource.of(study, held)
     # Zones add up to the whole only if every cell is read.
     is_sampled = source.model is not None and study.zones is None
     reader = MapReader(
         predict=partial(_predict, source),
-        sums=quantities_of(held).sums,
+        sums=study.task.quantities(held).sums,
         width=study.width if source.model else 1,
         chance=min(_MOST_PREDICTED / study.target.size, 1) if is_sampled else 1,
         seed=study.seed,
@@ -87,13 +79,13 @@ def _mapped(
         return None
     if tally.n_read >= len(weights):
         return as_mapped(np.asarray(tally.sums) / tally.weight, n_read=tally.n_read, n_cells=tally.n_cells)
-    means = quantities_of(held).sums(drawn.values, weights / weights.sum())
+    means = study.task.quantities(held).sums(drawn.values, weights / weights.sum())
     return as_mapped(means, n_read=len(weights), n_cells=np.inf)
 
 
-def whole_ground(study: Study, held: HeldOut, tally: Tally) -> Ground:
+def whole_region(study: Study, held: HeldOut, tally: Tally) -> Region:
     ground = study.target.square_metres
-    return Ground(
+    return Region(
         name=WHOLE,
         samples=np.arange(len(study.rows)),
         size=study.target.size,
@@ -103,7 +95,7 @@ def whole_ground(study: Study, held: HeldOut, tally: Tally) -> Ground:
     )
 
 
-def _together(source: Source, surfaces: Surfaces, batch: list[Drawn]) -> Cells | None:
+def _together(source: PredictionSource, surfaces: Surfaces, batch: list[Drawn]) -> Cells | None:
     filled = [drawn for drawn in batch if len(drawn.xy)]
     if not filled:
         return None
@@ -111,13 +103,13 @@ def _together(source: Source, surfaces: Surfaces, batch: list[Drawn]) -> Cells |
     return Cells.of(surfaces.at, *source(table, np.vstack([drawn.xy for drawn in filled])))
 
 
-def zone_grounds(
+def zone_regions(
     study: Study, held: HeldOut, surfaces: Surfaces, tallies: list[Tally]
-) -> Iterator[tuple[list[Ground], Cells | None]]:
+) -> Iterator[tuple[list[Region], Cells | None]]:
     """Batches of zones, each with the cells of them all, since a model is slow to ask about a few."""
     zones = study.zones
     assert zones is not None
-    source = Source.of(study, held)
+    source = PredictionSource.of(study, held)
     samples = members(zones.shapes, coordinates(study.used), study.schema.plane.crs)
     size = int(np.clip(_DRAWN_CELLS // len(zones.names), *_ZONE_CELLS))
     per_batch = max(min(_BATCH_VALUES // (study.width + study.task.width), _DRAWN_CELLS // 4) // size, 1)
@@ -125,13 +117,13 @@ def zone_grounds(
     for first in range(0, len(zones.names), per_batch):
         batch = list(islice(draws, per_batch))
         cells = _together(source, surfaces, batch)
-        grounds = []
+        regions = []
         start = 0
         for position, drawn in enumerate(batch, first):
             at = slice(start, start + len(drawn.xy))
             start = at.stop
             predicted = cells.predicted[at] if cells and cells.predicted else None
-            ground = Ground(
+            region = Region(
                 name=zones.names[position],
                 samples=samples[position],
                 size=drawn.size,
@@ -140,5 +132,5 @@ def zone_grounds(
                 drawn=at,
                 weights=drawn.weights,
             )
-            grounds.append(ground)
-        yield grounds, cells
+            regions.append(region)
+        yield regions, cells

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.optimize import nnls
 
-from spatialrisk.models.task import Predictions
-from spatialrisk.tuning.scorer import Scorer
+from spatialrisk.tasks.predictions import Predictions
+from spatialrisk.tuning.scorer import CandidateScorer
 from spatialrisk.validation.plan import held_out_spans
 
 _RIDGE = 0.3  # of the best candidate's loss: candidates that are about as good share the blend
@@ -41,7 +41,9 @@ def blend_shares(errors: np.ndarray, weights: np.ndarray) -> np.ndarray:
         kept = np.delete(kept, found.argmin())
 
 
-def blend_fairly(candidates: Sequence[Predictions], scorer: Scorer) -> tuple[np.ndarray, Predictions]:
+def blend_fairly(
+    candidates: Sequence[Predictions], scorer: CandidateScorer
+) -> tuple[np.ndarray, Predictions]:
     """The shares; and the held-out predictions of blending, which each split repeats on its own samples."""
     held = scorer.held
     task = held.survey.task

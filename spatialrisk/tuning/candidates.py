@@ -10,7 +10,6 @@ from spatialrisk.errors import InputError
 from spatialrisk.models.pipeline import NamedPipeline
 from spatialrisk.models.scaling import relative_weights
 from spatialrisk.models.spatial import LocatedForest
-from spatialrisk.models.task import Classification
 from spatialrisk.registry import MODELS, choice
 from spatialrisk.validation.heldout import as_model
 from spatialrisk.validation.plan import MOST_REFITS
@@ -44,7 +43,7 @@ class _Variant:
         if relative_weights(survey.samples.weights) is not None and not row.takes_weights:
             return False
         if self.settings.get("root"):
-            return not isinstance(survey.task, Classification) and survey.y.min() >= 0
+            return not survey.task.is_classes and survey.y.min() >= 0
         return True
 
     def model(self, survey: Survey) -> Any:
@@ -53,7 +52,7 @@ class _Variant:
             model.variant(**self.settings)
         else:
             model.set_params(**self.settings)
-        return LocatedForest(model, isinstance(survey.task, Classification)) if self.located else model
+        return LocatedForest(model, survey.task.is_classes) if self.located else model
 
 
 # The most useful first, since a budget reaches only so far.
@@ -128,8 +127,7 @@ def _further_variants(survey: Survey, models: Mapping[str, Any] | None) -> list[
             for variant in variants
             if variant.title and variant.family in families and variant.name not in models
         ]
-    is_classes = isinstance(survey.task, Classification)
-    return sorted(variants, key=lambda variant: is_classes and variant.late_for_classes)
+    return sorted(variants, key=lambda variant: survey.task.is_classes and variant.late_for_classes)
 
 
 def plan_budget(

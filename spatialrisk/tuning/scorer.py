@@ -16,13 +16,13 @@ _EVEN = 1e-3  # of the weight, so that any part of the samples has some
 
 
 @dataclass(frozen=True, kw_only=True)
-class Scorer:
+class CandidateScorer:
     held: HeldOut  # of the default forest
     matched: MatchedEstimate
     weights: np.ndarray  # of the held-out rows
 
     @classmethod
-    def of(cls, held: HeldOut, matched: MatchedEstimate) -> Scorer:
+    def of(cls, held: HeldOut, matched: MatchedEstimate) -> CandidateScorer:
         weights = (1 - _EVEN) * matched.weights + _EVEN / len(matched.weights)
         return cls(held=held, matched=matched, weights=weights)
 

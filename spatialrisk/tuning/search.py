@@ -8,11 +8,11 @@ from typing import Any
 from spatialrisk.errors import InputError
 from spatialrisk.metrics.metric import Metric
 from spatialrisk.models.blend import Blend, Member
-from spatialrisk.models.task import Classification, Predictions
 from spatialrisk.progress import Progress
+from spatialrisk.tasks.predictions import Predictions
 from spatialrisk.tuning.blending import blend_fairly
 from spatialrisk.tuning.candidates import DEFAULT, Candidate
-from spatialrisk.tuning.scorer import Scorer
+from spatialrisk.tuning.scorer import CandidateScorer
 from spatialrisk.validation.heldout import Predictor, as_model
 from spatialrisk.validation.plan import Split
 
@@ -35,7 +35,12 @@ class Choice:
 
 
 def try_candidates(
-    candidates: list[Candidate], scorer: Scorer, splits: list[Split], *, parallel: bool, progress: Progress
+    candidates: list[Candidate],
+    scorer: CandidateScorer,
+    splits: list[Split],
+    *,
+    parallel: bool,
+    progress: Progress,
 ) -> Trials:
     """One that fails on any fold is out, since errors on different rows could not be compared."""
     survey = scorer.held.survey
@@ -70,7 +75,7 @@ def try_candidates(
     return Trials(predicted, failures, fits)
 
 
-def choose(trials: Trials, scorer: Scorer, metric: Metric) -> Choice:
+def choose(trials: Trials, scorer: CandidateScorer, metric: Metric) -> Choice:
     task = scorer.held.survey.task
     observed = scorer.held.observed
     truth = task.truth(observed)
@@ -94,7 +99,7 @@ def choose(trials: Trials, scorer: Scorer, metric: Metric) -> Choice:
 
 
 def winning_model(
-    choice: Choice, candidates: list[Candidate], scorer: Scorer, features: tuple[str, ...] | None
+    choice: Choice, candidates: list[Candidate], scorer: CandidateScorer, features: tuple[str, ...] | None
 ) -> Any:
     """Unfitted."""
     survey = scorer.held.survey
@@ -102,4 +107,4 @@ def winning_model(
     members = [Member(name, as_model(models[name], survey), share) for name, share in choice.shares.items()]
     if len(members) == 1 and features is None:
         return members[0].model
-    return Blend(members, features=features, is_classes=isinstance(survey.task, Classification))
+    return Blend(members, features=features, is_classes=survey.task.is_classes)

@@ -18,7 +18,7 @@ from spatialrisk.models.rows import Rows
 from spatialrisk.numerics.parallel import thread_map
 from spatialrisk.progress import Progress
 from spatialrisk.tuning.candidates import DEFAULT
-from spatialrisk.tuning.scorer import Scorer
+from spatialrisk.tuning.scorer import CandidateScorer
 from spatialrisk.validation.heldout import as_model
 from spatialrisk.validation.plan import LATER, RANDOM, Split, ranked_units
 from spatialrisk.validation.survey import Survey
@@ -52,7 +52,7 @@ def passes(n_features: int) -> int:
     return rounds * (_INNER_FOLDS + 1) + bool(rounds)
 
 
-def _groups_like_the_target(scorer: Scorer) -> np.ndarray:
+def _groups_like_the_target(scorer: CandidateScorer) -> np.ndarray:
     """Each sample's fold at the scale that is as far from its training rows as the median weighted row."""
     held = scorer.held
     assert held.pool is not None
@@ -155,7 +155,7 @@ def _best(names: tuple[str, ...], importances: dict[str, float], size: int) -> t
     return tuple(name for name in names if name in kept)
 
 
-def choose_features(scorer: Scorer, *, parallel: bool, progress: Progress) -> Selection:
+def choose_features(scorer: CandidateScorer, *, parallel: bool, progress: Progress) -> Selection:
     """The round with the least error. The model on all samples takes the splits' importances together."""
     held = scorer.held
     survey = held.survey

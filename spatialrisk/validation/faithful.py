@@ -17,11 +17,11 @@ from spatialrisk.models.libraries.boosters import has_xgboost, with_adapters
 from spatialrisk.models.libraries.copying import reseeded
 from spatialrisk.models.libraries.parts import libraries_of
 from spatialrisk.models.libraries.pykrige import with_usual_interface
-from spatialrisk.models.task import Classification, Predictions, Task
+from spatialrisk.tasks.base import Task
+from spatialrisk.tasks.predictions import Predictions
 from spatialrisk.validation.survey import Survey
 
 _NEGLIGIBLE = 0.003  # of the label's standard deviation, or in probability
-_STRAY_CLASSES = 0.01  # the share of samples whose class may differ, where there are no probabilities
 _MOST_TWINS = 6
 _MOST_LEFT_OUT = 0.1
 _FIX = (
@@ -47,7 +47,7 @@ def _own_task(model: Any, task: Task) -> Task:
     """The task in the fitted model's own labels. To fit XGBoost, its user had to number the classes."""
     numbers = np.arange(task.width)
     if has_xgboost(model) and np.array_equal(getattr(model, "classes_", ()), numbers):
-        return Classification(numbers)
+        return task.of_array(numbers)[0]
     return task
 
 
@@ -72,16 +72,6 @@ def _own_predictions(model: Any, unfitted: Any, survey: Survey) -> Predictions |
         ) from error
 
 
-def _distance(one: Predictions, other: Predictions, survey: Survey) -> float:
-    """The root mean square, less what is negligible."""
-    if not isinstance(survey.task, Classification):
-        squares = ((one.values - other.values) / (survey.y.std() or 1)) ** 2
-        return float(np.sqrt(squares.mean()))
-    if one.probabilities is None or other.probabilities is None:
-        return float(np.sqrt(max(np.mean(one.values != other.values) - _STRAY_CLASSES, 0)))
-    return float(np.sqrt(((one.probabilities - other.probabilities) ** 2).sum(axis=1).mean() / 2))
-
-
 def _own_randomness(unfitted: Any, survey: Survey, refitted: Predictions) -> Iterator[float]:
     """How far twins of the refit are from it.
 
@@ -96,7 +86,7 @@ def _own_randomness(unfitted: Any, survey: Survey, refitted: Predictions) -> Ite
         model = reseeded(unfitted, int(rng.integers(2**31)))
         try:
             twin = Fitted.fit(model, survey.samples[rows], survey.y[rows], survey.task)
-            yield _distance(twin.predict(survey.samples[rows]), refitted[rows], survey)
+            yield survey.task.distance(twin.predict(survey.samples[rows]), refitted[rows], survey.y)
         except Exception:  # as on a fold, such a failure is not fatal
             yield 0.0
 
@@ -113,7 +103,7 @@ def check_refit(given: Any, unfitted: Any, final: Fitted, survey: Survey) -> Non
     if own is None:
         return
     refitted = final.predict(survey.samples)
-    gap = _distance(own, refitted, survey)
+    gap = survey.task.distance(own, refitted, survey.y)
     if gap <= _NEGLIGIBLE:
         return
     spreads = []
@@ -123,10 +113,8 @@ def check_refit(given: Any, unfitted: Any, final: Fitted, survey: Survey) -> Non
             return
     if gap <= np.mean(spreads) + 6 * np.std(spreads, ddof=1):  # some models, such as networks, vary widely
         return
-    scale = (
-        "in probability" if isinstance(survey.task, Classification) else "of the label's standard deviation"
-    )
     raise InputError(
         f"Refitted on these samples, the model is not the one that you fitted: their predictions differ by "
-        f"{gap:.1%} {scale}, and its own randomness explains {np.mean(spreads):.1%}. {_FIX}"
+        f"{gap:.1%} {survey.task.distance_unit}, and its own randomness explains {np.mean(spreads):.1%}. "
+        f"{_FIX}"
     )

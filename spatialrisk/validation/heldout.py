@@ -14,9 +14,9 @@ from threadpoolctl import ThreadpoolController
 from spatialrisk.errors import InputError
 from spatialrisk.models.failures import cause, model_failures
 from spatialrisk.models.fitting import Fitted, is_thread_safe, make_model, quiet_learners
-from spatialrisk.models.task import Predictions
 from spatialrisk.numerics.parallel import thread_map
 from spatialrisk.progress import Progress, silent
+from spatialrisk.tasks.predictions import Predictions
 from spatialrisk.validation.faithful import check_refit, was_fitted
 from spatialrisk.validation.plan import RANDOM, FoldPlan, Split, held_out_spans
 from spatialrisk.validation.pool import Pool, describe_rows
@@ -36,7 +36,7 @@ class HeldOut:
     at_cells: Predictions | None
     final: Fitted | None  # the model on all samples
     failures: tuple[str, ...]
-    pool: Pool | None  # if the plan has stand-ins
+    pool: Pool | None  # if the plan has surrogates
 
     @property
     def samples(self) -> np.ndarray:

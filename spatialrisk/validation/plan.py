@@ -11,7 +11,7 @@ from spatialrisk.errors import InputError
 from spatialrisk.numerics.matrices import subsample
 from spatialrisk.numerics.parallel import thread_map
 from spatialrisk.validation.blocks import SpatialBlocks
-from spatialrisk.validation.descriptors import StandIns, View, feature_importances
+from spatialrisk.validation.descriptors import Surrogates, View, feature_importances
 from spatialrisk.validation.knndm import KNNDM
 from spatialrisk.validation.splitter import centroids, clusters, deal, joined, row_codes
 from spatialrisk.validation.survey import Survey
@@ -36,9 +36,9 @@ class Split:
 
 @dataclass(frozen=True)
 class Viewed:
-    """Stand-ins, and their view of the rows at `kept` among a split's test rows, or among the cells."""
+    """Surrogates, and their view of the rows at `kept` among a split's test rows, or among the cells."""
 
-    stand_ins: StandIns
+    surrogates: Surrogates
     kept: np.ndarray
     view: View
 
@@ -138,16 +138,16 @@ def _distant_splits(survey: Survey, units: np.ndarray, scale: _Scale, k: int) ->
 def _view_all(survey: Survey, splits: list[Split], importances: np.ndarray) -> list[Viewed]:
     def view(split: Split | None) -> Viewed:
         if split is None:
-            stand_ins = StandIns(survey, np.arange(len(survey.y)), importances)
+            surrogates = Surrogates(survey, np.arange(len(survey.y)), importances)
             everything = np.arange(len(survey.cells))
-            return Viewed(stand_ins, everything, stand_ins.view(survey.cells, survey.X_target))
+            return Viewed(surrogates, everything, surrogates.view(survey.cells, survey.X_target))
         kept = np.arange(len(split.test))
         if split.scale != RANDOM:
             most = -(-len(kept) * _POOLED_ROWS // len(survey.y))
             kept = subsample(kept, most, np.random.default_rng(survey.seed))
         rows = split.test[kept]
-        stand_ins = StandIns(survey, split.train, importances)
-        return Viewed(stand_ins, kept, stand_ins.view(survey.samples[rows], survey.X[rows]))
+        surrogates = Surrogates(survey, split.train, importances)
+        return Viewed(surrogates, kept, surrogates.view(survey.samples[rows], survey.X[rows]))
 
     return [*thread_map(view, splits), view(None)]
 
@@ -160,7 +160,7 @@ def described(survey: Survey, splits: list[Split]) -> FoldPlan:
 def plan_folds(survey: Survey, *, budget: int, describe: bool = True) -> FoldPlan:
     """Step 1 of `auto`: splits for `budget` fits, the last of which is the model on all samples.
 
-    Without `describe` there are only the random folds, and no stand-ins.
+    Without `describe` there are only the random folds, and no surrogates.
     """
     if survey.n_units < 2:
         raise InputError(

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from spatialrisk.models.task import Predictions
 from spatialrisk.numerics.matrices import subsample
 from spatialrisk.numerics.neighbours import nearest
+from spatialrisk.tasks.predictions import Predictions
 from spatialrisk.validation.plan import LATER, Viewed
 from spatialrisk.validation.survey import Survey
 
@@ -70,10 +70,10 @@ def describe_rows(
     for viewed, (_, fold) in zip(fold_views, table.groupby(["scale", "fold"], sort=False), strict=True):
         kept = fold.index[viewed.kept].to_numpy()
         # A descriptor that needs a prediction is of use only if the cells have one too.
-        described = viewed.stand_ins.describe(viewed.view, None if at_cells is None else predicted[kept])
+        described = viewed.surrogates.describe(viewed.view, None if at_cells is None else predicted[kept])
         parts.append(described.set_axis(kept))
     descriptors = pd.concat(parts)
-    cells = cell_view.stand_ins.describe(cell_view.view, at_cells)
+    cells = cell_view.surrogates.describe(cell_view.view, at_cells)
     rows = table.loc[descriptors.index].join(descriptors[[name for name in cells if name in descriptors]])
     off_target = _off_target(survey)
     if off_target is not None:

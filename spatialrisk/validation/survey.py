@@ -8,7 +8,8 @@ import numpy as np
 
 from spatialrisk.models.encoding import Encoder
 from spatialrisk.models.rows import Rows
-from spatialrisk.models.task import Predictions, Task
+from spatialrisk.tasks.base import Task
+from spatialrisk.tasks.predictions import Predictions
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,6 @@ from spatialrisk.errors import InputError
 from spatialrisk.geo.crs import fallback_crs, reprojected
 from spatialrisk.io.layers.opening import coordinates, require_columns, single_points
 from spatialrisk.models.encoding import level_name
-from spatialrisk.registry import CLASSIFICATION, REGRESSION
 from spatialrisk.risk.design import Design
 from spatialrisk.risk.verdict import CAUTION, UNRELIABLE, Doubt
 from spatialrisk.study.checks import suspects
@@ -29,6 +28,9 @@ from spatialrisk.study.design.identity import SAME_PLOT, TIME, Labelled, copies,
 from spatialrisk.study.design.stated import design_notes, design_of_sheet, read_weighted
 from spatialrisk.study.request import Request
 from spatialrisk.study.samples import COPY, COUNTED, LEAST_SAMPLES, NO_WEIGHT, OFF_AREA, ON_TRAINING, Ledger
+from spatialrisk.tasks.base import Task
+from spatialrisk.tasks.classification.task import Classification
+from spatialrisk.tasks.regression.task import Regression
 
 _WHAT = "the checked sample"
 
@@ -38,6 +40,7 @@ class CheckedMap:
     """What is known of the map."""
 
     cells: gpd.GeoDataFrame  # for their CRS
+    task: str
     classes: list[str]  # none, for amounts
     hectares: float | None
     n_cells: int
@@ -116,17 +119,14 @@ def _check_new(ledger: Ledger, *, is_known_sheet: bool) -> None:
         )
 
 
-def _doubts(labels: pd.Series, y: np.ndarray, predicted: np.ndarray, classes: list[str]) -> Iterator[Doubt]:
-    if classes:
-        yield from suspects.doubts_of_codes(y, predicted, classes)
-        yield from suspects.doubts_of_class_names(classes)
-        return
-    title = f"the label {labels.name!r}"
-    fills = list(suspects.doubts_of_fill(title, pd.Series(y), None, verdict=UNRELIABLE, zero_is_data=True))
+def _doubts(labels: pd.Series, y: np.ndarray, predicted: np.ndarray, task: Task) -> Iterator[Doubt]:
+    fills: list[Doubt] = []
+    if not task.names:
+        title = f"the label {labels.name!r}"
+        fills += suspects.doubts_of_fill(title, pd.Series(y), None, verdict=UNRELIABLE, zero_is_data=True)
     yield from fills
-    if not fills:  # a fill value would shift the mean too
-        suspects.check_scale(y, predicted)
-    yield from suspects.doubts_of_scale(y, predicted)
+    yield from task.doubts_of_predictions(y, predicted, filled=bool(fills))
+    yield from suspects.doubts_of_class_names(task.names)
 
 
 def read_checked(
@@ -142,8 +142,8 @@ def read_checked(
     layer = _open(source, label, checked_map.cells, coords, crs, encoding)
     stated = design_of_sheet(layer, checked_map.time)
     frame = stated.sheet and stated.sheet.frame
-    task = CLASSIFICATION if checked_map.classes else REGRESSION
-    cleaned, notes = clean_samples(layer, Request(label=label, task=task, nodata=Nodata.read(nodata)), [])
+    request = Request(label=label, task=checked_map.task, nodata=Nodata.read(nodata))
+    cleaned, notes = clean_samples(layer, request, [])
     labels = cleaned[label]
     check_not_row_numbers(labels)
 
@@ -176,11 +176,13 @@ def read_checked(
     classes = checked_map.classes
     if classes:
         y, classes = _positions(labels[used], classes)
+        task: Task = Classification(np.array(classes, object))
         predicted = predicted.astype(int)
     else:
         y = as_numbers(labels[used], _WHAT).to_numpy()
+        task = Regression()
     units = pd.factorize(layer.index[used])[0]
-    doubts = list(_doubts(labels, y, predicted, classes))
+    doubts = list(_doubts(labels, y, predicted, task))
     if frame and frame.map != sheet.NO_MAP and not is_own:
         reason = (
             "The sample was drawn for another map. It holds for this one too if its labels are of the same "

@@ -20,7 +20,7 @@ _UNSURE_WEIGHTS = 1.0  # both variances are estimates, each as if from 8 degrees
 _GRID = 4000
 
 
-class Figure(NamedTuple):
+class MeanLoss(NamedTuple):
     mean: float
     low: float
     high: float
@@ -30,7 +30,7 @@ class Figure(NamedTuple):
 class RateEvidence:
     """What the labels say of an error rate: as much as `size` independent trials would."""
 
-    figure: Figure
+    figure: MeanLoss
     size: float
 
     def deviance(self, rates: np.ndarray, extra_variance: float) -> np.ndarray:
@@ -44,7 +44,7 @@ class RateEvidence:
 class AmountEvidence:
     """What the labels say of a mean loss with a long tail. The variances are of its logarithm."""
 
-    figure: Figure
+    figure: MeanLoss
     below: float  # toward a lower truth, where one huge error proves little
     above: float  # toward a higher one, of which the labels may hold no sign
 
@@ -95,17 +95,17 @@ def loss_evidence(
         size = effective_size(shares)
         if error > 1e-9 and min(mean, 1 - mean) * size >= 2:
             size = mean * (1 - mean) / error**2
-        return RateEvidence(figure=Figure(mean, *wilson_interval(mean, size, level)), size=size)
+        return RateEvidence(figure=MeanLoss(mean, *wilson_interval(mean, size, level)), size=size)
     relative_error = error / (plain or 1)
     usual = max(float(shares**2 @ usual_variances) / (at_samples**2 or 1), 1e-12)
     return AmountEvidence(
-        figure=Figure(mean, *found.around(mean, relative_error * mean, signed=False)),
+        figure=MeanLoss(mean, *found.around(mean, relative_error * mean, signed=False)),
         below=max(_jackknife_variance(shares * losses, shares * expected), usual),
         above=max(relative_error**2, usual),
     )
 
 
-def join_losses(first: Figure, evidence: Evidence, *, cover: float, level: float) -> tuple[Figure, bool]:
+def join_losses(first: MeanLoss, evidence: Evidence, *, cover: float, level: float) -> tuple[MeanLoss, bool]:
     """The posterior mean loss, and whether the two conflict. The labels are of `cover` of the target."""
     largest = max(first.high, evidence.figure.high)
     if first.high <= 0:  # it saw no loss at all, and so has no scale
@@ -128,7 +128,7 @@ def join_losses(first: Figure, evidence: Evidence, *, cover: float, level: float
     prior += _MISTRUST / _WIDENING * np.exp(-((standardised / _WIDENING) ** 2) / 2)
     prior /= np.where(logs < np.log(centre), *spreads)  # so that the first estimate is its median
     mass = np.cumsum((1 if conflict else prior) * np.exp(-(deviance - deviance.min()) / 2))
-    return Figure(
+    return MeanLoss(
         *np.exp(np.interp([0.5, (1 - level) / 2, (1 + level) / 2], mass / mass[-1], logs))
     ), conflict
 

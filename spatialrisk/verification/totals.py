@@ -51,9 +51,9 @@ class _Updater:
         return Noisy(means.value, variance_of(means, self.record.level))
 
     def mapped(self, rows: pd.DataFrame) -> np.ndarray:
-        """With any stray amounts drawn in."""
-        strays = self.record.facts.strays.get(rows["zone"].iloc[0], 0)
-        return self.column(rows, "mapped") - strays
+        """The map's mean, winsorised as the first estimate's was."""
+        excess = self.record.facts.strays.get(rows["zone"].iloc[0], 0)
+        return self.column(rows, "mapped") - excess
 
     def labelled(self, rows: pd.DataFrame, inside: np.ndarray) -> Means:
         mapped = self.mapped(rows)
@@ -63,7 +63,7 @@ class _Updater:
         first = rows.iloc[0]
         return total_rows(
             first["zone"],
-            self.checked.classes or None,
+            self.checked.classes,
             mapped=self.column(rows, "mapped"),
             means=means,
             hectares=first.get("area_ha"),
@@ -84,7 +84,7 @@ def _without_totals(record: Record) -> pd.DataFrame:
     )
     rows = total_rows(
         WHOLE,
-        names or None,
+        names,
         mapped=np.atleast_1d(mapped),
         means=None,
         hectares=None,

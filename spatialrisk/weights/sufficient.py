@@ -100,7 +100,7 @@ def _main_parts(F: np.ndarray, count: int) -> np.ndarray:
     return _leading(F.T @ F)[:, :count]
 
 
-class Search:
+class ProjectionSearch:
     """Fits projections of growing dimension to one set of rows, each starting from the last."""
 
     def __init__(self, X: np.ndarray, F: np.ndarray) -> None:
@@ -175,7 +175,7 @@ def clearly_lower(costs: np.ndarray, rival: np.ndarray) -> bool:
 
 
 def choose_dimension(
-    X: np.ndarray, F: np.ndarray, search: type[Search] = Search
+    X: np.ndarray, F: np.ndarray, search: type[ProjectionSearch] = ProjectionSearch
 ) -> tuple[int, dict[int, np.ndarray]]:
     """The dimension with the lowest five-fold held-out cost, and each tried dimension's cost at each row.
 
@@ -184,7 +184,7 @@ def choose_dimension(
     tests = _folds(len(X))
     searches = thread_map(lambda test: search(X[~test], F[~test]), tests)
 
-    def advance(task: tuple[Search, np.ndarray, int]) -> np.ndarray:
+    def advance(task: tuple[ProjectionSearch, np.ndarray, int]) -> np.ndarray:
         one, test, dimension = task
         one.grow(dimension)
         return one.cost_near(one.W).held_out(one.W, X[test], F[test])
@@ -202,7 +202,9 @@ def choose_dimension(
     return best, costs
 
 
-def find_projection(X: np.ndarray, F: np.ndarray, dimension: int, search: type[Search] = Search) -> Search:
+def find_projection(
+    X: np.ndarray, F: np.ndarray, dimension: int, search: type[ProjectionSearch] = ProjectionSearch
+) -> ProjectionSearch:
     found = search(X, F)
     for smaller in dimensions_up_to(dimension)[:-1]:
         found.grow(smaller)

@@ -11,7 +11,7 @@ from sklearn.linear_model import LinearRegression
 import spatialrisk as sr
 from spatialrisk.cli import main
 from spatialrisk.models.fitting import Fitted
-from spatialrisk.tuning.scorer import Scorer
+from spatialrisk.tuning.scorer import CandidateScorer
 
 
 def region(seed, n=200, noise_features=1):
@@ -117,7 +117,7 @@ def test_the_simpler_model_stays_where_others_never_improve():
 
 @pytest.mark.parametrize(("standard_errors", "winner"), [(0.7, "mean"), (1.3, "line")])
 def test_a_gain_must_pass_one_standard_error(standard_errors, winner, monkeypatch):
-    monkeypatch.setattr(Scorer, "standard_errors_gained", lambda *losses: standard_errors)
+    monkeypatch.setattr(CandidateScorer, "standard_errors_gained", lambda *losses: standard_errors)
     samples, target = region(1)
     samples = samples.assign(mass=samples["mass"] + 20 * samples["rain"])
     models = {"mean": DummyRegressor(), "line": LinearRegression()}

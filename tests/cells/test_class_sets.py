@@ -64,8 +64,8 @@ def test_the_threshold_is_the_highest_that_keeps_the_level(rng):
         return (chances * ((chances >= threshold) | (np.arange(4) == mapped[:, None]))).sum() / 200
 
     best = max(value for value in chances.ravel() if kept(value) >= 0.9)
-    assert fit_sets(fit, mapped, names=NAMES, level=0.9, doubt=0).threshold == pytest.approx(best)
-    assert fit_sets(fit, mapped, names=NAMES, level=0.9, doubt=0.3).threshold < 0.9 * best
+    assert fit_sets(fit, mapped, names=NAMES, level=0.9, extrapolation=0).threshold == pytest.approx(best)
+    assert fit_sets(fit, mapped, names=NAMES, level=0.9, extrapolation=0.3).threshold < 0.9 * best
 
 
 def test_a_finished_map_gets_sets(rng):

@@ -6,8 +6,9 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from spatialrisk.models.fitting import Fitted, make_model
 from spatialrisk.models.forest import Forest
 from spatialrisk.models.rows import Rows
-from spatialrisk.models.task import Classification, Regression
 from spatialrisk.numerics.cart import grow_forest
+from spatialrisk.tasks.classification.task import Classification
+from spatialrisk.tasks.regression.task import Regression
 
 
 def table(rng, n):

@@ -12,7 +12,8 @@ from sklearn.pipeline import make_pipeline
 from xgboost import XGBClassifier
 
 import spatialrisk as sr
-from spatialrisk.models.task import Classification, Predictions
+from spatialrisk.tasks.classification.task import Classification
+from spatialrisk.tasks.predictions import Predictions
 
 FEATURES = ["rain", "heat"]
 QUICK = {"features": FEATURES, "compare": False, "max_refits": 4, "threshold_folds": "random"}

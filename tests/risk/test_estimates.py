@@ -8,8 +8,8 @@ from sklearn.svm import LinearSVC
 
 import spatialrisk as sr
 from spatialrisk.metrics.metric import Metric
-from spatialrisk.models.task import Predictions
 from spatialrisk.registry import METHODS
+from spatialrisk.tasks.predictions import Predictions
 
 
 @pytest.mark.parametrize("method", [name for name in METHODS if name != "nw"])

@@ -10,7 +10,7 @@ from sklearn.metrics import f1_score, roc_auc_score
 
 import spatialrisk as sr
 from spatialrisk.metrics import scores
-from spatialrisk.models.task import Predictions
+from spatialrisk.tasks.predictions import Predictions
 
 QUICK = {"compare": False, "threshold_folds": "random"}
 

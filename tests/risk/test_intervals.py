@@ -9,11 +9,11 @@ from scipy import stats
 from sklearn.dummy import DummyRegressor
 
 import spatialrisk as sr
-from spatialrisk.models.task import Regression
 from spatialrisk.risk.design import Design
 from spatialrisk.risk.intervals import sampling_interval, wilson_interval
 from spatialrisk.risk.matched.coverage import Coverage
 from spatialrisk.risk.matched.uncertainty import matched_interval, measure_terms, tail_weight
+from spatialrisk.tasks.regression.task import Regression
 
 
 def coverage(intervals, truth):

@@ -10,7 +10,7 @@ from spatialrisk.totals.correlogram import Correlogram
 from spatialrisk.totals.design_means import DesignMeans
 from spatialrisk.totals.means import Mapped, Scale
 from spatialrisk.totals.zone_error import ZoneLoss
-from spatialrisk.verification.joining import AmountEvidence, Figure, Noisy, RateEvidence, join_losses
+from spatialrisk.verification.joining import AmountEvidence, MeanLoss, Noisy, RateEvidence, join_losses
 
 Z = stats.norm.ppf(0.95)
 
@@ -114,16 +114,16 @@ def test_a_share_near_0_has_an_interval_of_its_errors_size():
 @pytest.mark.parametrize("binary", [False, True])
 def test_a_zones_interval_widens_as_it_shrinks_and_as_its_samples_thin(binary):
     whole = ZoneLoss(
-        mean=0.2, whole=0.2, low=0.15, high=0.3, witnesses=99, part=1, n_cells=3000, binary=binary
+        mean=0.2, whole=0.2, low=0.15, high=0.3, effective_units=99, part=1, n_cells=3000, binary=binary
     )
     assert whole.interval(0.9) == pytest.approx((0.15, 0.3))
-    zones = [whole, replace(whole, part=0.1), replace(whole, part=0.1, witnesses=1)]
+    zones = [whole, replace(whole, part=0.1), replace(whole, part=0.1, effective_units=1)]
     assert (np.diff([np.ptp(zone.interval(0.9)) for zone in zones]) > 0.005).all()
 
 
 def test_joining_two_narrow_figures_weighs_them_by_precision():
-    first = Figure(1.0, *np.exp([-0.02 * Z, 0.02 * Z]))
-    labels = AmountEvidence(figure=Figure(1.03, 1.01, 1.05), below=0.01**2, above=0.01**2)
+    first = MeanLoss(1.0, *np.exp([-0.02 * Z, 0.02 * Z]))
+    labels = AmountEvidence(figure=MeanLoss(1.03, 1.01, 1.05), below=0.01**2, above=0.01**2)
     joined, conflict = join_losses(first, labels, cover=1, level=0.9)
     assert not conflict
     assert np.log(joined.mean) == pytest.approx(0.8 * np.log(1.03), abs=0.001)
@@ -134,9 +134,9 @@ def test_joining_two_narrow_figures_weighs_them_by_precision():
 
 
 def test_labels_that_conflict_win():
-    labels = RateEvidence(figure=Figure(0.6, 0.48, 0.71), size=50)
-    assert join_losses(Figure(0.1, 0.08, 0.13), labels, cover=1, level=0.9) == (labels.figure, True)
-    flawless = RateEvidence(figure=Figure(0, 0, 0.05), size=50)
-    joined, conflict = join_losses(Figure(0.02, 0.01, 0.04), flawless, cover=1, level=0.9)
+    labels = RateEvidence(figure=MeanLoss(0.6, 0.48, 0.71), size=50)
+    assert join_losses(MeanLoss(0.1, 0.08, 0.13), labels, cover=1, level=0.9) == (labels.figure, True)
+    flawless = RateEvidence(figure=MeanLoss(0, 0, 0.05), size=50)
+    joined, conflict = join_losses(MeanLoss(0.02, 0.01, 0.04), flawless, cover=1, level=0.9)
     assert not conflict
     assert 0.01 < joined.mean < 0.02

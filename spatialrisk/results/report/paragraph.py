@@ -98,7 +98,7 @@ def _estimator(record: Record) -> Iterator[str]:
     if method == "auto":
         yield (
             f"We described each loss, and each of {cells}, by its distance from the samples and by what "
-            "simple stand-in models of the label say there. We regressed the losses on those descriptors, "
+            "simple surrogate models of the label say there. We regressed the losses on those descriptors, "
             "and corrected the regression's mean over the target with weights from kernel mean matching "
             "(Huang et al. 2007; Serov et al. 2026). The interval allows for sampling noise, spatial "
             "dependence and extrapolation."

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spatialrisk.models.task import Classification, Regression
-from spatialrisk.registry import METHODS, METRICS, MODELS, REGRESSION
+from spatialrisk.registry import METHODS, METRICS, MODELS, REGRESSION, TASKS
 from spatialrisk.results.record import Record, zone_figures
 from spatialrisk.totals.table import DESIGN, JOINED, MODEL
 from spatialrisk.units import per_area
@@ -188,12 +187,10 @@ def track_record(record: Record) -> str:
     typical = record.facts.typical_miss
     if not typical:
         return ""
-    name = metric_name(
-        Regression.default_metric if record.task == REGRESSION else Classification.default_metric
-    )
+    name = metric_name(TASKS[record.task].default_metric)
     return (
-        f"On maps with a known truth, estimates with this verdict missed the true {name} by "
-        f"{typical[0]:.0%} of it as a rule, and one in ten by over {typical[1]:.0%}."
+        f"On maps with a known truth, estimates with this verdict were typically {typical[0]:.0%} off "
+        f"the true {name}, and one in ten was over {typical[1]:.0%} off."
     )
 
 

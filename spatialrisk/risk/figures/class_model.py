@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import logit, softmax
 
-from spatialrisk.models.task import Predictions
 from spatialrisk.numerics.glm import conditional_logit
 from spatialrisk.numerics.parallel import spans
 from spatialrisk.risk.matched.estimator import MatchedEstimate
+from spatialrisk.tasks.predictions import Predictions
 from spatialrisk.validation.descriptors import Columns
 from spatialrisk.validation.heldout import HeldOut
 
@@ -20,9 +20,11 @@ _PRIOR_CASES = 5  # a confusion between two classes is believed as far as it has
 _TILTING_ROUNDS = 30
 
 
-def _terms(guesses: Columns, predicted: Predictions | None, error_rate: np.ndarray) -> list[np.ndarray]:
+def _terms(
+    surrogate_shares: Columns, predicted: Predictions | None, error_rate: np.ndarray
+) -> list[np.ndarray]:
     """Each is rows × classes. The first, with a coefficient of 1, is a fair guess alone."""
-    terms = [np.log(shares + _FLOOR) for shares in guesses.values()]
+    terms = [np.log(shares + _FLOOR) for shares in surrogate_shares.values()]
     if predicted is None:
         return terms
     if predicted.probabilities is not None:
@@ -44,11 +46,13 @@ class ClassModel:
     coefficients: np.ndarray
     factors: np.ndarray  # of the odds: mapped class × true class
 
-    def __call__(self, guesses: Columns, predicted: Predictions | None, error_rate: np.ndarray) -> np.ndarray:
-        """From the stand-ins' `guesses`, the model's predictions, and the chance that those are wrong."""
+    def __call__(
+        self, surrogate_shares: Columns, predicted: Predictions | None, error_rate: np.ndarray
+    ) -> np.ndarray:
+        """From the surrogates' probabilities, the model's predictions, and their chance of being wrong."""
         parts = [
             self._of_part(
-                {name: shares[part] for name, shares in guesses.items()},
+                {name: shares[part] for name, shares in surrogate_shares.items()},
                 predicted and predicted[part],
                 error_rate[part],
             )
@@ -56,8 +60,10 @@ class ClassModel:
         ]
         return np.vstack(parts)
 
-    def _of_part(self, guesses: Columns, predicted: Predictions | None, error_rate: np.ndarray) -> np.ndarray:
-        terms = _terms(guesses, predicted, error_rate)
+    def _of_part(
+        self, surrogate_shares: Columns, predicted: Predictions | None, error_rate: np.ndarray
+    ) -> np.ndarray:
+        terms = _terms(surrogate_shares, predicted, error_rate)
         log_odds = sum(slope * term for slope, term in zip(self.coefficients, terms, strict=True))
         if predicted is not None:
             log_odds = log_odds + np.log(self.factors)[predicted.values]
@@ -73,7 +79,7 @@ class ClassFit:
 
 
 def _fitting_rows(held: HeldOut, matched: MatchedEstimate) -> tuple[np.ndarray, Columns]:
-    """Positions among the pool's rows, and the stand-ins' guesses there."""
+    """Positions among the pool's rows, and the surrogates' probabilities there."""
     assert held.pool is not None
     usable = matched.shares > 1e-6 * matched.shares.mean()
     chance = _MOST_ENTRIES / (usable.sum() * held.survey.task.width)
@@ -81,7 +87,7 @@ def _fitting_rows(held: HeldOut, matched: MatchedEstimate) -> tuple[np.ndarray, 
     folds = held.pool.fold_views
     by_fold = np.split(chosen, np.cumsum([len(fold.kept) for fold in folds])[:-1])
     parts = [
-        {name: shares[kept] for name, shares in fold.stand_ins.labels.guesses(fold.view).items()}
+        {name: shares[kept] for name, shares in fold.surrogates.predict(fold.view).items()}
         for fold, kept in zip(folds, by_fold, strict=True)
     ]
     return np.flatnonzero(chosen), {name: np.vstack([part[name] for part in parts]) for name in parts[0]}
@@ -101,27 +107,27 @@ def _tilt(probabilities: np.ndarray, mapped: np.ndarray, error_rate: float) -> f
 def fit_classes(held: HeldOut, matched: MatchedEstimate, at_cells: np.ndarray) -> ClassFit:
     """`matched` is the estimate of the error rate, and `at_cells` each cell's chance of an error."""
     assert held.pool is not None
-    positions, guesses = _fitting_rows(held, matched)
+    positions, surrogate_shares = _fitting_rows(held, matched)
     rows = matched.pooled.index.to_numpy()[positions]
     y = held.observed[rows]
     predicted = None if held.at_cells is None else held.predicted[rows]
     expected = matched.model.expected(matched.pooled.iloc[positions])
     shares = matched.shares[positions] / matched.shares[positions].sum()
 
-    X = np.stack(_terms(guesses, predicted, expected), axis=-1)
+    X = np.stack(_terms(surrogate_shares, predicted, expected), axis=-1)
     prior = np.eye(X.shape[-1])[0]
     coefficients = conditional_logit(X, y, shares, prior=prior, ridge=1 / held.survey.n_units)
     size = held.survey.task.width
     model = ClassModel(coefficients, factors=np.ones((size, size)))
     if predicted is not None:
         observed = joint_shares(predicted.values, y[:, None] == np.arange(size), shares)
-        fitted = joint_shares(predicted.values, model(guesses, predicted, expected), shares)
+        fitted = joint_shares(predicted.values, model(surrogate_shares, predicted, expected), shares)
         smoothing = _PRIOR_CASES / matched.ess
         model = replace(model, factors=(observed + smoothing) / (fitted + smoothing))
-    at_rows = model(guesses, predicted, expected)
+    at_rows = model(surrogate_shares, predicted, expected)
 
     cells = held.pool.cell_view
-    of_cells = (cells.stand_ins.labels.guesses(cells.view), held.at_cells, at_cells)
+    of_cells = (cells.surrogates.predict(cells.view), held.at_cells, at_cells)
     if held.at_cells is not None:
         factor = _tilt(model(*of_cells), held.at_cells.values, float(at_cells.mean()))
         model = replace(model, factors=model.factors * np.where(np.eye(size, dtype=bool), factor, 1))

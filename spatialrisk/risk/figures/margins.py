@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 
 from spatialrisk.risk.design import Design
 from spatialrisk.risk.estimate import Estimate
-from spatialrisk.risk.fitted import DOUBT
+from spatialrisk.risk.fitted import FIGURE_MULTIPLIERS
 from spatialrisk.risk.intervals import t_quantile, wilson_interval
 from spatialrisk.risk.matched.uncertainty import sampling_variances
 from spatialrisk.validation.heldout import HeldOut
@@ -24,7 +24,7 @@ class Margins:
     level: float
     design: Design | None = None
     blocks: np.ndarray | None = None  # of units whose errors may be alike
-    doubt: float = 0.0  # about the shift: see `Terms.doubt`
+    extrapolation: float = 0.0  # see `Terms.extrapolation`
 
     def by_unit(self, values: np.ndarray | float) -> np.ndarray:
         """The weighted sum of the rows' `values` in each unit."""
@@ -40,14 +40,14 @@ class Margins:
         return float(np.sqrt(sum(sampling_variances(influence, blocks, self.estimate.ess))))
 
     def margin(self, figure: str, error: float, scale: float = 1.0) -> float:
-        """From a figure's sampling `error`, and the doubt about the shift in units of `scale`."""
+        """From a figure's sampling `error`, and that of the extrapolation in units of `scale`."""
         quantile = t_quantile(self.level, max(self.estimate.ess - 1, 1))
-        return quantile * float(np.hypot(error, DOUBT[figure] * self.doubt * scale))
+        return quantile * float(np.hypot(error, FIGURE_MULTIPLIERS[figure] * self.extrapolation * scale))
 
     def of_share(
         self, figure: str, share: float, error: float, among: np.ndarray | float
     ) -> tuple[float, float]:
-        """Wilson's interval of a share of the rows `among`, widened on the logit scale by the doubt."""
+        """Wilson's interval of a share of the rows `among`, widened on the logit scale for extrapolating."""
         weights = self.by_unit(among)
         if np.isnan(share):
             return np.nan, np.nan

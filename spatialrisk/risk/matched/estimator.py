@@ -9,12 +9,11 @@ import pandas as pd
 
 from spatialrisk.metrics.losses import squared_error
 from spatialrisk.metrics.metric import Metric
-from spatialrisk.models.task import Regression
 from spatialrisk.numerics.kernels import median_distance
 from spatialrisk.numerics.matrices import subsample
 from spatialrisk.numerics.neighbours import nearest
 from spatialrisk.numerics.parallel import serial_blas
-from spatialrisk.risk.estimate import Estimate, naive_mean, on_all_rows
+from spatialrisk.risk.estimate import Estimate, on_all_rows
 from spatialrisk.risk.matched.coverage import Coverage, measure_coverage
 from spatialrisk.risk.matched.local_loss import LocalLoss, describe_losses
 from spatialrisk.risk.matched.loss_model import LossModel, RandomFoldPrior, Scaler, regress_losses
@@ -137,12 +136,6 @@ def trust_in_matching(size: float, prior: RandomFoldPrior) -> float:
     return 1 - (1 - prior.likeness) * _HALF_TRUST / (size + _HALF_TRUST)
 
 
-def _typical_squared_error(held: HeldOut) -> float | None:
-    if isinstance(held.survey.task, Regression):
-        return naive_mean(held, squared_error(held.observed, held.predicted))
-    return None
-
-
 @dataclass(frozen=True, kw_only=True)
 class MatchedMean:
     level: float
@@ -163,7 +156,7 @@ class MatchedMean:
 
         squared = self.metric.loss is squared_error
 
-        scaler = Scaler.fit(pooled, pool.counted, _typical_squared_error(held))
+        scaler = Scaler.fit(pooled, pool.counted, survey.task.typical_squared_error(held))
         prior = RandomFoldPrior.fit(scaler, rows, cells, frequencies[pool.counted])
         weights, matcher = match_descriptors(survey, scaler, rows, cells)
         weights = prior.shrink(weights)

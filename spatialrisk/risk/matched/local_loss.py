@@ -9,7 +9,7 @@ import pandas as pd
 
 from spatialrisk.numerics.descent import over_trees
 from spatialrisk.numerics.trees import Trees
-from spatialrisk.validation.descriptors import TREES, StandIns, View
+from spatialrisk.validation.descriptors import TREES, Surrogates, View
 from spatialrisk.validation.heldout import HeldOut
 from spatialrisk.validation.pool import Pool
 from spatialrisk.validation.survey import Survey
@@ -17,16 +17,16 @@ from spatialrisk.validation.survey import Survey
 
 @dataclass(frozen=True)
 class LocalLoss:
-    own_trees: Trees | None  # None where the stand-ins' trees serve
+    own_trees: Trees | None  # None where the surrogates' trees serve
     leaf_losses: np.ndarray
 
     @classmethod
-    def fit(cls, survey: Survey, stand_ins: StandIns, sample_losses: np.ndarray) -> LocalLoss:
-        sizes = sample_losses[stand_ins.rows] - min(sample_losses.min(), 0)
+    def fit(cls, survey: Survey, surrogates: Surrogates, sample_losses: np.ndarray) -> LocalLoss:
+        sizes = sample_losses[surrogates.rows] - min(sample_losses.min(), 0)
         if not survey.given:
-            return cls(None, stand_ins.trees.means(stand_ins.leaves, sizes))
+            return cls(None, surrogates.trees.means(surrogates.leaves, sizes))
         # A model made elsewhere may fail where the label shows nothing, so grow trees on its losses.
-        X = survey.X[stand_ins.rows]
+        X = survey.X[surrogates.rows]
         roots = np.sqrt(sizes)
         trees = Trees.grow(
             X, (roots / (roots.std() or 1))[:, None], TREES, np.random.default_rng(survey.seed)
@@ -44,10 +44,12 @@ def describe_losses(
     survey = held.survey
     sample_losses = held.by_sample(losses)
     by_fold = [
-        LocalLoss.fit(survey, viewed.stand_ins, sample_losses)(viewed.view, survey.X[split.test[viewed.kept]])
+        LocalLoss.fit(survey, viewed.surrogates, sample_losses)(
+            viewed.view, survey.X[split.test[viewed.kept]]
+        )
         for split, viewed in zip(held.splits, pool.fold_views, strict=True)
     ]
     rows = pool.rows.assign(loss=losses[pool.rows.index], local_loss=np.concatenate(by_fold))
-    of_cells = LocalLoss.fit(survey, pool.cell_view.stand_ins, sample_losses)
+    of_cells = LocalLoss.fit(survey, pool.cell_view.surrogates, sample_losses)
     cells = pool.cells.assign(local_loss=of_cells(pool.cell_view.view, survey.X_target))
     return rows, cells, of_cells

@@ -1,4 +1,4 @@
-"""The interval of the default estimator: sampling noise, and doubt about the correction itself."""
+"""The interval of the default estimator: sampling noise, and the uncertainty of extrapolating."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
-from spatialrisk.models.task import Classification
 from spatialrisk.numerics.neighbours import nearest
 from spatialrisk.risk.fitted import MULTIPLIERS, Multipliers
 from spatialrisk.risk.intervals import wilson_interval
@@ -61,7 +60,7 @@ class Terms:
         return np.minimum(below, 20), np.minimum(above, 20)
 
     @property
-    def doubt(self) -> float:
+    def extrapolation(self) -> float:
         """The standard error that more samples of the same kind would not remove."""
         return float(np.sqrt(self.variances()[2]))
 
@@ -85,9 +84,9 @@ def tail_weight(losses: np.ndarray, size: float) -> float:
     return max(hill - _NORMAL_TAIL, 0) ** 2 * (_USUAL_SIZE / size) ** 0.25
 
 
-def _purity(survey: Survey) -> float:
+def class_purity(survey: Survey) -> float:
     """From 0 where neighbouring units often differ in class, to 1 where they never do."""
-    if not isinstance(survey.task, Classification) or survey.samples.xy is None:
+    if survey.samples.xy is None:
         return 0.0
     first = np.unique(survey.units, return_index=True)[1]
     xy = survey.samples.xy[first]
@@ -113,7 +112,7 @@ def measure_terms(
     binary: bool,
 ) -> Terms:
     """`by_unit` is each unit's influence on the log mean loss, and `size` the effective sample size."""
-    is_classes = isinstance(held.survey.task, Classification)
+    task = held.survey.task
     independent, spatial = sampling_variances(by_unit, blocks, size)
     # A variance that rests on a few huge losses is itself uncertain, which Student's t allows for.
     satterthwaite = independent**2 / max(float((by_unit**4).sum()), 1e-300)
@@ -126,8 +125,8 @@ def measure_terms(
         gap=coverage.gap,
         far=max(coverage.far, coverage.feature_far, coverage.later),
         untested=coverage.untested,
-        tail=0.0 if is_classes else tail_weight(losses[held.rows_of(RANDOM)], size),
-        purity=_purity(held.survey) * coverage.gap,
+        tail=task.tail_weight(losses[held.rows_of(RANDOM)], size),
+        purity=task.purity(held.survey) * coverage.gap,
         binary=binary,
         degrees_of_freedom=min(max(satterthwaite, 4), max(size - 1, 1)),
     )

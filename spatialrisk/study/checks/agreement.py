@@ -13,7 +13,6 @@ from spatialrisk.geo.areas import HECTARE
 from spatialrisk.geo.crs import seem_swapped
 from spatialrisk.io.stacks.stack import Stack
 from spatialrisk.models.encoding import level_name
-from spatialrisk.models.task import Classification, Task
 from spatialrisk.risk.design import Design
 from spatialrisk.risk.verdict import CAUTION, UNRELIABLE, Doubt
 from spatialrisk.scans.targets import Target
@@ -23,6 +22,7 @@ from spatialrisk.study.inputs import Inputs
 from spatialrisk.study.legends.given import Decoder
 from spatialrisk.study.request import MAPPED, Request
 from spatialrisk.study.schema import Schema
+from spatialrisk.tasks.base import Task
 from spatialrisk.weights.base import effective_size
 from spatialrisk.wording import readable
 
@@ -170,7 +170,7 @@ def doubts_of_data(
             label=label,
             given=given,
             amounts=amounts,
-            is_classes=isinstance(task, Classification),
+            is_classes=bool(task.names),
         )
     )
     if len(doubts) > _MOST_NAMED:
@@ -178,14 +178,10 @@ def doubts_of_data(
             Doubt(CAUTION, f"{len(doubts) - _MOST_NAMED} more fill values are not listed.")
         ]
     doubts += suspects.doubts_of_blank_cells(cells[amounts])
-    if decoder and isinstance(decoder.task, Classification):
-        doubts += suspects.doubts_of_codes(y, decoder(samples).values, decoder.task.names)
-    elif decoder:
-        if not any(doubt.verdict == UNRELIABLE for doubt in doubts):  # a fill value would shift the means too
-            suspects.check_scale(y, decoder(samples).values)
-        doubts += suspects.doubts_of_scale(y, decoder(samples).values)
-    if label and isinstance(task, Classification):
-        doubts += suspects.doubts_of_class_names(task.names)
+    if decoder:
+        filled = any(doubt.verdict == UNRELIABLE for doubt in doubts)
+        doubts += decoder.task.doubts_of_predictions(y, decoder(samples).values, filled=filled)
+    doubts += suspects.doubts_of_class_names(task.names)
     if label and not decoder:
         doubts += suspects.doubts_of_copies(samples[stored], y, task)
     return doubts

@@ -27,7 +27,7 @@ _ONE_WAY = 0.95  # of the samples: interpolation gives differences of both signs
 _LEAST_CORRELATION = 0.3
 # Values that were read from a finer raster stray beyond the nearby cells'. These are the most that may:
 # by how many of the band's standard deviations, and in what share of the samples.
-_STRAYS = {0.25: 0.3, 1.0: 0.05}
+_MOST_BEYOND = {0.25: 0.3, 1.0: 0.05}
 
 
 def _own_values(samples: pd.DataFrame, bands: Sequence[str], request: Request) -> dict[str, pd.Series]:
@@ -74,7 +74,9 @@ def _differ(own: np.ndarray, around: np.ndarray) -> bool:
         if one_way >= _ONE_WAY or (varies and _is_unrelated_or_rescaled(own, around)):
             return True
     beyond = np.maximum(np.nanmin(around, axis=0) - own, own - np.nanmax(around, axis=0)) - rounding
-    return any(np.sum(beyond > far * spread) > max(share * len(own), 2) for far, share in _STRAYS.items())
+    return any(
+        np.sum(beyond > far * spread) > max(share * len(own), 2) for far, share in _MOST_BEYOND.items()
+    )
 
 
 def _check_agreement(samples: gpd.GeoDataFrame, own: dict[str, pd.Series], stack: Stack) -> None:

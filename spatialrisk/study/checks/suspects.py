@@ -7,15 +7,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import linear_sum_assignment
 
-from spatialrisk.errors import InputError
-from spatialrisk.models.encoding import level_name
-from spatialrisk.models.task import Classification, Task
 from spatialrisk.numerics.matrices import subsample
 from spatialrisk.risk.verdict import CAUTION, UNRELIABLE, Doubt
 from spatialrisk.study.columns.values import FEW_LEVELS, is_text
-from spatialrisk.wording import readable
+from spatialrisk.tasks.base import Task
 
 _NINES = [sign * (10**digits - last) for sign in (-1, 1) for digits in range(3, 8) for last in (1, 0.1, 0.01)]
 _TYPE_LIMITS = [-128, 255, -32768, -32767, 32767, 65535, -(2**31), 2**31, 2**32]
@@ -24,8 +20,6 @@ _HUGE = 1e19
 _LEAST_SPIKE = 3  # rows
 _YEARS = (1500, 2200)
 _MOST_FLAGS = 10
-_LEAST_COMPARED = 10  # samples
-_OTHER_SCALE = 5  # a factor: the nearest that a slip of units gives is 10
 _COMPARED_ROWS = 2000
 _DECLARE = "If it marks missing data, declare it with the nodata option."
 
@@ -117,21 +111,10 @@ def doubts_of_blank_cells(cells: pd.DataFrame) -> Iterator[Doubt]:
         yield Doubt(CAUTION, f"Every feature is 0 in {blank / len(cells):.1%} of the target. {_DECLARE}")
 
 
-def _copies(feature: pd.Series, y: np.ndarray, task: Task) -> bool:
-    if isinstance(task, Classification):
-        pairs = pd.DataFrame({"feature": feature.to_numpy(), "y": y}).drop_duplicates()
-        return len(pairs) == pairs["feature"].nunique() == pairs["y"].nunique() <= len(y) / 5
-    if is_text(feature) or feature.nunique() < 3 or not np.ptp(y):
-        return False
-    return abs(np.corrcoef(feature.to_numpy(float), y)[0, 1]) > 0.9999 or feature.rank().equals(
-        pd.Series(y, feature.index).rank()
-    )
-
-
 def doubts_of_copies(features: pd.DataFrame, y: np.ndarray, task: Task) -> Iterator[Doubt]:
     rows = subsample(np.arange(len(y)), _COMPARED_ROWS, np.random.default_rng(0))
     for name, feature in features.iloc[rows].items():
-        if _copies(feature, y[rows], task):
+        if task.is_copy(feature, y[rows]):
             yield Doubt(
                 UNRELIABLE,
                 f"The feature {name!r} is a copy of the label, so the model is told its answer. Leave it out "
@@ -143,69 +126,3 @@ def doubts_of_class_names(classes: Sequence[str]) -> Iterator[Doubt]:
     for name in classes:
         if re.fullmatch(r"(?i)<(null|na)>|#[a-z/0]+[!?]?|no ?data|\?+|--+", name):  # as programs write a gap
             yield Doubt(CAUTION, f"The label {name!r} was read as a class. {_DECLARE}")
-
-
-def _differ_by_a_factor(y: np.ndarray, predicted: np.ndarray) -> bool:
-    """For amounts that cannot change their sign, or hardly do."""
-    small, large = sorted((abs(y.mean()), abs(predicted.mean())))
-    is_steady = any(abs(side.mean()) == large > side.std() / 2 for side in (y, predicted))
-    is_positive = min(np.mean(y >= 0), np.mean(predicted >= 0)) > 0.9
-    return bool(is_steady and is_positive and large > _OTHER_SCALE * small)
-
-
-def _two_scales(y: np.ndarray, predicted: np.ndarray) -> str:
-    return (
-        f"The predictions average {readable(predicted.mean())} and the labels {readable(y.mean())}, and they "
-        f"vary {predicted.std() / y.std():.2g} times as much."
-    )
-
-
-def _are_comparable(y: np.ndarray, predicted: np.ndarray) -> bool:
-    return len(y) >= _LEAST_COMPARED and bool(np.ptp(y) and np.ptp(predicted))
-
-
-def _barely_overlap(y: np.ndarray, predicted: np.ndarray) -> bool:
-    lows, highs = np.quantile([y, predicted], [0.05, 0.95], axis=1)
-    return bool(lows.max() > highs.min())
-
-
-def check_scale(y: np.ndarray, predicted: np.ndarray) -> None:
-    """Refuse predictions that are plainly in another unit, however weakly they follow the labels."""
-    if not (_are_comparable(y, predicted) and _differ_by_a_factor(y, predicted)):
-        return
-    if _barely_overlap(y, predicted) or np.corrcoef(y, predicted)[0, 1] >= 0.5:
-        raise InputError(
-            f"{_two_scales(y, predicted)} So they are on another scale; bring the labels to the map's unit, "
-            "or apply the scale factor that its makers state."
-        )
-
-
-def doubts_of_scale(y: np.ndarray, predicted: np.ndarray) -> Iterator[Doubt]:
-    """Whether the predictions may be in another unit."""
-    if not _are_comparable(y, predicted):
-        return
-    ratio = predicted.std() / y.std()
-    offset = abs(predicted.mean() - y.mean())
-    shrunk = ratio < 0.15 and offset > abs(y.mean()) / 2  # a smooth map varies little too, but about the mean
-    follows = len(y) >= FEW_LEVELS and np.corrcoef(y, predicted)[0, 1] >= 0.5
-    if (follows and (ratio > 3 or shrunk)) or offset > 5 * y.std() or _differ_by_a_factor(y, predicted):
-        yield Doubt(
-            UNRELIABLE, f"{_two_scales(y, predicted)} Check that both are in one unit, and any scale factor."
-        )
-
-
-def doubts_of_codes(y: np.ndarray, predicted: np.ndarray, classes: Sequence[str]) -> Iterator[Doubt]:
-    """Whether the predictions would be far better with their classes renamed."""
-    counts = np.zeros((len(classes), len(classes)))
-    np.add.at(counts, (predicted, y), 1)
-    mapped, real = linear_sum_assignment(counts, maximize=True)
-    as_read = np.trace(counts) / len(y)
-    renamed = counts[mapped, real].sum() / len(y)
-    if renamed > 0.6 and renamed - as_read > max(0.3, 3 / np.sqrt(len(y))):
-        worst = np.argmax(counts[mapped, real] * (mapped != real))
-        yield Doubt(
-            UNRELIABLE,
-            f"The classes seem mixed up: what is mapped as {level_name(classes[mapped[worst]])} is mostly "
-            f"{level_name(classes[real[worst]])}. As read, {as_read:.0%} of the samples are right, and "
-            f"renamed {renamed:.0%}. Check the legend, or give one.",
-        )

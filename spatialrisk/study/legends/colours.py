@@ -13,11 +13,11 @@ import pandas as pd
 from spatialrisk.errors import InputError
 from spatialrisk.io.output.palettes import colour_table
 from spatialrisk.io.stacks.stack import Stack
-from spatialrisk.models.task import Classification, Task
 from spatialrisk.scans.targets import Target
 from spatialrisk.study.columns.values import near_miss
 from spatialrisk.study.legends.given import Decoder
 from spatialrisk.study.legends.pairs import read_pairs
+from spatialrisk.tasks.base import Task
 
 # Paul Tol's muted scheme, which the colour-blind can tell apart.
 _MUTED = ("#cc6677", "#332288", "#ddcc77", "#117733", "#88ccee", "#882255", "#44aa99", "#999933", "#aa4499")
@@ -63,10 +63,7 @@ def map_colours(
     finished: Stack | None, decoder: Decoder | None, samples: pd.DataFrame, target: Target
 ) -> dict[str, str]:
     """From the colour table of a map of classes. Where several values mean one class, the lowest's."""
-    if (
-        not (finished and decoder and isinstance(decoder.task, Classification))
-        or decoder.probable is not None
-    ):
+    if not (finished and decoder and decoder.has_codes):
         return {}
     table = colour_table(finished)
     values = pd.concat([samples[decoder.column], target.distinct(decoder.column)]).drop_duplicates()
@@ -81,9 +78,7 @@ def class_colours(
     stated: Any, task: Task, *, of_map: Mapping[str, str], encoding: str | None
 ) -> dict[str, str] | None:
     """Those that were `stated`, then those of the user's own map, then ours."""
-    if not isinstance(task, Classification):
-        if stated is not None:
-            raise InputError("colours= is for classes; leave it out, or set task= to classification.")
+    if not task.names:
         return None
     chosen = {} if stated is None else _stated(stated, task.names, encoding)
     return with_defaults(task.names, {**of_map, **chosen})
