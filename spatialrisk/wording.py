@@ -24,3 +24,8 @@ def listed(names: Iterable[object], most: int = 8) -> str:
     every = list(map(str, names))
     more = f", and {len(every) - most:,} more" if len(every) > most else ""
     return ", ".join(every[:most]) + more
+
+
+def short(text: str, most: int) -> str:
+    """Cut in the middle, since long names often differ only at the end."""
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most // 2) :]}"

@@ -34,8 +34,8 @@ from spatialrisk.io.output.destinations import Destination, files_named
 from spatialrisk.io.output.maps import BandFormat
 from spatialrisk.progress import Progress, silent
 from spatialrisk.registry import SPLITTERS
-from spatialrisk.results.report.charts import new_axes
 from spatialrisk.results.report.notebook import Summarised
+from spatialrisk.results.report.pictures.plots import new_axes
 from spatialrisk.results.report.words import input_lines
 from spatialrisk.scans.writer import Mapper, Output, map_layer, save_maps
 from spatialrisk.study.columns.values import as_numbers

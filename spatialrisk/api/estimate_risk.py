@@ -14,8 +14,8 @@ from spatialrisk.metrics.metric import Metric
 from spatialrisk.numerics.matrices import as_matrices, as_matrix
 from spatialrisk.registry import METHODS, choice
 from spatialrisk.results.json_types import plain
-from spatialrisk.results.report.charts import new_axes
 from spatialrisk.results.report.notebook import Summarised
+from spatialrisk.results.report.pictures.plots import new_axes
 from spatialrisk.risk.intervals import check_level, sampling_interval
 from spatialrisk.risk.weighted import loss_weighter
 from spatialrisk.validation.splitter import codes

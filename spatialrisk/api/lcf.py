@@ -27,9 +27,9 @@ from spatialrisk.numerics.matrices import as_matrix
 from spatialrisk.patterns.curve import Curve, check_points, lcf_curve
 from spatialrisk.patterns.window import Window
 from spatialrisk.results.json_types import plain
-from spatialrisk.results.report.charts import lcf_curve as draw_curve
-from spatialrisk.results.report.charts import new_axes
 from spatialrisk.results.report.notebook import Summarised
+from spatialrisk.results.report.pictures.plots import lcf_curve as draw_curve
+from spatialrisk.results.report.pictures.plots import new_axes
 from spatialrisk.wording import readable
 
 if TYPE_CHECKING:

@@ -29,8 +29,8 @@ from spatialrisk.io.output.manifest import write_description
 from spatialrisk.numerics.matrices import as_matrix, principal_axes
 from spatialrisk.registry import CLUSTERED, SPLIT_RULES, choice
 from spatialrisk.results.json_types import plain
-from spatialrisk.results.report.charts import map_axes, new_axes
 from spatialrisk.results.report.notebook import Summarised
+from spatialrisk.results.report.pictures.plots import map_axes, new_axes
 from spatialrisk.study.columns.values import as_days, as_moment
 from spatialrisk.study.inputs import open_inputs
 from spatialrisk.study.request import Request
@@ -80,7 +80,7 @@ class DomainSplit(Summarised):
         for side, label, colour in ((self.target, "target", BLUE), (self.source, "source", ORANGE)):
             x, y = coordinates(side).T
             ax.scatter(x, y, s=5, linewidths=0, color=colour, label=label)
-        map_axes(ax, self.source.crs, float(np.nanmean(coordinates(self.source)[:, 1])))
+        map_axes(ax, self.source)
         ax.legend()
         return ax
 

@@ -127,3 +127,8 @@ def lcf_curve(
     return replace(
         curve, envelope=(curves.min(axis=0), curves.max(axis=0)), auc_envelope=(min(aucs), max(aucs))
     )
+
+
+def shown_radii(r: np.ndarray) -> np.ndarray:
+    """Whether a plot shows each. At the smallest, a few pairs decide the curve."""
+    return r >= r.max() / 50

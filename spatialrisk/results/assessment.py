@@ -18,7 +18,9 @@ from spatialrisk.io.output.manifest import write_description
 from spatialrisk.progress import Progress, silent
 from spatialrisk.results.maps import LiveMaps, StoredMaps
 from spatialrisk.results.record import Record
-from spatialrisk.results.report import charts, notebook
+from spatialrisk.results.report import notebook
+from spatialrisk.results.report.page import write_page
+from spatialrisk.results.report.pictures import intervals, plots, shading
 from spatialrisk.results.report.words import summary
 from spatialrisk.results.storage.folder import RESULTS, read_folder, write_tables
 
@@ -116,12 +118,10 @@ class Assessment(Record):
                 Without one the estimates are drawn, and the axes may come first.
             ax: The axes to draw on. By default, new ones.
         """
-        from spatialrisk.results.report import atlas  # Matplotlib is slow to load
-
         if not isinstance(name, str):
-            return charts.methods(charts.new_axes(ax or name), self)
-        raster = atlas.find_map(self, self._own_maps().thumbnail, name)
-        return atlas.draw_map(charts.new_axes(ax), self, raster, name)
+            return plots.intervals(plots.new_axes(ax or name), intervals.of_methods(self))
+        raster = shading.find_map(self, self._own_maps().thumbnail, name)
+        return plots.draw_map(plots.new_axes(ax), self, raster, name)
 
     def save(
         self,
@@ -143,8 +143,6 @@ class Assessment(Record):
             title: The report's heading. It is kept with the results.
             progress: A function of a step's name and the share of it that is done.
         """
-        from spatialrisk.results.report.page import write_page
-
         names = as_names(maps) if isinstance(maps, Iterable) else None
         record = self if title is None else replace(self, options=self.options | {"title": str(title)})
         destination = Destination.at(path, overwrite, self._files)

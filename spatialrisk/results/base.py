@@ -12,8 +12,8 @@ from spatialrisk.arguments import PathLike
 from spatialrisk.io.layers.opening import coordinates
 from spatialrisk.io.output.destinations import Destination
 from spatialrisk.io.output.layers import save_layer
-from spatialrisk.results.report.charts import literal, map_axes, new_axes
 from spatialrisk.results.report.notebook import Summarised
+from spatialrisk.results.report.pictures.plots import literal, map_axes, new_axes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -36,7 +36,7 @@ def plot_points(layer: gpd.GeoDataFrame, column: str, ax: Axes | None) -> Axes:
     bar = ax.figure.colorbar(dots, label=literal(column))
     if len(names):
         bar.set_ticks(range(len(names)), labels=list(map(literal, names)))
-    map_axes(ax, layer.crs, float(xy[:, 1].mean()))
+    map_axes(ax, shown)
     return ax
 
 

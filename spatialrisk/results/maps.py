@@ -27,6 +27,7 @@ from spatialrisk.io.output.maps import Thumbnail
 from spatialrisk.progress import Progress
 from spatialrisk.registry import MAPS, MOST_CLASS_BANDS, PER_CLASS, choice
 from spatialrisk.results.record import Record
+from spatialrisk.results.report.pictures.shading import stored_thumbnail
 from spatialrisk.results.storage.folder import StoredRun
 from spatialrisk.scans.lazy import lazy_maps, preview
 from spatialrisk.scans.targets import LayerTarget, RasterTarget
@@ -176,8 +177,6 @@ class StoredMaps:
                 shutil.copyfile(class_names, folder / class_names.name)
 
     def thumbnail(self, record: Record, column: str) -> Thumbnail | None:
-        from spatialrisk.results.report.atlas import stored_thumbnail  # Matplotlib is slow to load
-
         return stored_thumbnail(self.run.file, record, column)
 
     def predict(self, target: Any, **options: Any) -> NoReturn:

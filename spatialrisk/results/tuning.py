@@ -15,9 +15,9 @@ from spatialrisk.metrics.metric import Metric
 from spatialrisk.progress import Progress, silent
 from spatialrisk.results.assessment import Assessment
 from spatialrisk.results.facts import SearchFacts
-from spatialrisk.results.report import charts
 from spatialrisk.results.report import tuning as words
 from spatialrisk.results.report.notebook import Summarised
+from spatialrisk.results.report.pictures import intervals, plots
 from spatialrisk.risk.estimate import Estimate
 from spatialrisk.risk.ranking import paired_difference, with_extrapolation
 from spatialrisk.tasks.predictions import Predictions
@@ -179,7 +179,7 @@ class Tuning(Summarised):
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw each candidate's error beside the winner's, on `ax` or on new axes."""
-        return charts.candidates(charts.new_axes(ax), self.assessment)
+        return plots.intervals(plots.new_axes(ax), intervals.of_candidates(self.assessment))
 
     def save(
         self,

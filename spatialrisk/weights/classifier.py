@@ -60,11 +60,11 @@ class ClassifierRatio(Weighter):
         target = subsample(X_target, max(2 * len(X), 5000), rng)
         folds = rng.permutation(len(X)) % _FOLDS
         ratio = np.empty(len(X))
-        for fold in np.unique(folds):
-            source = X[folds != fold]
-            domain = np.repeat([0, 1], [len(source), len(target)])
-            with threadpool_limits(1, "openmp"):  # small trees gain nothing, and stall on a busy machine
+        with threadpool_limits(1, "openmp"):  # small trees gain nothing, and stall on a busy machine
+            for fold in np.unique(folds):
+                source = X[folds != fold]
+                domain = np.repeat([0, 1], [len(source), len(target)])
                 fitted = clone(classifier).fit(np.vstack([source, target]), domain)
                 chance = fitted.predict_proba(X[folds == fold])[:, 1].clip(self.clip, 1 - self.clip)
-            ratio[folds == fold] = len(source) / len(target) * chance / (1 - chance)
+                ratio[folds == fold] = len(source) / len(target) * chance / (1 - chance)
         return ratio

@@ -9,8 +9,8 @@ import pytest
 
 import spatialrisk as sr
 from spatialrisk.io.output.maps import thumbnail
-from spatialrisk.results.report.charts import short
 from spatialrisk.results.report.paragraph import methods_paragraph
+from spatialrisk.wording import short
 
 MAPS = ["prediction", "expected_error", "dissimilarity", "applicability"]
 QUICK = {"model": "linear", "compare": False, "max_refits": 6}

@@ -83,7 +83,7 @@ def test_the_summary_gives_the_track_record_only_where_it_was_measured(places, a
     found = [
         assess_errors(*arguments, **options) for options in ({}, {"method": "nw"}, {"simple_random": True})
     ]
-    assert ["estimates with this verdict missed" in str(each) for each in found] == [True, False, False]
+    assert ["estimates with this verdict were" in str(each) for each in found] == [True, False, False]
 
 
 def test_samples_in_patches_of_one_class(places, rng):

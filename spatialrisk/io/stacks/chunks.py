@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, TypeVar
 
-import dask.threaded
 import rasterio
 
 from spatialrisk.errors import InputError
@@ -25,8 +25,8 @@ _MOST_THREADS = 8  # each holds a chunk, so more would make memory grow with the
 
 def _forget_dask_threads() -> None:
     """Dask keeps its pools, but a forked child has none of their threads, and would wait for ever."""
-    dask.threaded.default_pool = None
-    dask.threaded.pools.clear()
+    if threaded := sys.modules.get("dask.threaded"):
+        vars(threaded).update(default_pool=None, pools=defaultdict(dict))
 
 
 if hasattr(os, "register_at_fork"):

@@ -17,6 +17,7 @@ from spatialrisk.wording import readable
 
 RATES = [name for name, row in METRICS.items() if row.loss == "zero_one" and not row.score]  # in percent
 RISING = [name for name, row in METRICS.items() if row.transform == "complement"]  # higher is better
+LCF_TITLE = "LCF (−1 regular, 0 random, 1 clustered)"
 _NAMED_FEATURES = 30
 _BASES = {
     DESIGN: "design-based: they rest on the probability sample",
@@ -81,6 +82,13 @@ def with_unit(text: str, record: Record, metric: str | None = None) -> str:
 def titled(title: str, unit: str) -> str:
     """The heading of a column or an axis."""
     return f"{title} ({unit})" if unit else title
+
+
+def error_label(metric: str, record: Record) -> str:
+    """The title of an axis that shows `metric`, which names the label where that has no unit."""
+    pattern = METRICS[metric].unit if metric in METRICS else None
+    unit = unit_of(record) or f"units of {record.options['label']}"
+    return titled(metric_name(metric), pattern.format(unit) if pattern else "")
 
 
 def metric_title(record: Record) -> str:

@@ -1,0 +1,152 @@
+"""What a map shows: a raster where there is one, and else the target's sampled cells, and their colours."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+
+from spatialrisk.cells.class_sets import class_columns
+from spatialrisk.colours import BLUE, CIVIDIS, MAGMA, ORANGE, VIRIDIS
+from spatialrisk.errors import InputError
+from spatialrisk.io.layers.opening import coordinates
+from spatialrisk.io.layers.polygons import shapes_in
+from spatialrisk.io.output.maps import Thumbnail, thumbnail
+from spatialrisk.registry import PER_CLASS, mapped_metric
+from spatialrisk.results.record import Record
+from spatialrisk.results.report.words import RATES, error_label, titled, unit_of
+from spatialrisk.study.legends.colours import with_defaults
+from spatialrisk.wording import short
+
+Rasters = Callable[[Record, str], Thumbnail | None]  # a column's picture, if it has a raster
+
+LISTED = 20  # classes in a key
+_PALE = "#e8e8e8"
+
+
+@dataclass(frozen=True)
+class Ramp:
+    """The colours of an amount. A value beyond its ends gets the colour of that end."""
+
+    stops: tuple[str, ...]
+    low: float
+    high: float
+    title: str
+    percent: bool = False
+    whole: bool = False  # the amount is a count
+
+
+Key: TypeAlias = Ramp | dict[str, str]  # or each class's colour, by its name
+
+PROBABILITY = Ramp(("#f4f9ff", BLUE, "#002742"), 0, 1, "probability", percent=True)
+
+
+def _parts(record: Record, column: str) -> tuple[str, str | None]:
+    """The map that holds `column`, and the class if it has a band for each."""
+    kind, _, name = column.partition("_")
+    return (kind, name) if kind in PER_CLASS and name in record.facts.class_names else (column, None)
+
+
+def drawable(record: Record) -> list[str]:
+    """The columns of the sampled cells that are maps."""
+    columns = ["prediction", "expected_error", "dissimilarity", "applicability"]
+    if record.facts.median_width is not None:  # or else "low" may be the name of a feature
+        columns += ["low", "high"]
+    if record.facts.mean_plausible is not None:
+        columns.append("n_plausible")
+        columns += [column for kind in PER_CLASS for column in class_columns(kind, record.facts.class_names)]
+    return [column for column in columns if column in record.cells and record.cells[column].notna().any()]
+
+
+def stored_thumbnail(find: Callable[[str], Path | None], record: Record, column: str) -> Thumbnail | None:
+    """`find` gives the path of a file of the record's run, if it wrote one of that name."""
+    name, label = _parts(record, column)
+    path = find(f"{name}.tif")
+    if path is None or (name in PER_CLASS and label is None):
+        return None
+    band = 1 if label is None else 1 + record.facts.class_names.index(label)
+    return thumbnail(path, coordinates(record.cells), band)
+
+
+def values(record: Record, raster: Thumbnail | None, column: str) -> np.ma.MaskedArray:
+    """Those of the `raster`, or else of the sampled cells. A class is its position among the classes."""
+    found = raster.values if raster else np.ma.array(record.cells[column].to_numpy())
+    codes = record.facts.class_codes if column == "prediction" else None
+    if not codes:
+        return found
+    stored = pd.Index(codes.values() if raster else codes)
+    return np.ma.masked_less(stored.get_indexer(found.data.ravel()).reshape(found.shape), 0)
+
+
+def _ramp_of(record: Record, column: str) -> Ramp:
+    name, class_name = _parts(record, column)
+    level = f"{record.level * 100:g}%"
+    if name == "probability":
+        return replace(PROBABILITY, title=f"probability of {short(str(class_name), 30)}")
+    if name == "n_plausible":
+        most = max(int(record.cells[name].max()), 2)
+        return Ramp(MAGMA[::-1], 0.5, most + 0.5, f"plausible classes, at {level}", whole=True)
+    label = titled(record.options["label"], unit_of(record))
+    metric = mapped_metric(record.metric)
+    stops, title = {
+        "prediction": (VIRIDIS, label),
+        "low": (VIRIDIS, f"{label}: low end of the {level} interval"),
+        "high": (VIRIDIS, f"{label}: high end of the {level} interval"),
+        "expected_error": (MAGMA if metric == "accuracy" else MAGMA[::-1], error_label(metric, record)),
+        "dissimilarity": (CIVIDIS, "dissimilarity index (no unit)"),
+    }[name]
+    together = ["low", "high"] if name in ("low", "high") else [name]  # one scale, so that they compare
+    low, high = np.nanquantile(record.cells[together], [0.01, 0.99])
+    if high - low <= 1e-9 * abs(high):  # a map of one value, but for rounding
+        margin = 0.05 * abs(high) or 0.01
+        low, high = low - margin, high + margin
+    return Ramp(stops, low, high, title, percent=name == "expected_error" and metric in RATES)
+
+
+def key_of(record: Record, column: str) -> Key:
+    name, label = _parts(record, column)
+    colours = with_defaults(record.facts.class_names, record.facts.class_colours or {})
+    if name == "applicability":
+        return {"outside": ORANGE, "inside": BLUE}
+    if name == "plausible" and label is not None:
+        return {f"not {label}": _PALE, f"may be {label}": colours[label]}
+    return colours if name == "prediction" and colours else _ramp_of(record, column)
+
+
+def outlines(record: Record, column: str) -> list[np.ndarray]:
+    """The lines to draw over a map. The error map shows the zones."""
+    if column != "expected_error" or record.zones is None:
+        return []
+    shapes = shapes_in(record.zones, record.cells.crs, record.cells.total_bounds, "the zones")
+    return list(map(shapely.get_coordinates, shapely.get_parts(shapely.boundary(shapes))))
+
+
+def axis_titles(crs: Any) -> tuple[str, str]:
+    unit = crs.axis_info[0].unit_name if crs else ""
+    if crs and crs.is_geographic:
+        return titled("Longitude", unit), titled("Latitude", unit)
+    return titled("East", unit), titled("North", unit)
+
+
+def aspect(layer: gpd.GeoDataFrame) -> float:
+    """How much longer on the ground a unit to the north is than one to the east."""
+    if not (layer.crs and layer.crs.is_geographic):
+        return 1.0
+    latitude = np.nanmean(coordinates(layer)[:, 1])
+    return 1 / max(np.cos(np.radians(latitude)), 0.2)
+
+
+def find_map(record: Record, rasters: Rasters, column: str) -> Thumbnail | None:
+    """The picture of `column`, or None if the sampled cells must serve. It is an error if they cannot."""
+    if record.cells.geometry.isna().any():
+        raise InputError("The target has no coordinates, so there is no map to draw; assess with coords=.")
+    raster = rasters(record, column)
+    if raster is None and column not in drawable(record):
+        raise InputError(f"There is no map {column!r} to draw; choose from {', '.join(drawable(record))}.")
+    return raster
