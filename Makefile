@@ -45,8 +45,10 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# The tests start the command many times, and Python may have been told to keep no compiled files.
 setup: $(UV)
 	$(INSTALL) --group dev
+	$(BIN)/python -m compileall -q spatialrisk
 
 generate: setup
 	$(BIN)/python -m codegen

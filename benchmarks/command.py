@@ -48,7 +48,7 @@ Forest.grow = lambda *arguments: None
     "with scikit-learn's surrogate trees": """
 from sklearn.ensemble import ExtraTreesRegressor
 from spatialrisk.models.forest import join_trees
-from spatialrisk.numerics.trees import Trees
+from spatialrisk.numerics.trees.randomised import Trees
 
 def grow(X, Y, count, rng):
     fitted = ExtraTreesRegressor(count, min_samples_leaf=3, max_features=0.5, random_state=0)

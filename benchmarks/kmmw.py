@@ -13,8 +13,8 @@ from common import show, timed
 from scipy.linalg import cho_factor, cho_solve
 
 import spatialrisk as sr
+from spatialrisk.numerics.kernels.projected import kernel, pull_back
 from spatialrisk.numerics.parallel import serial_blas
-from spatialrisk.numerics.projected import kernel, pull_back
 from spatialrisk.weights import sufficient
 
 

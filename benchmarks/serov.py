@@ -24,7 +24,7 @@ from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
 
 import spatialrisk as sr
-from spatialrisk.numerics.kernels import median_distance
+from spatialrisk.numerics.kernels.gaussian import median_distance
 
 TRAINING_SHARE = 0.7
 CAP = 200  # on a round's percentage error

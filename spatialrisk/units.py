@@ -44,7 +44,7 @@ def _spellings() -> dict[str, float]:
 
 
 def per_area(unit: str | None) -> PerArea | None:
-    """For a unit such as t/ha, g C m-2 yr-1 or stems per acre. None for any other."""
+    """Read a unit such as t/ha, g C m-2 yr-1 or stems per acre. None for any other."""
     if unit is None:
         return None
     text = unicodedata.normalize("NFKC", unit).replace("−", "-")  # which writes raised digits on the line

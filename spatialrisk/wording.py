@@ -8,7 +8,7 @@ import numpy as np
 
 
 def readable(value: float, digits: int = 4) -> str:
-    """To so many significant digits, with thousands marked and, for any usual size, no exponent."""
+    """A number to so many significant digits, with thousands marked and, for any usual size, no exponent."""
     if not 1e-9 < abs(value) < 1e15:
         return f"{value:.{digits}g}"
     rounded = float(f"{value:.{digits}g}")

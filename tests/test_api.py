@@ -11,13 +11,9 @@ import pytest
 
 import spatialrisk as sr
 from spatialrisk import rbridge
-from spatialrisk.api.adapt import Adaptation
-from spatialrisk.api.applicability import Applicability
-from spatialrisk.api.estimate_risk import RiskEstimate
-from spatialrisk.api.folds import Folds
-from spatialrisk.api.lcf import LCF, GroupLCF
-from spatialrisk.api.sample_weights import Weights
-from spatialrisk.api.split import DomainSplit
+from spatialrisk.results.applicability import Applicability
+from spatialrisk.results.patterns import LCF, DomainSplit, Folds, GroupLCF
+from spatialrisk.results.weighting import Adaptation, RiskEstimate, Weights
 
 ROOT = Path(__file__).resolve().parents[1]
 PUBLIC = {

@@ -64,7 +64,8 @@ def _layer(algorithm: Any, parameters: dict[str, Any], name: str, context: Any) 
 
 
 def _values(algorithm: Any, option: dict[str, Any], parameters: dict[str, Any], context: Any) -> list[Value]:
-    kind, asked = option["kind"], (parameters, key(option), context)
+    kind = option["kind"]
+    asked = (parameters, key(option), context)
     if kind in ("layer", "polygons"):
         return [_layer(algorithm, *asked)]
     if kind == "rasters":
@@ -109,11 +110,12 @@ def arguments(
     This touches live layers, and so belongs in the main thread. What is slow comes back as a function, which
     does not.
     """
-    given, flag = parameters.get(key(option)), f"--{option['flag']}"
+    given = parameters.get(key(option))
+    flag = f"--{option['flag']}"
     if given is None or given in ("", []) or (isinstance(given, QVariant) and given.isNull()):
         return []
     if option["kind"] == "switch":
-        return [flag] * algorithm.parameterAsBoolean(parameters, key(option), context)
+        return [flag] if algorithm.parameterAsBoolean(parameters, key(option), context) else []
     values = _values(algorithm, option, parameters, context)
     return (
         [flag, *values] if option["kind"] == "pair" else [partial(_assigned, flag, value) for value in values]

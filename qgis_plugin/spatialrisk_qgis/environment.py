@@ -34,7 +34,7 @@ _SCHEMES = {
 
 
 def _search_path() -> str:
-    """Without QGIS's folders, so that neither its Python nor its libraries are found."""
+    """The search path without QGIS's folders, so that neither its Python nor its libraries are found."""
     homes = [sys.base_prefix, QgsApplication.prefixPath(), os.environ.get("OSGEO4W_ROOT")]
     own = {Path(home).resolve() for home in homes if home} - _SHARED
     folders = filter(None, os.environ.get("PATH", "").split(os.pathsep))

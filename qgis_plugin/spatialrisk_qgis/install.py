@@ -27,7 +27,7 @@ _NETWORK = "Check the connection, and the proxy under Settings > Options > Netwo
 
 
 def uv_wheel(wheels: list[dict[str, str]], system: str, machine: str) -> dict[str, str]:
-    """For `sys.platform` and `platform.machine()`."""
+    """The wheel that suits the values of `sys.platform` and `platform.machine()`."""
     is_arm = machine.lower() in ("arm64", "aarch64")
     tags = {
         "win32": ("win_amd64",),  # Windows on ARM runs it too, and few libraries have wheels for that

@@ -122,7 +122,7 @@ class Raster:
         return "raster" if re.search(r"[:=]", stem) and not Path(self.source).is_file() else stem
 
     def _pass_credentials(self) -> None:
-        """As a section of GDAL's configuration file, which gives each bucket its own, as QGIS does."""
+        """Pass them as a section of GDAL's configuration file, so that each bucket has its own."""
         bucket = _BUCKET.search(self.source)
         if bucket and self.credentials:
             lines = ["", "[credentials]", "[.layer]", f"path={bucket[0]}/", *self.credentials, ""]

@@ -22,7 +22,7 @@ def _ramp(name: str) -> Any:
 
 
 def _legend(layer: Any, name: str, classes: Classes) -> Classes:
-    """Empty for a map of amounts."""
+    """The classes of a map, of which a map of amounts has none."""
     if name == "plausible":  # in words that hold for whichever band the user goes on to choose
         return {"not plausible": (0, "#E8E8E8"), "plausible": (1, "#0072B2")}
     if name == "n_plausible":
@@ -72,7 +72,8 @@ def _class_categories(symbol: Any, classes: Classes) -> list[Any]:
 
 
 def _style_vector(layer: Any, field: str, classes: Classes) -> None:
-    index, symbol = layer.fields().indexOf(field), core.QgsSymbol.defaultSymbol(layer.geometryType())
+    index = layer.fields().indexOf(field)
+    symbol = core.QgsSymbol.defaultSymbol(layer.geometryType())
     if index < 0 or symbol is None:
         return
     if field == "prediction" and classes:
@@ -97,7 +98,8 @@ class Styler(core.QgsProcessingLayerPostProcessorInterface):
 
     def __init__(self, name: str, classes: Classes) -> None:
         super().__init__()
-        self.name, self.classes = name, classes
+        self.name = name
+        self.classes = classes
         _alive.append(self)
 
     def postProcessLayer(self, layer: Any, context: Any, feedback: Any) -> None:

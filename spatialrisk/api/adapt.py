@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import geopandas as gpd
 import numpy as np
 import pandas as pd
 
@@ -20,13 +17,11 @@ from spatialrisk.arguments import (
     Model,
     NodataLike,
     PairsLike,
-    PathLike,
     RasterLike,
     TargetLike,
     as_seed,
 )
 from spatialrisk.declarations.weighting import ADAPT
-from spatialrisk.io.output.destinations import Destination
 from spatialrisk.models.encoding import Encoder
 from spatialrisk.models.failures import model_failures
 from spatialrisk.models.fitting import Fitted, named_learner, quiet_learners
@@ -34,11 +29,8 @@ from spatialrisk.models.libraries.boosters import adapted_to
 from spatialrisk.models.pipeline import NamedPipeline
 from spatialrisk.progress import Progress, silent
 from spatialrisk.registry import METHODS, choice
-from spatialrisk.results.base import plot_points
-from spatialrisk.results.report.notebook import Summarised
-from spatialrisk.results.report.words import weighting_summary
-from spatialrisk.scans.targets import Target
-from spatialrisk.scans.writer import Mapper, map_layer, save_maps
+from spatialrisk.results.weighting import Adaptation
+from spatialrisk.scans.writer import Mapper
 from spatialrisk.study.inputs import open_inputs
 from spatialrisk.study.request import Request
 from spatialrisk.study.schema import Schema
@@ -48,43 +40,7 @@ from spatialrisk.weights.adapted import ShiftAdapted, weight_argument
 from spatialrisk.weights.shrinkage import without_shrinkage_warnings
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class Adaptation(Summarised):
-    """A model trained on weighted samples. `save` writes its predictions for the target."""
-
-    facts: dict[str, Any]
-    _target: Target
-    _mapper: Mapper
-    _files: tuple[Path, ...]  # that it was read from
-
-    def __repr__(self) -> str:
-        return weighting_summary(self.facts)
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
-        return dict(self.facts)
-
-    @property
-    def layer(self) -> gpd.GeoDataFrame:
-        """A point target with its `prediction`; for rasters, the sampled cells."""
-        return map_layer(self._target, self._mapper)
-
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw the predictions, on `ax` or on new axes."""
-        return plot_points(self.layer, "prediction", ax)
-
-    def save(self, path: PathLike, *, overwrite: bool = False, progress: Progress = silent) -> None:
-        """Write the predictions.
-
-        Args:
-            path: A GeoTIFF for a raster target, or else a layer.
-            overwrite: Replace an earlier output.
-            progress: A function of a step's name and the share of it that is done.
-        """
-        save_maps(self._target, self._mapper, Destination.at(path, overwrite, self._files), progress)
+    pass
 
 
 @ADAPT.documents

@@ -159,7 +159,7 @@ def assess(
 
 
 def _model_to_refit(model: Any, *, predicted: Any, map_raster: Any, legend: Any, training: Any) -> Any:
-    """None if the predictions were made elsewhere."""
+    """The model or its name, or None if the predictions were made elsewhere."""
     sources = {"model=": model, "predicted=": predicted, "map_raster=": map_raster}
     given = [option for option, value in sources.items() if value is not None]
     if len(given) > 1:

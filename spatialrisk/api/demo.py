@@ -15,8 +15,11 @@ from spatialrisk.progress import Progress
 from spatialrisk.results.assessment import Assessment
 from spatialrisk.results.report.words import compared, method_title, number, ranged
 
-_SITES, _PLOTS, _SITE_RADIUS = 30, 20, 200.0
-_LABEL, _ELEVATION = "infrared", "elevation"
+_SITES = 30
+_PLOTS = 20
+_SITE_RADIUS = 200.0
+_LABEL = "infrared"
+_ELEVATION = "elevation"
 _BANDS = {
     "L7_ETMs_1": "blue",
     "L7_ETMs_2": "green",
@@ -85,7 +88,8 @@ def demo(seed: int, progress: Progress) -> Demo:
         .load()
     )
     cells = scene.to_dataframe().drop(columns="spatial_ref").dropna().reset_index()
-    rng, odds = np.random.default_rng(seed), cells[_ELEVATION].clip(lower=0) + 5
+    rng = np.random.default_rng(seed)
+    odds = cells[_ELEVATION].clip(lower=0) + 5
     sites = cells.iloc[rng.choice(len(cells), _SITES, replace=False, p=odds / odds.sum())]
     near = (
         np.flatnonzero(np.hypot(cells["x"] - site.x, cells["y"] - site.y) < _SITE_RADIUS)

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,54 +12,14 @@ from spatialrisk.errors import InputError
 from spatialrisk.metrics.metric import Metric
 from spatialrisk.numerics.matrices import as_matrices, as_matrix
 from spatialrisk.registry import METHODS, choice
-from spatialrisk.results.json_types import plain
-from spatialrisk.results.report.notebook import Summarised
-from spatialrisk.results.report.pictures.plots import new_axes
+from spatialrisk.results.weighting import RiskEstimate
 from spatialrisk.risk.intervals import check_level, sampling_interval
 from spatialrisk.risk.weighted import loss_weighter
 from spatialrisk.validation.splitter import codes
 from spatialrisk.weights.base import Weighter, effective_size
-from spatialrisk.wording import readable
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class RiskEstimate(Summarised):
-    """A weighted mean of losses, beside the `naive` one. Its `interval` allows for sampling noise only."""
-
-    method: str
-    estimate: float
-    interval: tuple[float, float]
-    naive: float
-    weights: np.ndarray
-    ess: float
-    max_weight: float
-    mmd_before: float
-    mmd_after: float
-    converged: bool
-
-    def __repr__(self) -> str:
-        low, high = self.interval
-        return (
-            f"RiskEstimate({self.method}: {readable(self.estimate)}, from {readable(low)} to "
-            f"{readable(high)}; unweighted {readable(self.naive)}; ess={self.ess:.0f}, "
-            f"converged={self.converged})"
-        )
-
-    def to_dict(self) -> dict[str, Any]:
-        """Its figures, without the weights."""
-        return plain({name: value for name, value in vars(self).items() if name != "weights"})
-
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw the share of the weight that the heaviest rows hold, on `ax` or on new axes."""
-        ax = new_axes(ax)
-        ax.plot(np.append(0, np.cumsum(np.sort(self.weights)[::-1]) / self.weights.sum()))
-        ax.set_xlabel("Samples, heaviest first")
-        ax.set_ylabel("Share of the total weight")
-        ax.set_title(f"Effective size {self.ess:.0f}")
-        return ax
+    pass
 
 
 @ESTIMATE_RISK.documents

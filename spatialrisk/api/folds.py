@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,7 +15,7 @@ from spatialrisk.io.layers.opening import located, require_columns
 from spatialrisk.io.output.layers import with_columns
 from spatialrisk.progress import silent
 from spatialrisk.registry import SPLITTERS, choice
-from spatialrisk.results.base import LayerResult
+from spatialrisk.results.patterns import Folds
 from spatialrisk.scans.census import Bands
 from spatialrisk.scans.targets import layer_target, points_over, raster_target
 from spatialrisk.study.inputs import Inputs, open_inputs
@@ -25,36 +23,6 @@ from spatialrisk.study.request import Request
 from spatialrisk.validation.blocks import SpatialBlocks
 from spatialrisk.validation.knndm import KNNDM
 from spatialrisk.validation.splitter import RandomFolds
-from spatialrisk.wording import readable
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class Folds(LayerResult):
-    """The samples with their `fold`, from 1."""
-
-    method: str
-    wasserstein: float | None  # for kNNDM: how far held-out distances are from the target's
-
-    @property
-    def labels(self) -> np.ndarray:
-        """Each sample's fold."""
-        return self.layer["fold"].to_numpy()
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
-        return {
-            "method": self.method,
-            "n_samples": len(self.layer),
-            "fold_sizes": np.bincount(self.labels)[1:].tolist(),
-            "wasserstein": self.wasserstein,
-        }
-
-    def __repr__(self) -> str:
-        sizes = self.to_dict()["fold_sizes"]
-        text = f"{len(sizes)} {self.method} folds, of {min(sizes):,} to {max(sizes):,} samples."
-        if self.wasserstein is not None:
-            text += f" Wasserstein distance to the target's distances: {readable(self.wasserstein)}."
-        return text
 
 
 def _target_points(inputs: Inputs, plane: Plane, seed: int) -> np.ndarray:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, overload
 
 import geopandas as gpd
@@ -14,105 +13,24 @@ import pandas as pd
 import shapely
 from numpy.typing import ArrayLike
 
-from spatialrisk.arguments import AreaLike, CRSLike, LayerLike, PathLike, as_names, as_seed
+from spatialrisk.arguments import AreaLike, CRSLike, LayerLike, as_names, as_seed
 from spatialrisk.declarations.patterns import SCORE_CLUSTERING
 from spatialrisk.errors import InputError
 from spatialrisk.geo.areas import within
 from spatialrisk.geo.crs import Plane, fallback_crs, reprojected
 from spatialrisk.io.layers.opening import as_layer, located, require_columns, single_points, warn_of_notes
-from spatialrisk.io.layers.polygons import as_polygons, outline_of
-from spatialrisk.io.output.destinations import Destination, files_named
-from spatialrisk.io.output.layers import save_table
+from spatialrisk.io.layers.polygons import outline_of, read_polygons
+from spatialrisk.io.output.destinations import files_named
 from spatialrisk.numerics.matrices import as_matrix
-from spatialrisk.patterns.curve import Curve, check_points, lcf_curve
+from spatialrisk.patterns.curve import check_points, lcf_curve
 from spatialrisk.patterns.window import Window
-from spatialrisk.results.json_types import plain
-from spatialrisk.results.report.notebook import Summarised
-from spatialrisk.results.report.pictures.plots import lcf_curve as draw_curve
-from spatialrisk.results.report.pictures.plots import new_axes
-from spatialrisk.wording import readable
+from spatialrisk.results.patterns import LCF, GroupLCF
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+    pass
 
 PointsLike: TypeAlias = LayerLike | list[Any]
 WindowLike: TypeAlias = AreaLike | ArrayLike
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class LCF(Curve, Summarised):
-    """Ripley's `k` and the `lcf` at the radii `r`, and `auc`: the LCF's mean from r_max/10 to r_max."""
-
-    unit: str = "units"
-    _files: tuple[Path, ...] = ()  # that it was read from
-
-    @property
-    def table(self) -> pd.DataFrame:
-        """A row for each radius, with the envelope's `low` and `high` if there were simulations."""
-        table = pd.DataFrame({"r": self.r, "k": self.k, "lcf": self.lcf})
-        if self.envelope is not None:
-            table["low"], table["high"] = self.envelope
-        return table
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
-        facts = {
-            "auc": self.auc,
-            "pattern": self.pattern,
-            "n": self.n,
-            "correction": self.correction,
-            "auc_envelope": self.auc_envelope,
-            "unit": self.unit,
-            "r_max": self.r[-1],
-        }
-        return plain(facts)
-
-    def __repr__(self) -> str:
-        text = (
-            f"The {self.n:,} points are {self.pattern}: LCF AUC {self.auc:.3f}, over distances up to "
-            f"{readable(self.r[-1])} {self.unit}."
-        )
-        if self.auc_envelope is not None:
-            low, high = self.auc_envelope
-            text += f" Random patterns gave {low:.2f} to {high:.2f}."
-        return text
-
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw the curve, on `ax` or on new axes."""
-        return draw_curve(new_axes(ax), self.r, self.lcf, self.unit, f"AUC {self.auc:.2f}", self.envelope)
-
-    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
-        """Write the curve to `path` as CSV. `overwrite` replaces an earlier output."""
-        save_table(self.table, Destination.at(path, overwrite, self._files))
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class GroupLCF(Summarised):
-    """Each group's `LCF` in `groups`, and a row for each in `table`, with a reason where it has none."""
-
-    groups: dict[Any, LCF]
-    table: pd.DataFrame
-    _files: tuple[Path, ...] = ()
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
-        return {"groups": plain(self.table)}
-
-    def __repr__(self) -> str:
-        return self.table.to_string(float_format="{:.3f}".format, na_rep="-")
-
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw each group's curve, on `ax` or on new axes."""
-        ax = new_axes(ax)
-        for name, curve in self.groups.items():
-            draw_curve(ax, curve.r, curve.lcf, curve.unit, f"{name}: {curve.auc:.2f}", colour=None)
-        if legend := ax.get_legend():
-            legend.set_visible(len(self.groups) <= 10)
-        return ax
-
-    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
-        """Write the table to `path` as CSV. `overwrite` replaces an earlier output."""
-        save_table(self.table.reset_index(), Destination.at(path, overwrite, self._files))
 
 
 @dataclass(frozen=True)
@@ -173,7 +91,7 @@ class PatternScorer:
 
 
 def _box(window: Any, dimensions: int) -> Window:
-    """From (lows, highs), or the same as one flat list, as shapely gives bounds."""
+    """A box from (lows, highs), or the same as one flat list, as shapely gives bounds."""
     try:
         low, high = np.asarray(window, float).reshape(2, dimensions)
     except (TypeError, ValueError) as error:
@@ -199,13 +117,12 @@ def on_ground(
     if isinstance(window, np.ndarray | list | tuple):
         box = _box(window, 2)
         window = shapely.box(*box.low, *box.high)
-    outline = None if window is None else as_polygons(window, "the window", encoding)
+    outline = None if window is None else read_polygons(window, "the window", encoding)
     fallback = fallback_crs(layers | {"the window": outline}, crs)
     common = next(iter(layers.values())).crs or fallback
     sets = [located(reprojected(layer, fallback, common, name), name) for name, layer in layers.items()]
     shape = None
     if outline is not None:
-        warn_of_notes(outline)
         shape = outline_of(outline, fallback, common, what="the window")
     return sets, PatternScorer(plane=Plane.around(common, sets[0]), window=shape, options=options)
 

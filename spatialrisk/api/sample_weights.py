@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,27 +13,11 @@ from spatialrisk.declarations.weighting import SAMPLE_WEIGHTS
 from spatialrisk.io.output.layers import with_columns
 from spatialrisk.progress import Progress, silent
 from spatialrisk.registry import METHODS, choice, make_weighter
-from spatialrisk.results.base import LayerResult
-from spatialrisk.results.json_types import plain
-from spatialrisk.results.report.words import weighting_summary
+from spatialrisk.results.weighting import Weights, weighting_facts
 from spatialrisk.study.inputs import open_inputs
 from spatialrisk.study.request import Request
 from spatialrisk.study.study import Study, read_study
-from spatialrisk.weights.shrinkage import shrinkage_notes, without_shrinkage_warnings
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class Weights(LayerResult):
-    """Every sample with its `weight`, which is empty for those that could not be used."""
-
-    facts: dict[str, Any]
-
-    def __repr__(self) -> str:
-        return weighting_summary(self.facts)
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
-        return dict(self.facts)
+from spatialrisk.weights.shrinkage import without_shrinkage_warnings
 
 
 def weighter_for(study: Study, method: str, pca: float | None) -> Any:
@@ -42,19 +25,6 @@ def weighter_for(study: Study, method: str, pca: float | None) -> Any:
     if "task" in weighter.get_params():
         weighter.set_params(task=study.task.name)
     return weighter
-
-
-def weighting_facts(study: Study, method: str, fitted: Any) -> dict[str, Any]:
-    facts: dict[str, Any] = {"method": method} | study.facts()
-    for name in ("ess", "max_weight", "mmd_before", "mmd_after", "converged", "strength"):
-        facts[name] = getattr(fitted, f"{name}_")
-    facts["notes"] += shrinkage_notes(fitted)
-    if hasattr(fitted, "feature_importances_"):
-        shares = fitted.feature_importances_.groupby(study.encoder.owners_).sum()
-        facts["n_components"] = fitted.n_components_
-        facts["projection"] = shares.sort_values(ascending=False).to_dict()
-        facts["projection_dropped"] = fitted.projection_dropped_
-    return plain(facts)
 
 
 @SAMPLE_WEIGHTS.documents

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import datetime
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import geopandas as gpd
 import numpy as np
@@ -15,86 +13,25 @@ import shapely
 from numpy.typing import ArrayLike
 
 from spatialrisk.api.lcf import PatternScorer, WindowLike, on_ground
-from spatialrisk.arguments import AreaLike, CRSLike, LayerLike, PathLike, as_names
-from spatialrisk.colours import BLUE, ORANGE
+from spatialrisk.arguments import AreaLike, CRSLike, LayerLike, as_names
 from spatialrisk.declarations.patterns import SPLIT_BY_CLUSTERING, SPLIT_BY_REGION, SPLIT_BY_TIME
 from spatialrisk.errors import InputError
 from spatialrisk.geo.areas import within
 from spatialrisk.geo.crs import Plane
 from spatialrisk.geo.grid import overlap
 from spatialrisk.io.layers.opening import coordinates, require_columns
-from spatialrisk.io.output.destinations import Destination, FolderKind, files_named
-from spatialrisk.io.output.layers import with_columns, write_layer
-from spatialrisk.io.output.manifest import write_description
+from spatialrisk.io.output.destinations import files_named
+from spatialrisk.io.output.layers import with_columns
 from spatialrisk.numerics.matrices import as_matrix, principal_axes
 from spatialrisk.registry import CLUSTERED, SPLIT_RULES, choice
 from spatialrisk.results.json_types import plain
-from spatialrisk.results.report.notebook import Summarised
-from spatialrisk.results.report.pictures.plots import map_axes, new_axes
+from spatialrisk.results.patterns import DomainSplit
 from spatialrisk.study.columns.values import as_days, as_moment
 from spatialrisk.study.inputs import open_inputs
 from spatialrisk.study.request import Request
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-_FOLDER = FolderKind("folder of an earlier split", "split.json")
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class DomainSplit(Summarised):
-    """Two layers that `assess` reads, with each side's LCF AUC (None if it has too few places)."""
-
-    source: gpd.GeoDataFrame
-    target: gpd.GeoDataFrame
-    source_auc: float | None
-    target_auc: float | None
-    n_left_out: int
-    groups: pd.DataFrame | None = None
-    _files: tuple[Path, ...] = ()  # that it was read from
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
-        facts = {
-            "n_source": len(self.source),
-            "n_target": len(self.target),
-            "source_auc": self.source_auc,
-            "target_auc": self.target_auc,
-            "n_left_out": self.n_left_out,
-            "groups": self.groups,
-        }
-        return plain(facts)
-
-    def __repr__(self) -> str:
-        lines = [
-            _describe_side("Source", self.source, self.source_auc),
-            _describe_side("Target", self.target, self.target_auc),
-        ]
-        if self.n_left_out:
-            lines.append(f"{self.n_left_out:,} points belong to neither side.")
-        return "\n".join(lines)
-
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw both sides' points, on `ax` or on new axes."""
-        ax = new_axes(ax)
-        for side, label, colour in ((self.target, "target", BLUE), (self.source, "source", ORANGE)):
-            x, y = coordinates(side).T
-            ax.scatter(x, y, s=5, linewidths=0, color=colour, label=label)
-        map_axes(ax, self.source)
-        ax.legend()
-        return ax
-
-    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
-        """Write source.gpkg, target.gpkg and split.json in the folder `path`. `overwrite` replaces them."""
-        with Destination.at(path, overwrite, self._files).folder(_FOLDER) as folder:
-            write_layer(self.source, folder / "source.gpkg")
-            write_layer(self.target, folder / "target.gpkg")
-            write_description(folder / _FOLDER.description, self.to_dict())
-
-
-def _describe_side(name: str, side: gpd.GeoDataFrame, auc: float | None) -> str:
-    score = "not scored" if auc is None else f"{auc:.3f}"
-    return f"{name}: {len(side):,} points, LCF AUC {score}."
+    pass
 
 
 def _standardised(

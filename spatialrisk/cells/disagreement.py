@@ -10,7 +10,7 @@ from spatialrisk.validation.survey import Survey
 
 
 def trend_residuals(survey: Survey, surrogates: Surrogates) -> np.ndarray | None:
-    """At each place that has samples, how far their labels are above the linear trend."""
+    """How far the labels lie above the linear trend, at each place that has samples."""
     if surrogates.places is None or surrogates.labels.trend is None:
         return None
     return surrogates.places.means(
@@ -31,7 +31,7 @@ def regressors_at(surrogates: Surrogates, view: View, above_trend: np.ndarray | 
 
 
 def pooled_regressors(held: HeldOut) -> Columns:
-    """At each of the pool's rows, from the surrogates of its fold."""
+    """The regressors at each of the pool's rows, from the surrogates of its fold."""
     assert held.pool is not None
     by_fold = [
         regressors_at(fold.surrogates, fold.view, trend_residuals(held.survey, fold.surrogates))

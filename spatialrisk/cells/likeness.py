@@ -32,7 +32,10 @@ def _shifted_features(survey: Survey, X: np.ndarray) -> list[str]:
 
 
 def differences(survey: Survey, assessed: pd.DataFrame, rows: Rows, measured: pd.DataFrame) -> Iterator[str]:
-    """In words. `assessed` and `measured` are the error surface at the survey's cells and at `rows`."""
+    """The ways in which a new target differs, in words.
+
+    `assessed` and `measured` are the error surface at the survey's cells and at `rows`.
+    """
     if share := _share_beyond(measured["dissimilarity"].to_numpy(), assessed["dissimilarity"].to_numpy()):
         yield f"{share:.0%} of it is less like the samples than nearly all of that was"
     if rows.xy is not None and survey.samples.xy is not None and survey.cells.xy is not None:

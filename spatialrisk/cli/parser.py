@@ -50,7 +50,7 @@ def _add(parser: Any, option: Option) -> None:
 
 
 def _from_file(arguments: list[str] | None) -> list[str]:
-    """For a line that is longer than the system allows."""
+    """The command's words. They come from a file where the line would be longer than the system allows."""
     given = sys.argv[1:] if arguments is None else arguments
     if len(given) != 2 or given[0] != "--arguments":
         return given

@@ -51,7 +51,7 @@ def naive_figure(held: HeldOut, metric: Metric) -> float:
 
 
 def inside_figure(held: HeldOut, surfaces: Surfaces | None, metric: Metric) -> float | None:
-    """Over the cells inside the area of applicability."""
+    """The metric over the cells inside the area of applicability."""
     if surfaces is None or not surfaces.cells["applicability"].any():
         return None
     inside = np.flatnonzero(surfaces.cells["applicability"] == 1)
@@ -70,7 +70,7 @@ def further_figures(
     level: float,
     whole: Whole | None,
 ) -> dict[str, Any]:
-    """Those that one mean loss hides, such as the bias or the confusion between classes."""
+    """The figures that one mean loss hides, such as the bias or the confusion between classes."""
     whole = whole if isinstance(estimate, MatchedEstimate) else None  # other methods have their own weights
     margins = margins_of(study, held, estimate, surfaces, level)
     return study.task.figures(study, margins, surfaces, whole)

@@ -29,7 +29,8 @@ from spatialrisk.tasks.base import Task
 from spatialrisk.validation.heldout import HeldOut
 from spatialrisk.validation.plan import RANDOM
 
-_SPACE_AXES, _SPACE_ROWS = 8, 5000
+_SPACE_AXES = 8
+_SPACE_ROWS = 5000
 _LCF_POINTS = 20_000
 _MEANINGS = {
     "clustered": "so in random cross-validation neighbours vouch for each other",

@@ -36,7 +36,7 @@ RESULTS = Option(
     spellings=("results", "assessment"),
 )
 
-COORDS, CRS, ENCODING = PLACE = advanced(
+_, CRS, ENCODING = PLACE = advanced(
     Option(
         "coords",
         kinds.TWO_COLUMNS,
@@ -86,7 +86,7 @@ FEATURES = advanced(
     NODATA,
 )
 
-CASE_WEIGHTS, GROUP, TIME = STRUCTURE = advanced(
+_, GROUP, _ = STRUCTURE = advanced(
     Option(
         "case_weights",
         replace(kinds.COLUMN, r="A fitted R model's own weights are repeated without it."),
@@ -123,7 +123,7 @@ TOTALS = (
         manual="totals.md",
     ),
 )
-LIMITS, COLOURS = MAPS = advanced(
+_, COLOURS = MAPS = advanced(
     Option(
         "limits",
         replace(kinds.VALUES, python="An example is (0, None).", r="An example is `c(0, NA)`."),
@@ -184,7 +184,7 @@ PCA, METRIC, LEVEL, MAX_REFITS = advanced(
     Option("max_refits", kinds.INTEGER, "Most fits of a model, from 3 to 40", default=40),
 )
 
-PARALLEL, SEED, PROGRESS = RUNNING = advanced(
+_, SEED, PROGRESS = RUNNING = advanced(
     Option(
         "parallel",
         replace(kinds.SWITCH, r="R models always run one fold at a time."),

@@ -157,7 +157,10 @@ class Plane:
         return moved(xy, self.crs, self.local)
 
     def bounding_box(self, xy: np.ndarray) -> shapely.Geometry:
-        """In `crs`. Longitudes go the short way round, even if that runs past 180."""
+        """The bounding box of the points, in `crs`.
+
+        Longitudes go the short way round, even if that runs past 180.
+        """
         x, y = xy.T
         if self.local is not None:
             around = np.sort(x % 360)

@@ -78,7 +78,7 @@ def _densified(shapes: np.ndarray, crs: CRS) -> np.ndarray:
 
 
 def _in_degrees(shapes: np.ndarray, origin: CRS, goal: CRS) -> np.ndarray:
-    """In the geographic system `goal`."""
+    """The shapes in the geographic system `goal`."""
     if origin.is_geographic:
         if origin.equals(goal, ignore_axis_order=True):
             return shapes

@@ -29,7 +29,7 @@ def shifted(shapes: Any, east: float) -> Any:
 
 
 def polygonal(shapes: np.ndarray) -> np.ndarray:
-    """Without the lines and points that are left where two polygons only touch."""
+    """The shapes without the lines and points that are left where two polygons only touch."""
     mixed = ~np.isin(
         shapely.get_type_id(shapes), [shapely.GeometryType.POLYGON, shapely.GeometryType.MULTIPOLYGON]
     )
@@ -83,7 +83,7 @@ class Grid:
         return abs(self.turn / abs(self.transform.a) - self.width) < 0.05
 
     def within_one_turn(self) -> Grid:
-        """Without the last column, where a global grid has one at both −180° and 180°."""
+        """The grid without the last column, where a global grid has one at both −180° and 180°."""
         narrower = replace(self, width=self.width - 1)
         return narrower if narrower.periodic else self
 

@@ -15,7 +15,7 @@ def _members(shape: shapely.Geometry) -> list[shapely.Geometry]:
 
 
 def _uncollected(collection: shapely.GeometryCollection) -> shapely.Geometry:
-    """Its polygons, without the slivers of line that clipping leaves beside them; or else its points."""
+    """A collection's polygons, without the slivers that clipping leaves beside them; or else its points."""
     members = _members(collection)
     polygons = [member for member in members if member.geom_type == "Polygon"]
     if polygons:
@@ -30,7 +30,7 @@ def _uncollected(collection: shapely.GeometryCollection) -> shapely.Geometry:
 
 
 def plain_shapes(shapes: gpd.GeoSeries) -> gpd.GeoSeries:
-    """In two dimensions, with None for an empty one, a point for a MultiPoint of one, and no collections."""
+    """The shapes in two dimensions, without collections. An empty one is None, and one point a Point."""
     values = shapely.force_2d(shapes.to_numpy())
     values[shapely.is_empty(values)] = None
     for row in np.flatnonzero(shapely.get_type_id(values) == GeometryType.GEOMETRYCOLLECTION):

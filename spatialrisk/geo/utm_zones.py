@@ -41,7 +41,7 @@ def _fit(zones: pd.DataFrame, xy: np.ndarray, number: int, *, south: bool) -> bo
 
 
 def check_utm_zones(layer: gpd.GeoDataFrame, what: str) -> None:
-    """For points that were made from two columns, with or without a CRS."""
+    """Check points that were made from two columns, with or without a CRS, for a mix of UTM zones."""
     if "coords" not in layer.attrs:
         return
     used = layer.crs.utm_zone if layer.crs else None

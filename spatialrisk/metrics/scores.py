@@ -32,7 +32,7 @@ def f1(predicted: Predictions, truth: np.ndarray, shares: np.ndarray) -> Score:
 
 
 def _share_below(ranks: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Of the `weights`, at ranks below each row's. Ties count half."""
+    """The share of the `weights` that lies at ranks below each row's. Ties count half."""
     at_rank = np.bincount(ranks, weights)
     return ((np.cumsum(at_rank) - at_rank / 2) / at_rank.sum())[ranks]
 

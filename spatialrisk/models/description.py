@@ -8,14 +8,14 @@ from sklearn.base import BaseEstimator
 
 from spatialrisk.models.libraries.boosters import is_booster, with_adapters, without_adapters
 from spatialrisk.models.libraries.pykrige import AtCoordinates
-from spatialrisk.models.own import OwnModel
+from spatialrisk.models.own.base import OwnModel
 from spatialrisk.models.pipeline import NamedPipeline
 
 _LONGEST = 1500  # characters
 
 
 def _call(model: Any) -> str:
-    """As Python code, without the settings that were left alone."""
+    """The model as Python code, without the settings that were left alone."""
     if is_booster(model):
         return repr(with_adapters(model))  # an adapter prints only the settings that were made
     model = without_adapters(model)

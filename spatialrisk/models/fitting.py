@@ -44,7 +44,7 @@ def shared_task(models: Iterable[Any]) -> str | None:
 
 
 def named_learner(name: str, task: Task, n: int, seed: int) -> Any:
-    """Of standardised features alone."""
+    """The named learner, which takes standardised features alone."""
     row = MODELS[choice(name, MODELS, "model")]
     if row.spatial:
         plain = [name for name, row in MODELS.items() if not row.spatial]

@@ -13,15 +13,15 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from spatialrisk.models.encoding import Encoder
 from spatialrisk.models.pipeline import NamedPipeline
 from spatialrisk.models.scaling import LabelScale, relative_weights
-from spatialrisk.numerics.cart import grow_forest
-from spatialrisk.numerics.descent import Nodes, over_trees
+from spatialrisk.numerics.trees.cart import grow_forest
+from spatialrisk.numerics.trees.descent import Nodes, over_trees
 from spatialrisk.tasks.predictions import OnePassModel, Predictions
 
 _MOST_GROWN_FEATURES = 1000  # beyond this, keeping them all in order costs more than sorting a few
 
 
 def _is_named_forest(model: Any) -> bool:
-    """Only then are all its settings known to be ones that `Forest` honours."""
+    """Whether the model is the named forest unchanged. Only then does `Forest` honour all its settings."""
     if type(model) is not NamedPipeline or not model.is_as_named():
         return False
     return isinstance(model[-1], RandomForestRegressor | RandomForestClassifier)

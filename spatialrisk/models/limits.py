@@ -11,7 +11,9 @@ from spatialrisk.errors import InputError
 
 _FULL_SCALES = (1.0, 100.0)  # of a share, and of a percentage
 _TOP = 0.95  # of a full scale: labels above this press against it
-_PRESSING_SHARE, _PILED_SHARE, _LEAST_COUNT = 0.02, 0.05, 5
+_PRESSING_SHARE = 0.02
+_PILED_SHARE = 0.05
+_LEAST_COUNT = 5
 
 
 class Limits(NamedTuple):
@@ -26,7 +28,7 @@ def _end(stated: Any, unbounded: float) -> float:
 
 
 def read_limits(stated: Any) -> Limits | None:
-    """From a pair, either of which may be None."""
+    """Read the limits from a pair, either of which may be None."""
     if stated is None:
         return None
     try:
@@ -49,10 +51,11 @@ def _is_piled(counts: np.ndarray) -> bool:
 
 
 def plain_limits(y: np.ndarray, units: np.ndarray) -> Limits:
-    """Those that the labels plainly have: zero, a full share or percentage, or a pile at either end."""
+    """The limits that the labels plainly have: zero, a full share or percentage, or a pile at either end."""
     labels = pd.DataFrame({"y": y, "unit": units}).drop_duplicates()["y"]  # a polygon is no pile
     values, counts = np.unique(labels, return_counts=True)
-    least, greatest = values[0], values[-1]
+    least = values[0]
+    greatest = values[-1]
     low = 0.0 if least >= 0 else -np.inf
     high = 0.0 if least < 0 and greatest <= 0 else np.inf
     for full in _FULL_SCALES:

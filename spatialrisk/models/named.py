@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from spatialrisk.models.encoding import Encoder
+from spatialrisk.models.own.spatial import Kriged, Process
 from spatialrisk.models.pipeline import NamedPipeline
-from spatialrisk.models.spatial import Kriged, Process
 from spatialrisk.tasks.base import Task
 
 _ROWS_PER_TREE = 10_000

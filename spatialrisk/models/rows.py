@@ -34,7 +34,7 @@ class Rows:
         return Rows(self.features.iloc[rows], **{name: value[rows] for name, value in arrays.items()})
 
     def only(self, names: Sequence[str] | None) -> Rows:
-        """With just those features; None stands for all."""
+        """The rows with just those features; None stands for all."""
         return self if names is None else replace(self, features=self.features[list(names)])
 
     def table_for(self, model: Any) -> pd.DataFrame:

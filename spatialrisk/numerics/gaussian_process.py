@@ -11,10 +11,12 @@ from scipy.spatial.distance import cdist
 from spatialrisk.numerics.parallel import spans
 
 _FEATURE_RANGE = 0.67  # where the features' variances sum to 1
-_SHORT_RANGE, _LONG_RANGE = 0.008, 0.08  # of the samples' extent
+_SHORT_RANGE = 0.008  # of the samples' extent
+_LONG_RANGE = 0.08  # of the samples' extent
 _CHOOSING_ROWS = 300
 _STEPS = 6
-_PRIOR_WEIGHT, _PRIOR_VARIANCE = 0.5, 0.15  # so that few samples switch no part off for good
+_PRIOR_WEIGHT = 0.5  # so that few samples switch no part off for good
+_PRIOR_VARIANCE = 0.15
 _JITTER = 1e-3
 _PAIRS = 2**16  # at a time, which the cache holds
 
@@ -33,7 +35,7 @@ def _parts(
 
 
 def _likeliest_variances(parts: np.ndarray, Y: np.ndarray) -> np.ndarray:
-    """By fixed-point iteration: each is scaled by what its part explains, over what it is expected to."""
+    """Iterate to a fixed point: scale each by what its part explains, over what it is expected to."""
     flat = parts.reshape(len(parts), -1)
     variances = np.full(len(parts), 1 / len(parts))
     for _ in range(_STEPS):

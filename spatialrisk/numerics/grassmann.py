@@ -27,7 +27,9 @@ def minimise(cost: Cost, start: np.ndarray, steps: int, tolerance: float) -> tup
     point = orthonormal(start)
     value, gradient = cost(point)
     gradient = _tangent(point, gradient)
-    direction, angle, stalled = -gradient, 0.3, 0
+    direction = -gradient
+    angle = 0.3
+    stalled = 0
     for _ in range(steps):
         if np.vdot(gradient, direction) >= 0:
             direction = -gradient
@@ -51,7 +53,9 @@ def minimise(cost: Cost, start: np.ndarray, steps: int, tolerance: float) -> tup
         memory = np.vdot(new_gradient, new_gradient - _tangent(trial, gradient)) / np.vdot(gradient, gradient)
         direction = max(memory, 0) * _tangent(trial, direction) - new_gradient
         stalled = stalled + 1 if value - new_value < tolerance * abs(value) else 0
-        point, value, gradient = trial, new_value, new_gradient
+        point = trial
+        value = new_value
+        gradient = new_gradient
         if stalled == 2:
             return point, True
     return point, False

@@ -28,14 +28,17 @@ _PAIRS = 2**18  # at a time
 
 @dataclass(frozen=True)
 class Covariance:
-    """Of unit sill. The nugget is noise in the samples, so the map need not pass through them."""
+    """A covariance function with a sill of 1.
+
+    The nugget is noise in the samples, so the map need not pass through them.
+    """
 
     range: float
     nugget: float  # its share of the sill
     smoothness: float  # from 0 for the exponential (Matérn 1/2) to 1 for Matérn 3/2: a mixture of the two
 
     def __call__(self, distances: np.ndarray) -> np.ndarray:
-        """Without the nugget."""
+        """The covariance at `distances`, without the nugget."""
         scaled = distances / self.range
         return (1 - self.nugget) * (1 + self.smoothness * scaled) * np.exp(-scaled)
 
@@ -101,7 +104,7 @@ def _contrasts(covariances: np.ndarray, size: int) -> np.ndarray:
 
 
 def _pair_distances(blocks: np.ndarray) -> np.ndarray:
-    """From blocks × rows × axes, in the order that `_contrasts` takes."""
+    """The distances from blocks × rows × axes, in the order that `_contrasts` takes."""
     one, other = np.tril_indices(blocks.shape[1], -1)
     return np.sqrt(sum((axis[:, one] - axis[:, other]) ** 2 for axis in np.moveaxis(blocks, 2, 0)))
 

@@ -35,7 +35,8 @@ def as_matrix(table: Any, name: str, columns: Any = None) -> np.ndarray:
 
 
 def as_matrices(X: Any, X_target: Any) -> tuple[np.ndarray, np.ndarray]:
-    source, target = as_matrix(X, "X"), as_matrix(X_target, "X_target", getattr(X, "columns", None))
+    source = as_matrix(X, "X")
+    target = as_matrix(X_target, "X_target", getattr(X, "columns", None))
     if source.shape[1] != target.shape[1]:
         raise InputError(
             f"X has {source.shape[1]} columns and X_target {target.shape[1]}; give both the same."

@@ -46,9 +46,11 @@ def _bound(scores: np.ndarray, k: int, lowest: np.ndarray) -> np.float32:
     for start in range(width, len(scores), width):
         for j in range(width):
             lowest[j] = min(lowest[j], scores[np.uint64(start + j)])
-    low, high = _NEVER, -_NEVER
+    low = _NEVER
+    high = -_NEVER
     for j in range(width):
-        low, high = min(low, lowest[j]), max(high, lowest[j])
+        low = min(low, lowest[j])
+        high = max(high, lowest[j])
     if k == 1:
         return low
     for _ in range(40):
@@ -65,7 +67,9 @@ def _reaching(
     scores: np.ndarray, lowest: np.ndarray, limit: np.float32, groups: np.ndarray, near: np.ndarray
 ) -> np.int64:
     """List in `near` the rows that reach `limit`. Storing each one first avoids an unpredictable branch."""
-    width, promising, found = np.uint64(len(lowest)), np.uint64(0), np.uint64(0)
+    width = np.uint64(len(lowest))
+    promising = np.uint64(0)
+    found = np.uint64(0)
     for j in range(width):
         groups[promising] = j
         promising += np.uint64(lowest[j] <= limit)
@@ -93,23 +97,25 @@ def _scan(
     counts: np.ndarray,
 ) -> None:
     """Each query's scores are within its `slack` of the truth, and its `edge` is the radius as a score."""
-    k, padded = best.shape[1], rough_rows.shape[1]
+    k = best.shape[1]
+    padded = rough_rows.shape[1]
     tile = np.empty((max(_SCORES // padded, 16), padded), np.float32)
-    lowest, groups, near = (
-        np.empty(width, np.float32),
-        np.empty(width, np.uint64),
-        np.empty(padded, np.uint64),
-    )
-    squares, others = np.empty(k + _RANKED), np.empty(k + _RANKED, np.int64)
+    lowest = np.empty(width, np.float32)
+    groups = np.empty(width, np.uint64)
+    near = np.empty(padded, np.uint64)
+    squares = np.empty(k + _RANKED)
+    others = np.empty(k + _RANKED, np.int64)
     for row in range(len(query)):
         if row % len(tile) == 0:
             part = rough_query[row : row + len(tile)]
             np.dot(part, rough_rows, tile[: len(part)])
-        scores, own = tile[row % len(tile)], query_fold[row]
+        scores = tile[row % len(tile)]
+        own = query_fold[row]
         for j in range(len(fold) if own >= 0 else 0):
             scores[j] = _NEVER if fold[j] == own else scores[j]
         if squared_radius > 0:
-            low, high = np.float32(edge[row] - slack[row]), np.float32(min(edge[row] + slack[row], 1e37))
+            low = np.float32(edge[row] - slack[row])
+            high = np.float32(min(edge[row] + slack[row], 1e37))
             counts[row] = _count(scores, min(low, high))
             for j in range(len(rows) if _count(scores, high) > counts[row] else 0):
                 if low < scores[j] <= high:
@@ -120,7 +126,8 @@ def _scan(
             kept = min(start, k)
             size = kept + min(int(found) - start, _RANKED)
             for j in range(kept):
-                squares[j], others[j] = best[row, j], index[row, j]
+                squares[j] = best[row, j]
+                others[j] = index[row, j]
             for j in range(kept, size):
                 others[j] = near[start + j - kept]
                 squares[j] = _square(query, row, rows, near[start + j - kept])
@@ -129,7 +136,8 @@ def _scan(
                 for i in range(size):
                     rank += (squares[i] < squares[j]) | ((squares[i] == squares[j]) & (others[i] < others[j]))
                 if rank < k:
-                    best[row, rank], index[row, rank] = squares[j], others[j]
+                    best[row, rank] = squares[j]
+                    index[row, rank] = others[j]
 
 
 def scan(
@@ -143,21 +151,25 @@ def scan(
 
     `folds` numbers the queries and the rows; a query does not see rows with its own number.
     """
-    query, rows = np.array(query, float, order="C"), np.array(rows, float, order="C")
+    query = np.array(query, float, order="C")
+    rows = np.array(rows, float, order="C")
     own, theirs = (np.array(side, np.int64) for side in folds or (np.full(len(query), -1), ()))
     # A score is the squared distance less the query's squared length, with the rows in the unit ball.
     centre = rows.mean(axis=0)
     unit = np.linalg.norm(rows - centre, axis=1).max() or 1.0
     width = 64 * -(-max(4 * k, int((k * len(rows)) ** 0.5)) // 64)
     rough_rows = np.zeros((rows.shape[1] + 1, -(-len(rows) // width) * width), np.float32)
-    rough_rows[:-1, : len(rows)], rough_rows[-1] = (rows - centre).T * (-2 / unit), _NEVER
+    rough_rows[:-1, : len(rows)] = (rows - centre).T * (-2 / unit)
+    rough_rows[-1] = _NEVER
     rough_rows[-1, : len(rows)] = (((rows - centre) / unit) ** 2).sum(axis=1)
-    best, index = np.full((len(query), k), np.inf), np.zeros((len(query), k), np.int64)
+    best = np.full((len(query), k), np.inf)
+    index = np.zeros((len(query), k), np.int64)
     counts = np.zeros(len(query), np.int64)
 
     def search(at: slice) -> None:
         moved = (query[at] - centre) / unit
-        rough, squares = np.ones((len(moved), len(rough_rows)), np.float32), np.vecdot(moved, moved)
+        rough = np.ones((len(moved), len(rough_rows)), np.float32)
+        squares = np.vecdot(moved, moved)
         rough[:, :-1] = moved.clip(-1e12, 1e12)  # that far out, the slack covers every row
         slack = (len(rough_rows) + 4) * 2.0**-23 * (1 + np.sqrt(squares)) ** 2
         edge = squared_radius / unit**2 - squares

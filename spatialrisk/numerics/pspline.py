@@ -15,8 +15,10 @@ def rising_spline(x: np.ndarray, y: np.ndarray, splines: int) -> BSpline:
     basis = BSpline.design_matrix(x, knots, 3, extrapolate=True).toarray()
     # The unknowns are the rises from each coefficient to the next; centring frees the intercept.
     steps = np.cumsum(basis[:, ::-1], axis=1)[:, -2::-1]
-    centred, scale = steps - steps.mean(axis=0), float(np.ptp(y)) or 1.0
-    goal, bends = (y - y.mean()) / scale, np.diff(np.eye(splines - 1), axis=0)
+    centred = steps - steps.mean(axis=0)
+    scale = float(np.ptp(y)) or 1.0
+    goal = (y - y.mean()) / scale
+    bends = np.diff(np.eye(splines - 1), axis=0)
     fits = []
     with serial_blas():
         orthogonal, triangle = np.linalg.qr(centred)

@@ -13,7 +13,10 @@ from spatialrisk.patterns.ripley import ripley_k
 from spatialrisk.patterns.window import Window
 from spatialrisk.registry import CLUSTERED, CORRECTIONS, choice
 
-_RADII, _NEIGHBOURS, _SPLINES, _LEAST_POINTS = 513, 1000, 100, 10
+_RADII = 513
+_NEIGHBOURS = 1000
+_SPLINES = 100
+_LEAST_POINTS = 10
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -69,12 +72,14 @@ def default_radius(window: Window, count: int) -> float:
 
 
 def _from_neighbours(r: np.ndarray, neighbours: np.ndarray, splines: int, dimensions: int) -> np.ndarray:
-    lcf, seen = np.full(len(r), -1.0), neighbours > 0
+    lcf = np.full(len(r), -1.0)
+    seen = neighbours > 0
     if seen.sum() >= 5:
         spline = rising_spline(
             r[seen], neighbours[seen], int(np.clip(splines, 4, min(_SPLINES, seen.sum() - 1)))
         )
-        fitted, slope = spline(r[seen]), spline(r[seen], 1).clip(0)
+        fitted = spline(r[seen])
+        slope = spline(r[seen], 1).clip(0)
         growth = np.divide(r[seen] * slope, fitted, out=np.full(len(fitted), np.inf), where=fitted > 0)
         lcf[seen] = 2 * np.exp(-np.log(2) / dimensions * growth) - 1
     return lcf
@@ -117,13 +122,15 @@ def lcf_curve(
         raise InputError("r_max= must be positive, and simulations= 0 or more.")
     count = len(points if other is None else other)
     r = np.linspace(0, r_max or default_radius(window, count), _RADII)
-    curve, rng = _measure(points, other, window, r, correction), np.random.default_rng(seed)
+    curve = _measure(points, other, window, r, correction)
+    rng = np.random.default_rng(seed)
     if not simulations:
         return curve
     draws = (window.sample(count, rng) for _ in range(simulations))
     pairs = ((drawn, None) if other is None else (points, drawn) for drawn in draws)
     runs = [_measure(first, second, window, r, correction) for first, second in pairs]
-    curves, aucs = np.array([run.lcf for run in runs]), [run.auc for run in runs]
+    curves = np.array([run.lcf for run in runs])
+    aucs = [run.auc for run in runs]
     return replace(
         curve, envelope=(curves.min(axis=0), curves.max(axis=0)), auc_envelope=(min(aucs), max(aucs))
     )

@@ -18,7 +18,10 @@ def _edges_near(x: float, y: float, edges: np.ndarray, reach: float, out: np.nda
     """Describe the edges within reach: nearest and farthest distance, height, both angles, and side."""
     count = 0
     for edge in range(len(edges)):
-        ax, ay, bx, by = edges[edge, 0] - x, edges[edge, 1] - y, edges[edge, 2] - x, edges[edge, 3] - y
+        ax = edges[edge, 0] - x
+        ay = edges[edge, 1] - y
+        bx = edges[edge, 2] - x
+        by = edges[edge, 3] - y
         if min(ax, bx) > reach or max(ax, bx) < -reach or min(ay, by) > reach or max(ay, by) < -reach:
             continue
         length = np.sqrt((bx - ax) ** 2 + (by - ay) ** 2)
@@ -26,12 +29,12 @@ def _edges_near(x: float, y: float, edges: np.ndarray, reach: float, out: np.nda
         start = (ax * (bx - ax) + ay * (by - ay)) / length
         near = np.sqrt(height**2 + max(start, -start - length, 0.0) ** 2)
         if near < reach and abs(height) > 1e-12 * length:
-            out[count, 0], out[count, 1] = near, np.sqrt(height**2 + max(start**2, (start + length) ** 2))
-            out[count, 2], out[count, 5] = abs(height), np.sign(height)
-            out[count, 3], out[count, 4] = (
-                np.arctan(start / abs(height)),
-                np.arctan((start + length) / abs(height)),
-            )
+            out[count, 0] = near
+            out[count, 1] = np.sqrt(height**2 + max(start**2, (start + length) ** 2))
+            out[count, 2] = abs(height)
+            out[count, 5] = np.sign(height)
+            out[count, 3] = np.arctan(start / abs(height))
+            out[count, 4] = np.arctan((start + length) / abs(height))
             count += 1
     return count
 
@@ -57,7 +60,8 @@ def _add_isotropic(
     counts: np.ndarray,
 ) -> None:
     """Count each distance as one over the share of its circle that is inside the window."""
-    last, whole = len(counts) - 1, _TURN
+    last = len(counts) - 1
+    whole = _TURN
     if not interior:
         whole = 0.0
         for edge in range(_edges_near(x, y, edges, np.inf, near)):
@@ -73,7 +77,8 @@ def _add_isotropic(
                 before = angle
         table = np.cumsum(table)
     for distance in distances:
-        place, angle = distance / step, whole
+        place = distance / step
+        angle = whole
         if len(table):
             node = int(place)
             angle -= table[node] + (place - node) * (table[node + 1] - table[node])
@@ -96,8 +101,10 @@ def _shifted_share(
     middle = len(overlap) // 2
     u = min(max(middle * (1 + (points[j, 0] - centres[i, 0]) / sides[0]), 0), 2 * middle - 1e-6)
     v = min(max(middle * (1 + (points[j, 1] - centres[i, 1]) / sides[1]), 0), 2 * middle - 1e-6)
-    row, column = int(u), int(v)
-    u, v = u - row, v - column
+    row = int(u)
+    column = int(v)
+    u = u - row
+    v = v - column
     top = overlap[row, column] * (1 - v) + overlap[row, column + 1] * v
     return top * (1 - u) + (overlap[row + 1, column] * (1 - v) + overlap[row + 1, column + 1] * v) * u
 
@@ -117,8 +124,11 @@ def _count(
     step: float,
     counts: np.ndarray,
 ) -> None:
-    reach, dimensions = step * (len(counts) - 1), len(sides)
-    distances, near, at = np.empty(len(points)), np.empty((len(edges), 6)), np.zeros(3)
+    reach = step * (len(counts) - 1)
+    dimensions = len(sides)
+    distances = np.empty(len(points))
+    near = np.empty((len(edges), 6))
+    at = np.zeros(3)
     for i in range(len(centres)):
         for axis in range(min(dimensions, 3)):
             at[axis] = centres[i, axis]
@@ -131,7 +141,8 @@ def _count(
             ):
                 left = reach**2 - max(c * cell[2] - at[2], at[2] - (c + 1) * cell[2], 0.0) ** 2
                 left -= max(b * cell[1] - at[1], at[1] - (b + 1) * cell[1], 0.0) ** 2
-                along, row = np.sqrt(max(left, 0.0)), (c * shape[1] + b) * shape[0]
+                along = np.sqrt(max(left, 0.0))
+                row = (c * shape[1] + b) * shape[0]
                 first = starts[row + min(max(int((at[0] - along) / cell[0]), 0), shape[0])]
                 for j in range(
                     first, starts[row + min(max(int((at[0] + along) / cell[0]), 0) + 1, shape[0])]
@@ -175,7 +186,8 @@ def ripley_k(
     centres = neighbours if other is None else by_cell(points)[0]
     selves = np.arange(len(centres)) if other is None else np.full(len(centres), -1)
     interior = window.holds(centres, strictly=True)
-    centres, neighbours = centres - window.low, neighbours - window.low
+    centres = centres - window.low
+    neighbours = neighbours - window.low
     edges = window.edges if isotropic else np.empty((0, 4))
     overlap = np.empty((0, 0)) if isotropic or window.polygon is None else window.overlap
 

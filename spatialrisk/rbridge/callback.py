@@ -121,7 +121,7 @@ class RemoteModel(OnePassModel, BaseEstimator):
 
 
 class CallbackModel(RemoteModel):
-    """For the R package, which hands over its own function. `given` answers with the user's own fit."""
+    """A model for R, which hands over its own function. `given` answers with the user's own fit."""
 
     def __init__(
         self,

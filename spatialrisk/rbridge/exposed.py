@@ -46,7 +46,7 @@ def _answer(name: Any, positional: Any, named: Any) -> Any:
 
 @cache
 def _in_r() -> Any:
-    """Cached, because R holds only a pointer to it."""
+    """The function that R calls. It is cached, because R holds only a pointer to it."""
     return robjects().rinterface.rternalize(_answer)
 
 

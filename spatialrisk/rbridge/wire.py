@@ -54,7 +54,7 @@ def unpack(wire: Mapping[str, Any]) -> pd.DataFrame:
 
 
 def _zone(times: pd.Series) -> str:
-    """By name, or for a fixed offset as POSIX writes it, which counts westward."""
+    """The time zone by name, or for a fixed offset as POSIX writes it, which counts westward."""
     zone = times.dt.tz
     if not isinstance(zone, timezone):
         return "UTC" if zone is None else str(zone)

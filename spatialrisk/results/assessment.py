@@ -21,7 +21,7 @@ from spatialrisk.results.record import Record
 from spatialrisk.results.report import notebook
 from spatialrisk.results.report.page import write_page
 from spatialrisk.results.report.pictures import intervals, plots, shading
-from spatialrisk.results.report.words import summary
+from spatialrisk.results.report.summary import summary
 from spatialrisk.results.storage.folder import RESULTS, read_folder, write_tables
 
 if TYPE_CHECKING:

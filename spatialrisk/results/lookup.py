@@ -91,7 +91,7 @@ class RasterLookup:
         return _framed(self.measure(census.values, census.xy), census.xy), size
 
     def at(self, xy: np.ndarray, rows: np.ndarray | None) -> pd.DataFrame:
-        """NaN for a point that is off the target."""
+        """The figures at the points `xy`, with NaN for one that is off the target."""
         table = values_at(self.stack, xy)[0]
         valid = table.notna().all(axis=1).to_numpy()
         if self.area is not None:
@@ -124,7 +124,7 @@ class LayerLookup:
         return self.measured(drawn), self.n_cells * len(inside) / len(self.xy)
 
     def _positions(self, xy: np.ndarray, rows: np.ndarray | None) -> np.ndarray:
-        """By number where there are any, since several rows may share a place. −1 is no match."""
+        """Find rows by their numbers if any, since several rows may share a place. −1 is no match."""
         if rows is not None and self.rows is not None:
             return pd.Index(self.rows).get_indexer(rows)
         positions = np.full(len(xy), -1)
@@ -146,7 +146,10 @@ class LayerLookup:
 
 
 def _from_columns(table: pd.DataFrame, xy: np.ndarray | None, *, record: Record, coded: bool) -> pd.DataFrame:
-    """From stored maps or cells. A raster holds a class's code, and a layer its name."""
+    """The prediction and the expected loss from stored maps or cells.
+
+    A raster holds a class's code, and a layer its name.
+    """
     found = table.reindex(columns=["prediction", "expected_error"])
     if codes := record.facts.class_codes:
         stored = found["prediction"] if coded else found["prediction"].map(level_name, na_action="ignore")

@@ -61,7 +61,7 @@ def _measure(
 
 
 def _as_given(layer: gpd.GeoDataFrame, target: LayerTarget) -> pd.DataFrame:
-    """Under the user's own index and in their CRS. A table without coordinates gets no geometry."""
+    """The layer under the user's own index and in their CRS. A table without coordinates gets no geometry."""
     shapes = target.layer.geometry if target.own_shapes is None else target.own_shapes
     frame = layer.set_axis(shapes.index)
     frame = (

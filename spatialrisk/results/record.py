@@ -15,6 +15,7 @@ from spatialrisk.keys import safe_address, without_keys
 from spatialrisk.results.facts import Facts
 from spatialrisk.results.json_types import plain
 
+LAYERS = ("samples", "zones", "left_out", "checked")  # the tables that a folder also holds for a GIS
 _JSON_KEYS = (
     "task metric method level estimate interval naive verdict reasons notes n_samples n_dropped dropped "
     "estimate_inside bias bias_interval r2 r2_interval lcf_auc diagnostics confusion classes"

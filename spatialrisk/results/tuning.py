@@ -31,7 +31,8 @@ from spatialrisk.validation.heldout import HeldOut
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_BLEND, _YARDSTICK = "blend", "default forest"
+_BLEND = "blend"
+_YARDSTICK = "default forest"
 _FIGURES = ["estimate", "difference", "difference_low", "difference_high"]
 
 

@@ -19,7 +19,8 @@ from spatialrisk.weights.base import default_discrepancy, effective_size, measur
 
 # Of an interval, for each unit of skewness. Johnson's (1978) factor is about 0.65, but a sample understates
 # its own skewness, and most of all that of squared errors.
-_STRETCH, _SIGNED_STRETCH = 2.5, 1.0
+_STRETCH = 2.5
+_SIGNED_STRETCH = 1.0
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ class Design:
         return np.bincount(self._draw_strata)
 
     def singleton_strata(self) -> list[str]:
-        """Those with a single draw, whose variance cannot be estimated."""
+        """The strata with a single draw, whose variance cannot be estimated."""
         return [name for name, size in zip(self.names, self._sizes, strict=True) if size == 1]
 
     @cached_property

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 
 class Multipliers(NamedTuple):
-    """Of the terms in `uncertainty.Terms` that have the same names."""
+    """The multipliers of the terms in `uncertainty.Terms` that have the same names."""
 
     independent: float
     spatial: float
@@ -59,7 +59,7 @@ TYPICAL_MISS = {"reliable": (0.06, 0.18), "caution": (0.1, 0.31), "unreliable": 
 
 
 class MeanMultipliers(NamedTuple):
-    """Of the terms in `model_means.MeanTerms` that have the same names."""
+    """The multipliers of the terms in `model_means.MeanTerms` that have the same names."""
 
     spatial: float
     local: float

@@ -28,7 +28,7 @@ def wilson_interval(share: float, size: float, level: float) -> tuple[float, flo
 
 
 def mean_interval(mean: float, margin: float, *, signed: bool) -> tuple[float, float]:
-    """On the log scale, unless the values are `signed`: a heavy-tailed mean is more often low than high."""
+    """An interval on the log scale, unless the values are `signed`: a heavy-tailed mean is often too low."""
     if signed or mean <= 0:
         return mean - margin, mean + margin
     factor = np.exp(min(margin / mean, 20))
@@ -38,7 +38,10 @@ def mean_interval(mean: float, margin: float, *, signed: bool) -> tuple[float, f
 def sampling_interval(
     values: np.ndarray, weights: np.ndarray, units: np.ndarray, level: float
 ) -> tuple[float, float]:
-    """For mean(weights·values). It allows for noise between `units`, but not for bias in the weights."""
+    """The interval for mean(weights·values).
+
+    It allows for noise between `units`, but not for bias in the weights.
+    """
     shares = weights / weights.sum()
     mean = float(shares @ values)
     size = effective_size(np.bincount(units, shares))
@@ -48,7 +51,8 @@ def sampling_interval(
         binomial_size = mean * (1 - mean) / error**2 if error > 1e-12 else size
         low, high = wilson_interval(min(mean, 1), binomial_size, level)
     elif size < 1.5:  # one unit shows no spread between units: the values' own range is all there is
-        low, high = values.min(), values.max()
+        low = values.min()
+        high = values.max()
     else:
         low, high = mean_interval(mean, t_quantile(level, max(size - 1, 1)) * error, signed=values.min() < 0)
     return float(weights.mean() * low), float(weights.mean() * high)

@@ -17,14 +17,15 @@ _UNSURE_SIZE = 1.5
 def with_extrapolation(difference: float, low: float, high: float) -> tuple[float, float, float]:
     """A paired interval, widened for the target's being unlike the folds: both its sign and its size."""
     margin = _WIDER_MARGIN * (high - low) / 2
-    near, far = abs(difference) - margin, abs(difference) + margin
+    near = abs(difference) - margin
+    far = abs(difference) + margin
     near = min(near, near / _UNSURE_SIZE)
     far *= _UNSURE_SIZE
     return (difference, near, far) if difference >= 0 else (difference, -far, -near)
 
 
 def block_standard_error(influence: np.ndarray, blocks: np.ndarray) -> float:
-    """From each unit's `influence`, where `blocks` of units are independent."""
+    """The standard error from each unit's `influence`, where `blocks` of units are independent."""
     by_block = np.bincount(blocks, influence)
     return float(np.linalg.norm(by_block) * np.sqrt(len(by_block) / max(len(by_block) - 1, 1)))
 

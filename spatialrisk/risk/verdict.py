@@ -20,8 +20,13 @@ from spatialrisk.validation.heldout import HeldOut
 from spatialrisk.wording import readable
 
 RELIABLE, CAUTION, UNRELIABLE = VERDICTS = ("reliable", "caution", "unreliable")
-_OUTSIDE, _GAP, _MOST = 0.15, 0.125, 0.5  # shares of the target
-_FEW, _TOO_FEW = 50, 10  # effective samples
+# Shares of the target, from which the verdict notes them.
+_OUTSIDE = 0.15
+_GAP = 0.125
+_MOST = 0.5
+# Effective sample sizes.
+_FEW = 50
+_TOO_FEW = 10
 _REACH = 0.4  # how far any other interval than the default one may reach above the error, as a share of it
 # An interval of error rates that is no wider than this is of use, whatever the ratio of its ends.
 _SLIGHT = 0.05
@@ -30,7 +35,9 @@ _OF_WIDTH = {
     CAUTION: "The interval is wide, so quote it with the estimate.",
     UNRELIABLE: "The interval is very wide, so quote its ends and not the estimate alone.",
 }
-_SOME_LOST, _MANY_LOST = 0.05, 1 / 3  # shares of a probability sample
+# Shares of a probability sample.
+_SOME_LOST = 0.05
+_MANY_LOST = 1 / 3
 
 
 class Doubt(NamedTuple):
@@ -87,7 +94,7 @@ def doubts_of_reach(coverage: Coverage, outside_share: float) -> Iterator[Doubt]
 
 
 def _judged_interval(matched: MatchedEstimate) -> tuple[float, float]:
-    """Of the RMSE or the error rate, and at one level, so that the verdict depends on neither option."""
+    """The interval of the RMSE or the error rate at one level, so that no option moves the verdict."""
     low, high = matched_interval(matched.mean, matched.terms, size=matched.ess, level=_JUDGED_LEVEL)
     return (low, min(high, 1)) if matched.terms.binary else (low**0.5, high**0.5)
 
@@ -141,13 +148,14 @@ def doubts_of_ends(figure: tuple[float, float, float], metric: Metric, level: fl
     power = ndtri((1 + _JUDGED_LEVEL) / 2) / ndtri((1 + level) / 2)
     low, high = mean * (np.array(ends) / mean) ** power if mean else ends
     if metric.loss is squared_error:
-        low, high = low**0.5, high**0.5
+        low = low**0.5
+        high = high**0.5
     if high and (verdict := verdict_of_width(low, high, rate=metric.binary)) != RELIABLE:
         yield Doubt(verdict, f"{_OF_WIDTH[verdict]} More labels would narrow it.")
 
 
 def doubts_of_own_width(estimate: Estimate, metric: Metric) -> Iterator[Doubt]:
-    """For the methods and metrics whose errors the benchmark has not measured."""
+    """Judge the width for the methods and metrics whose errors the benchmark has not measured."""
     error = estimate.mean
     top = estimate.interval[1]
     if metric.transform == "root":

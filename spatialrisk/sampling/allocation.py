@@ -20,14 +20,14 @@ class Strata:
     cells: np.ndarray
 
     def sample_size(self, standard_error: float) -> int:
-        """Under Neyman's allocation: equation 13 of Olofsson et al. (2014)."""
+        """The sample size under Neyman's allocation: equation 13 of Olofsson et al. (2014)."""
         return int(np.ceil(round((self.shares @ self.deviations / standard_error) ** 2, 6)))
 
     def standard_error(self, sizes: np.ndarray) -> float:
         return float(np.sqrt(np.sum((self.shares * self.deviations) ** 2 / sizes)))
 
     def _least(self, n: int, minimum: int | None) -> np.ndarray:
-        """By default the minima take no more than half of the sample."""
+        """The fewest points in each stratum. By default they take no more than half of the sample."""
         usual = int(np.clip(n // (2 * len(self.shares)), LEAST_PER_STRATUM, _USUAL_MINIMUM))
         least = np.minimum(usual if minimum is None else minimum, self.cells).astype(int)
         if least.sum() > n:

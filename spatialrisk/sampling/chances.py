@@ -10,7 +10,7 @@ _EVEN_PART = 0.15  # of the chances: the error map may be wrong about where the 
 
 
 def inclusion_probabilities(sizes: np.ndarray, n: int) -> np.ndarray:
-    """In proportion to `sizes`, but none above 1, and adding up to `n`."""
+    """Chances in proportion to `sizes`, but none above 1, and adding up to `n`."""
     certain = np.zeros(len(sizes), bool)
     while not certain.all():
         chances = np.where(certain, 1, (n - certain.sum()) * sizes / sizes[~certain].sum())
@@ -69,7 +69,10 @@ class Guide:
 
 
 def dispersion_of(losses: np.ndarray, expected: np.ndarray, weights: np.ndarray) -> float:
-    """Of held-out losses about what was expected of them. It is 2 for the squares of normal errors."""
+    """The dispersion of held-out losses about what was expected of them.
+
+    It is 2 for the squares of normal errors.
+    """
     size = np.abs(expected)
     if not size.all():
         return 2.0

@@ -33,10 +33,12 @@ from spatialrisk.scans.targets import CELLS
 from spatialrisk.study.design.sheet import NO_MAP
 from spatialrisk.study.legends.pairs import read_pairs
 
-CLASSES, ONE_STRATUM = "classes", "all"
+CLASSES = "classes"
+ONE_STRATUM = "all"
 _USUAL_ACCURACY = 0.8
 _MOST_GUESSED_CLASSES = 50
-_VALUE_STRATA, _POINTS_PER_STRATUM = 5, 10
+_VALUE_STRATA = 5
+_POINTS_PER_STRATUM = 10
 _CANDIDATES = 20  # for each point: more would spread the sample little better
 _ENOUGH_CELLS = 5000  # of an assessment's own, in an area
 _ERROR_BANDS = 4
@@ -69,7 +71,10 @@ def _one_stratum(deviation: float, cells: float) -> Strata:
 def _deviations(
     accuracy: Any, keys: list[tuple[str, str]], encoding: str | None = None
 ) -> tuple[np.ndarray, str]:
-    """Of being right, in each class. `keys` holds each one's code and name, either of which will do."""
+    """The standard deviation of a cell's being mapped rightly, for each class.
+
+    `keys` holds each one's code and name, either of which will do.
+    """
     stated = _USUAL_ACCURACY if accuracy is None else accuracy
     try:
         values = np.full(len(keys), float(stated))
@@ -127,7 +132,7 @@ def _class_names(band: Band, codes: np.ndarray, legend: Any, encoding: str | Non
 
 
 def _value_edges(values: np.ndarray, count: int) -> np.ndarray:
-    """Of strata with about equal areas. Each edge is a value of the map, so that none is empty."""
+    """The edges of strata with about equal areas. Each edge is a value of the map, so that none is empty."""
     edges = np.quantile(values, np.arange(1, count) / count, method="higher")
     above = values[values > values.min()]  # a pile of zeros is a stratum of its own
     return np.unique(edges.clip(min=above.min())) if len(above) else np.empty(0)

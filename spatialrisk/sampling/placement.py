@@ -10,11 +10,12 @@ from __future__ import annotations
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
-from spatialrisk.numerics.kernels import median_distance
+from spatialrisk.numerics.kernels.gaussian import median_distance
+from spatialrisk.numerics.kernels.projected import kernel
 from spatialrisk.numerics.matrices import subsample
-from spatialrisk.numerics.projected import kernel
 
-_KNOWN, _CELLS = 1500, 3000
+_KNOWN = 1500
+_CELLS = 3000
 _NOISE = 2.0  # a single loss varies about its mean more than the mean does from place to place
 
 Places = list[np.ndarray]  # the same rows in each space: the ground, and the features

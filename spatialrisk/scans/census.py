@@ -43,7 +43,7 @@ class Census:
 
 @dataclass(frozen=True)
 class Bands:
-    """Those with a special part in a census."""
+    """The bands that have a special part in a census."""
 
     tallied: str | None = None
     listed: str | None = None
@@ -99,7 +99,8 @@ class _Counter:
     is_even: bool
 
     def __call__(self, window: Window) -> _Count | None:
-        grid, names = self.stack.grid, self.stack.names
+        grid = self.stack.grid
+        names = self.stack.names
         shares = grid.part(window).coverage(self.area)
         wanted = shares > 0
         if not wanted.any():
@@ -110,7 +111,8 @@ class _Counter:
         valid = wanted & ~missing.any(axis=0)
         empty = wanted & missing.all(axis=0) & bool(len(missing))
         rows, columns = np.nonzero(valid)
-        down, across = rows + window.row_off, columns + window.col_off
+        down = rows + window.row_off
+        across = columns + window.col_off
         valid_areas = areas[valid]
         # A cell's chance is in proportion to its ground.
         sizes = shares[valid] if self.is_even else np.maximum(valid_areas, 1e-280)
@@ -121,7 +123,8 @@ class _Counter:
         )
         totals = np.array([shares[valid].sum(), valid_areas.sum(), areas[wanted].sum(), areas[empty].sum()])
         coarse = np.flatnonzero(np.bincount(down // self.step * _FOOTPRINT_SIDE + across // self.step))
-        classes, distinct = pd.Series(dtype=float), np.empty(0)
+        classes = pd.Series(dtype=float)
+        distinct = np.empty(0)
         if self.bands.tallied:
             tallied = values[names.index(self.bands.tallied)][valid]
             classes = pd.Series(valid_areas).groupby(tallied, dropna=False).sum()
@@ -142,8 +145,10 @@ def take_census(
     grid = stack.grid
     windows = grid.cropped(stack.windows(), area)
     step = -(-max(grid.height, grid.width) // _FOOTPRINT_SIDE)
-    sample, totals = np.empty((0, 3 + len(stack.bands))), np.zeros(4)
-    coarse, classes = np.zeros((_FOOTPRINT_SIDE, _FOOTPRINT_SIDE), np.uint8), pd.Series(dtype=float)
+    sample = np.empty((0, 3 + len(stack.bands)))
+    totals = np.zeros(4)
+    coarse = np.zeros((_FOOTPRINT_SIDE, _FOOTPRINT_SIDE), np.uint8)
+    classes = pd.Series(dtype=float)
     counter = _Counter(
         stack=stack, area=area, size=size, seed=seed, bands=bands, step=step, is_even=_is_even(grid, area)
     )

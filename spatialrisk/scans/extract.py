@@ -31,7 +31,8 @@ def values_at(stack: Stack, xy: np.ndarray) -> tuple[pd.DataFrame, np.ndarray]:
     on_grid = stack.grid.holds(rows, columns)
     if len(xy) and not (on_grid.any() or stack.sources[0].georeferenced):
         raise not_georeferenced(stack.sources[0])
-    (height, width), windows = stack.chunk_shape(), stack.windows()
+    (height, width) = stack.chunk_shape()
+    windows = stack.windows()
     chunk = rows // height * -(-stack.grid.width // width) + columns // width
     held = np.flatnonzero(on_grid)
     members = {number: held[at] for number, at in pd.Series(held).groupby(chunk[held]).indices.items()}

@@ -98,7 +98,7 @@ class _Chunk:
 def _tally_chunk(
     stack: Stack, area: shapely.Geometry | None, zones: np.ndarray, reader: MapReader, window: Window
 ) -> dict[int, Tally]:
-    """Under the position of each zone, and the whole target under −1."""
+    """Tally one chunk, under the position of each zone, and the whole target under −1."""
     chunk = _Chunk(stack, window, area)
     valid = np.flatnonzero(chunk.valid)
     read = valid if reader.chance >= 1 else valid[chunk.keys(valid, reader.seed) < reader.chance]
@@ -121,7 +121,7 @@ def _tally_chunk(
 def tally_raster(
     stack: Stack, area: shapely.Geometry | None, zones: np.ndarray, reader: MapReader
 ) -> list[Tally]:
-    """Over each of the `zones`, which lie in `area`, and last over all of that."""
+    """Tally the map over each of the `zones`, which lie in `area`, and last over all of that."""
     windows = stack.grid.cropped(stack.windows(), area)
     work = partial(_tally_chunk, stack, area, zones, reader)
     tallies = [Tally()] * (len(zones) + 1)
@@ -151,7 +151,7 @@ def _draw_chunk(
 
 
 def draw_raster(stack: Stack, zones: np.ndarray, size: int, seed: int) -> Iterator[Drawn]:
-    """Up to `size` cells of each zone."""
+    """Draw up to `size` cells of each zone."""
     samples = [np.empty((0, 4 + len(stack.bands)))] * len(zones)
     totals = np.zeros((len(zones), 2))
     for found in map_chunks(partial(_draw_chunk, stack, zones, size, seed), stack.windows()):

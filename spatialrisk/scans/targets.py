@@ -75,11 +75,11 @@ class RasterTarget(_Sampled):
         return zones if self.area is None else clipped(zones, self.area, self.stack.grid.crs)
 
     def draw(self, zones: np.ndarray, size: int, seed: int) -> Iterator[Drawn]:
-        """Up to `size` of the valid cells in each zone."""
+        """Draw up to `size` of the valid cells in each zone."""
         return draw_raster(self.stack, self._cut(zones), size, seed)
 
     def tally(self, zones: np.ndarray, reader: MapReader) -> list[Tally]:
-        """Over the valid cells of each zone, and last over them all."""
+        """Tally the map over the valid cells of each zone, and last over them all."""
         return tally_raster(self.stack, self.area, self._cut(zones), reader)
 
     def as_layer(self) -> tuple[gpd.GeoDataFrame, np.ndarray]:

@@ -34,7 +34,8 @@ from spatialrisk.tasks.base import Task
 POINT_MAPS = "target.gpkg"
 _MAP_FOLDER = FolderKind("folder of earlier maps", "maps.json")
 _MOST_PADDED = 500_000_000  # cells
-_BATCH_ROWS, _BATCH_VALUES = 32_768, 2_000_000
+_BATCH_ROWS = 32_768
+_BATCH_VALUES = 2_000_000
 
 
 @dataclass(frozen=True)

@@ -74,7 +74,7 @@ def own_shapes(layer: gpd.GeoDataFrame, source: Any, fallback: CRS | None) -> gp
 
 
 def _open_rasters(target: Any, request: Request) -> dict[str, Stack]:
-    """In the order in which they would give the target its grid."""
+    """Open the rasters, in the order in which they would give the target its grid."""
     rasters = {
         "map": (Stack.open_map, request.map_raster),
         "predictors": (Stack.open, target),

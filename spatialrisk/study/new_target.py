@@ -15,8 +15,8 @@ from pyproj import CRS
 from spatialrisk.errors import InputError
 from spatialrisk.geo.crs import as_crs, fallback_crs, reprojected, seem_swapped
 from spatialrisk.geo.grid import overlap
-from spatialrisk.io.layers.opening import is_layer, warn_of_notes
-from spatialrisk.io.layers.polygons import as_polygons, outline_of
+from spatialrisk.io.layers.opening import is_layer
+from spatialrisk.io.layers.polygons import outline_of, read_polygons
 from spatialrisk.io.stacks.stack import Stack
 from spatialrisk.models.encoding import level_positions
 from spatialrisk.numerics.matrices import subsample
@@ -31,7 +31,8 @@ from spatialrisk.study.samples import with_raster_values
 from spatialrisk.study.study import Study
 from spatialrisk.study.target import read_layer_target
 
-_GLIMPSED_CHUNKS, _GLIMPSED_CELLS = 24, 5000
+_GLIMPSED_CHUNKS = 24
+_GLIMPSED_CELLS = 5000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,8 +113,7 @@ def _with_map(study: Study, stack: Stack | None, map_raster: Any, crs: Any) -> S
 def _outline(study: Study, area: Any, goal: CRS | None, crs: Any, extent: Any) -> shapely.Geometry | None:
     if area is None:
         return None
-    polygons = as_polygons(area, "the area", study.request.encoding)
-    warn_of_notes(polygons)
+    polygons = read_polygons(area, "the area", study.request.encoding)
     return outline_of(polygons, _fallback(study, {"the area": polygons}, crs), goal, extent=extent)
 
 

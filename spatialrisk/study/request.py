@@ -19,7 +19,8 @@ from spatialrisk.study.columns.nodata import Nodata
 from spatialrisk.study.design.sheet import Sheet
 from spatialrisk.units import check_unit
 
-MAPPED, STRATUM = "map_value", "map_stratum"  # the names that a finished map and a raster of strata get
+MAPPED = "map_value"  # the name of a finished map's band
+STRATUM = "map_stratum"  # that of a raster of strata
 _RASTER_NAME = re.compile(
     r".*\.(tiff?|vrt|nc|img|asc|gpkg|zip)([|/:!\"].*)?|/vsi.*|\w+:.*[./].*", re.IGNORECASE
 )
@@ -135,7 +136,7 @@ class Request:
 
     @classmethod
     def of(cls, arguments: Mapping[str, Any], **settled: Any) -> Request:
-        """From a verb's `arguments`, except for the fields that the verb has `settled` itself."""
+        """Make one from a verb's `arguments`, except for the fields that the verb has `settled` itself."""
         stated = {entry.name: arguments[entry.name] for entry in fields(cls) if entry.name in arguments}
         stated |= settled
         stated["task"] = _stated_task(stated.get("task"), arguments.get("model"))

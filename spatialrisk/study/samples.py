@@ -20,9 +20,13 @@ from spatialrisk.study.inputs import Inputs
 from spatialrisk.study.request import MAPPED, STRATUM, Request
 
 LEAST_SAMPLES = 10
-OFF_RASTER, OFF_AREA, ON_TRAINING = "outside the rasters", "outside the area", "on a training location"
-ON_NODATA, NO_WEIGHT = "on nodata or infinite cells", "with no design weights"
-COPY, COUNTED = "that copy an earlier row", "already counted in the result"
+OFF_RASTER = "outside the rasters"
+OFF_AREA = "outside the area"
+ON_TRAINING = "on a training location"
+ON_NODATA = "on nodata or infinite cells"
+NO_WEIGHT = "with no design weights"
+COPY = "that copy an earlier row"
+COUNTED = "already counted in the result"
 
 
 @dataclass

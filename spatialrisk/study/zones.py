@@ -119,7 +119,8 @@ def read_zones(
         column, reason = _choose_column(polygons)
     else:
         require_columns(polygons.drop(columns="geometry"), [stated], "the zones", "zone_name")
-        column, reason = stated, "it was named by the option zone name"
+        column = stated
+        reason = "it was named by the option zone name"
     names = _names(polygons, column)
     layer = _dissolved(polygons, names)
     return Zones(

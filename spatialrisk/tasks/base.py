@@ -147,7 +147,7 @@ class Task(ABC):
         return 0.0
 
     def purity(self, survey: Survey) -> float:
-        """From 0 to 1, how far the samples were picked in patches that hide the map's errors."""
+        """How far the samples were picked in patches that hide the map's errors, from 0 to 1."""
         return 0.0
 
     @abstractmethod

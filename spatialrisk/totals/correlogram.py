@@ -26,7 +26,7 @@ class Correlogram:
 
     @classmethod
     def fit(cls, held: HeldOut, rows: np.ndarray, residuals: np.ndarray, shares: np.ndarray) -> Correlogram:
-        """From the standardised `residuals` of held-out `rows`, which have a column for each class.
+        """Fit it from the standardised `residuals` of held-out `rows`, which have a column for each class.
 
         Only rows of one fold are paired: neither then helped to predict the other, as with two cells.
         """

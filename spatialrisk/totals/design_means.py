@@ -20,7 +20,7 @@ _PRIOR_SAMPLES = 2  # a mapped class starts as right in this many samples, and a
 
 
 def _slope(y: np.ndarray, predicted: np.ndarray, shares: np.ndarray) -> float:
-    """Of the labels on the map, drawn toward 1 as far as chance could explain the difference."""
+    """The slope of the labels on the map, drawn toward 1 as far as chance could explain the difference."""
     centred = predicted - shares @ predicted
     spread = shares @ centred**2
     if not spread > 1e-12 * (shares @ predicted**2):
@@ -77,7 +77,7 @@ class DesignMeans:
         return wilson_interval(share, size, self.level)
 
     def __call__(self, mapped: Mapped | None, inside: np.ndarray) -> Means:
-        """Over the ground that holds the samples `inside`. Without `mapped` they stand alone."""
+        """The means over the ground that holds the samples `inside`. Without `mapped` they stand alone."""
         base, base_variance, coefficients = self._aid(mapped)
         rows = []
         for position, column in enumerate(coefficients.T):

@@ -23,7 +23,17 @@ from spatialrisk.study.zones import Zones
 from spatialrisk.totals.design_means import LEAST_DRAWS, DesignMeans
 from spatialrisk.totals.means import Mapped, Means
 from spatialrisk.totals.model_means import Cells, Expected, ModelMeans, effective_units
-from spatialrisk.totals.table import DESIGN, MODEL, by_zone, hectare_factor, table_of_totals, total_rows
+from spatialrisk.totals.table import (
+    DESIGN,
+    FEW_SAMPLES,
+    MODEL,
+    NO_CELL,
+    NO_SAMPLES,
+    by_zone,
+    hectare_factor,
+    table_of_totals,
+    total_rows,
+)
 from spatialrisk.totals.zone_error import ZoneLoss
 from spatialrisk.totals.zones import Region, read_map, whole_region, zone_regions
 from spatialrisk.validation.heldout import HeldOut
@@ -31,7 +41,6 @@ from spatialrisk.validation.plan import RANDOM
 from spatialrisk.weights.base import effective_size
 from spatialrisk.wording import listed, readable
 
-_NO_CELL = "no cell of the target"
 _NOTABLE_EXCESS = 0.01  # of the labels' standard deviation
 
 
@@ -96,13 +105,13 @@ class _Estimator:
 
     def note(self, zone: Region) -> str:
         if not zone.size:
-            return _NO_CELL
+            return NO_CELL
         if not len(zone.samples):
-            return "no samples"
-        return "few samples" if self.n_units(zone) < LEAST_DRAWS else ""
+            return NO_SAMPLES
+        return FEW_SAMPLES if self.n_units(zone) < LEAST_DRAWS else ""
 
     def errors(self, zones: list[Region], cells: Cells | None) -> Iterator[dict[str, Any]]:
-        """Of each zone of a batch."""
+        """The error of each zone of a batch."""
         unknown = dict.fromkeys(("estimate", "low", "high", "outside_share"), np.nan)
         if cells is None:
             yield from (unknown for _ in zones)
@@ -157,15 +166,15 @@ class _Estimator:
 
 def _zone_notes(zones: Zones, facts: pd.DataFrame, *, by_design: bool) -> Iterator[str]:
     yield from zones.notes
-    if len(thin := facts["zone"][facts["note"].isin(["no samples", "few samples"])]):
+    if len(thin := facts["zone"][facts["note"].isin([NO_SAMPLES, FEW_SAMPLES])]):
         rest = "are model-based" if by_design else "rest on samples elsewhere"
         yield (
             f"Zones with few or no samples (under {LEAST_DRAWS}): {listed(thin)}. Their figures {rest}, and "
             "their intervals are wide."
         )
-    if len(empty := facts["zone"][facts["note"] == _NO_CELL]):
+    if len(empty := facts["zone"][facts["note"] == NO_CELL]):
         yield f"Zones with no cell of the target, and so no figures: {listed(empty)}."
-    if overlap_much(zones.shapes[facts["note"] != _NO_CELL]):
+    if overlap_much(zones.shapes[facts["note"] != NO_CELL]):
         yield "The zones overlap. Each has its own figures, and their totals must not be added up."
 
 

@@ -33,7 +33,7 @@ class Mapped(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Quantities:
-    """Those of a map that have a mean: its amount, or an indicator of each class."""
+    """What a map has a mean of: its amount, or an indicator of each class."""
 
     n_classes: int | None
     credible: tuple[float, float] = (-np.inf, np.inf)  # one cell beyond these could outweigh all the others
@@ -47,7 +47,7 @@ class Quantities:
         return np.array([[weights @ values], [weights @ values**2], [weights @ (predicted - values)]])
 
     def of_cells(self, predicted: Predictions, n_cells: int) -> Mapped:
-        """From a random sample of `n_cells`, or from them all."""
+        """The map's mean, from a random sample of `n_cells`, or from them all."""
         n_read = len(predicted.values)
         return as_mapped(
             self.sums(predicted.values, np.full(n_read, 1 / n_read)), n_read=n_read, n_cells=n_cells
@@ -55,7 +55,7 @@ class Quantities:
 
 
 def as_mapped(means: np.ndarray, *, n_read: int, n_cells: float) -> Mapped:
-    """From `Quantities.sums`, over weights that add up to 1."""
+    """The map's mean, from `Quantities.sums`, over weights that add up to 1."""
     mean, mean_square, excess = means
     variance = (mean_square - mean**2).clip(0) * max(1 / n_read - 1 / n_cells, 0)
     return Mapped(mean, variance=variance, excess=float(excess.sum()))

@@ -29,7 +29,7 @@ _LEAST_IMPURITY = 0.02  # added to a row's variance, so that one sure and wrong 
 
 @dataclass(frozen=True, kw_only=True)
 class Cells:
-    """Those that were drawn to stand for the target, or for some zones."""
+    """The cells that were drawn to stand for the target, or for some zones."""
 
     rows: Rows
     X: np.ndarray
@@ -147,7 +147,7 @@ class ModelMeans:
         return Expected(predicted.values, truth, variances, cells.nearest_units(self.survey), cells.rows.xy)
 
     def _correction(self, expected: Expected, weights: np.ndarray, mapped: Mapped) -> np.ndarray:
-        """Of the map's mean."""
+        """The correction of the map's mean."""
         if isinstance(self.truth, Correction):
             return np.average(expected.truth, axis=0, weights=weights)
         joint = joint_shares(expected.predicted, expected.truth, weights)

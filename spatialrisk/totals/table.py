@@ -11,7 +11,13 @@ from spatialrisk.registry import MOST_CLASS_BANDS, REGRESSION, WHOLE
 from spatialrisk.totals.means import Means
 from spatialrisk.units import per_area
 
-DESIGN, MODEL, JOINED = "design", "model", "joined"
+DESIGN = "design"
+MODEL = "model"
+JOINED = "joined"
+# What the column `note` can say of a zone.
+NO_CELL = "no cell of the target"
+NO_SAMPLES = "no samples"
+FEW_SAMPLES = "few samples"
 _TOTALS = {"total": "mean", "total_low": "low", "total_high": "high"}
 _ORDER = ["zone", "class", "mapped", "mean", "low", "high", "area_ha", *_TOTALS, "basis", "n_samples", "note"]
 _IN_LAYER = {"mapped": "mapped", "mean": "mean", "low": "mean_low", "high": "mean_high"} | {

@@ -74,7 +74,7 @@ def read_map(study: Study, held: HeldOut) -> list[Tally]:
 def _mapped(
     study: Study, held: HeldOut, tally: Tally, drawn: Predictions | None, weights: np.ndarray
 ) -> Mapped | None:
-    """From the tally, or from the `drawn` cells where it has read fewer."""
+    """The map's mean, from the tally, or from the `drawn` cells where it has read fewer."""
     if drawn is None or not study.has_target or not len(weights):
         return None
     if tally.n_read >= len(weights):

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from spatialrisk.errors import InputError
+from spatialrisk.models.own.spatial import LocatedForest
 from spatialrisk.models.pipeline import NamedPipeline
 from spatialrisk.models.scaling import relative_weights
-from spatialrisk.models.spatial import LocatedForest
 from spatialrisk.registry import MODELS, choice
 from spatialrisk.validation.heldout import as_model
 from spatialrisk.validation.plan import MOST_REFITS
@@ -138,8 +138,10 @@ def plan_budget(
     asked.sort(key=lambda candidate: candidate.model != DEFAULT)
     further = _further_variants(survey, models)
     # The default forest is always fitted, as the yardstick. The last pass pays for the winner's own fits.
-    fixed = len(asked) + (asked[0].model != DEFAULT) + choosing + 1
-    least = fixed + (models is None)
+    fixed = len(asked) + choosing + 1
+    if asked[0].model != DEFAULT:
+        fixed += 1
+    least = fixed + 1 if models is None else fixed
     if max_fits is None:
         max_fits = max(USUAL_FITS + choosing * MOST_REFITS, fixed * MOST_REFITS)
     if max_fits < least * _LEAST_REFITS:

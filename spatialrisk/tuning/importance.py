@@ -12,7 +12,8 @@ from spatialrisk.validation.survey import Survey
 
 LOCATION = "(location)"
 _PREDICTIONS = 30_000  # in all
-_LEAST_CELLS, _MOST_CELLS = 50, 2000
+_LEAST_CELLS = 50
+_MOST_CELLS = 2000
 
 
 def importances(model: Fitted, survey: Survey) -> dict[str, float]:

@@ -37,7 +37,7 @@ class CandidateScorer:
         return weights / weights.sum()
 
     def mean(self, losses: np.ndarray) -> Estimate:
-        """Its mean and influence are those of `losses`; the rest is the default forest's."""
+        """An estimate with the mean and influence of `losses`. The rest is the default forest's."""
         mean = float(self.weights @ losses)
         survey = self.held.survey
         influence = np.bincount(
@@ -46,6 +46,6 @@ class CandidateScorer:
         return replace(self.matched, mean=mean, influence=influence)
 
     def standard_errors_gained(self, before: np.ndarray, after: np.ndarray) -> float:
-        """From two models' losses."""
+        """By how many standard errors the mean loss falls, from one model's losses to another's."""
         gain = self.mean(before - after)
         return gain.mean / max(block_standard_error(gain.influence, self.matched.blocks), 1e-300)

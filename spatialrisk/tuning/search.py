@@ -7,7 +7,7 @@ from typing import Any
 
 from spatialrisk.errors import InputError
 from spatialrisk.metrics.metric import Metric
-from spatialrisk.models.blend import Blend, Member
+from spatialrisk.models.own.blend import Blend, Member
 from spatialrisk.progress import Progress
 from spatialrisk.tasks.predictions import Predictions
 from spatialrisk.tuning.blending import blend_fairly
@@ -101,7 +101,7 @@ def choose(trials: Trials, scorer: CandidateScorer, metric: Metric) -> Choice:
 def winning_model(
     choice: Choice, candidates: list[Candidate], scorer: CandidateScorer, features: tuple[str, ...] | None
 ) -> Any:
-    """Unfitted."""
+    """The winner, unfitted."""
     survey = scorer.held.survey
     models = {candidate.name: candidate.model for candidate in candidates}
     members = [Member(name, as_model(models[name], survey), share) for name, share in choice.shares.items()]

@@ -150,7 +150,7 @@ class _Step:
 
 
 def _best(names: tuple[str, ...], importances: dict[str, float], size: int) -> tuple[str, ...]:
-    """In their own order."""
+    """The `size` most important features, in their own order."""
     kept = set(sorted(names, key=lambda name: -importances[name])[:size])
     return tuple(name for name in names if name in kept)
 

@@ -14,10 +14,10 @@ import numpy as np
 import pandas as pd
 
 from spatialrisk.models.rows import Rows
-from spatialrisk.numerics.descent import over_trees
 from spatialrisk.numerics.matrices import subsample
 from spatialrisk.numerics.neighbours import nearest
-from spatialrisk.numerics.trees import Trees
+from spatialrisk.numerics.trees.descent import over_trees
+from spatialrisk.numerics.trees.randomised import Trees
 from spatialrisk.tasks.predictions import Predictions
 from spatialrisk.validation.survey import Survey
 

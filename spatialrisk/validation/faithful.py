@@ -52,7 +52,7 @@ def _own_task(model: Any, task: Task) -> Task:
 
 
 def _own_predictions(model: Any, unfitted: Any, survey: Survey) -> Predictions | None:
-    """Those of the user's model as they fitted it, at the samples. None if they did not."""
+    """The predictions at the samples of the user's model as they fitted it. None if they did not."""
     if not was_fitted(model):
         return None
     if hasattr(unfitted, "as_given"):  # it lives in R

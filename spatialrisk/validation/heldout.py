@@ -59,13 +59,13 @@ class HeldOut:
         return found
 
     def tested_range(self) -> tuple[float, float]:
-        """Of the labels and the held-out predictions of an amount."""
+        """The range of the labels and the held-out predictions of an amount."""
         seen = np.append(self.survey.y, self.predicted.values)
         return float(seen.min()), float(seen.max())
 
 
 def as_model(model: Any, survey: Survey) -> Any:
-    """Unfitted, and made for this survey."""
+    """An unfitted copy of the model, made for this survey."""
     categorical = survey.encoder.categorical
     return make_model(model, survey.task, categorical=categorical, n=len(survey.y), seed=survey.seed)
 

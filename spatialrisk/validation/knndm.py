@@ -23,7 +23,7 @@ _PROBES = 2000
 
 
 def _leaves(centres: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """At most `_LEAVES` tight groups, by one k-means step, because Ward's tree is quadratic."""
+    """Make at most `_LEAVES` tight groups, by one k-means step, because Ward's tree is quadratic."""
     if len(centres) <= _LEAVES:
         return np.arange(len(centres))
     seeds = centroids(centres, codes(KDTree(subsample(centres, _LEAVES, rng)).query(centres)[1]))
@@ -55,7 +55,8 @@ class _Probes:
     def __init__(self, xy: np.ndarray, leaves: np.ndarray, rng: np.random.Generator) -> None:
         self.rows = subsample(np.arange(len(xy)), _PROBES, rng)
         order = np.argsort(leaves)
-        ordered, starts = xy[order], np.flatnonzero(np.diff(leaves[order], prepend=-1))
+        ordered = xy[order]
+        starts = np.flatnonzero(np.diff(leaves[order], prepend=-1))
 
         def to_leaves(span: slice) -> np.ndarray:
             return np.minimum.reduceat(cdist(xy[self.rows[span]], ordered), starts, axis=1).astype(np.float32)
@@ -124,9 +125,11 @@ class KNNDM(SpatialSplitter):
             )
         place = row_codes(xy)  # repeats of a location count once
         first = np.unique(place, return_index=True)[1]
-        xy, units = xy[first], codes(units[first])
+        xy = xy[first]
+        units = codes(units[first])
         tree = KDTree(xy)
-        wanted, spacing = tree.query(target)[0], tree.query(xy, [2])[0][:, 0]
+        wanted = tree.query(target)[0]
+        spacing = tree.query(xy, [2])[0][:, 0]
         options: list[tuple[int | None, np.ndarray]] = [(None, deal(units, self.n_splits, rng))]
         if ks_2samp(spacing, wanted, alternative="greater", method="asymp").pvalue < 0.05:
             options += self._best_cut(xy, _leaves(centroids(xy, units), rng)[units], wanted, rng)
@@ -144,5 +147,6 @@ class KNNDM(SpatialSplitter):
             sizes = np.bincount(cut[1], minlength=self.n_splits)
             return sizes.min() > 0 and sizes.max() <= max(self.max_share, 1.2 / self.n_splits) * len(xy)
 
-        probes, cuts = _Probes(xy, leaves, rng), filter(balanced, self._cuts(xy, leaves))
+        probes = _Probes(xy, leaves, rng)
+        cuts = filter(balanced, self._cuts(xy, leaves))
         return nsmallest(1, cuts, key=lambda cut: wasserstein_distance(probes(cut[1]), wanted))

@@ -16,8 +16,10 @@ from spatialrisk.validation.knndm import KNNDM
 from spatialrisk.validation.splitter import centroids, clusters, deal, joined, row_codes
 from spatialrisk.validation.survey import Survey
 
-LEAST_REFITS, MOST_REFITS = 3, 40
-RANDOM, LATER = "random", "later"
+LEAST_REFITS = 3
+MOST_REFITS = 40
+RANDOM = "random"
+LATER = "later"
 _LEAST_TRAINING = 5
 _POOLED_ROWS = 8000  # for each scale but the random one
 _BLOCKS = 25
@@ -202,7 +204,7 @@ class NamedFolds:
 
 
 def named_folds(name: str, survey: Survey, importances: np.ndarray | float = 1.0) -> NamedFolds:
-    """Up to ten folds of whole units."""
+    """Make up to ten folds of whole units."""
     xy, target_xy = survey.positions(importances)
     k = min(10, int(joined(row_codes(xy), survey.units).max()) + 1)  # a splitter keeps equal rows together
     if name == "random" or k < 2:

@@ -29,7 +29,7 @@ class Pool:
 
 
 def _off_target(survey: Survey) -> np.ndarray | None:
-    """From 0 in the target to 1 far from it, if the target is a small part of the sampled ground."""
+    """A score from 0 in the target to 1 far from it, if the target is a small part of the sampled ground."""
     if survey.samples.xy is None or survey.cells.xy is None:
         return None
     cells = np.unique(survey.cells.xy, axis=0)

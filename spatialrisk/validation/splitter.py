@@ -109,7 +109,9 @@ class SpatialSplitter(BaseCrossValidator):
 
 class RandomFolds(SpatialSplitter):
     def __init__(self, n_splits: int, random_state: int | None) -> None:
-        self.n_splits, self.random_state, self.coordinates = n_splits, random_state, None
+        self.n_splits = n_splits
+        self.random_state = random_state
+        self.coordinates = None
 
     def _assign(self, xy: np.ndarray, units: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         return deal(units, self.n_splits, rng)

@@ -59,7 +59,7 @@ Evidence: TypeAlias = RateEvidence | AmountEvidence
 
 
 def _jackknife_variance(losses: np.ndarray, expected: np.ndarray) -> float:
-    """Of log(Σ losses / Σ expected)."""
+    """The jackknife variance of log(Σ losses / Σ expected)."""
     if not (losses.any() and expected.all()):
         return 1.0
     without = (losses.sum() - losses).clip(1e-6 * losses.sum()) / (expected.sum() - expected)
@@ -142,7 +142,7 @@ class Noisy(NamedTuple):
     variance: np.ndarray
 
     def conflicts_with(self, other: Noisy) -> bool:
-        """In any class, at one chance of a false alarm for all."""
+        """Whether the two conflict in any class, at one chance of a false alarm for all."""
         limit = ndtri(_CONFLICT / 2 / len(self.value)) ** 2
         rounding = 1e-9 * np.abs([self.value, other.value]).max()
         allowed = limit * (self.variance + other.variance) + rounding**2

@@ -17,7 +17,7 @@ from spatialrisk.results import lookup
 from spatialrisk.results.record import Record
 from spatialrisk.totals.design_means import DesignMeans
 from spatialrisk.totals.means import Mapped, Means, Scale
-from spatialrisk.totals.table import DESIGN, JOINED, hectare_factor, table_of_totals, total_rows
+from spatialrisk.totals.table import DESIGN, FEW_SAMPLES, JOINED, hectare_factor, table_of_totals, total_rows
 from spatialrisk.verification.checked import Checked
 from spatialrisk.verification.joining import Noisy, variance_of
 from spatialrisk.weights.base import effective_size
@@ -40,13 +40,13 @@ class _Updater:
     by_design: DesignMeans
 
     def column(self, rows: pd.DataFrame, name: str, fill: float = 0) -> np.ndarray:
-        """With `fill` for any class that only the new labels have."""
+        """A column of the rows, with `fill` for any class that only the new labels have."""
         values = np.full(len(self.checked.classes) or 1, float(fill))
         values[: len(rows)] = rows[name].to_numpy(float)
         return values
 
     def first(self, rows: pd.DataFrame) -> Noisy:
-        """Of a class that it lacks it knows nothing, so that the labels decide."""
+        """The first estimate. Of a class that it lacks it knows nothing, so that the labels decide."""
         means = Means(self.column(rows, "mean"), self.column(rows, "low"), self.column(rows, "high", fill=1))
         return Noisy(means.value, variance_of(means, self.record.level))
 
@@ -69,12 +69,12 @@ class _Updater:
             hectares=first.get("area_ha"),
             basis=basis,
             n_samples=int(first["n_samples"] + inside.sum()),
-            note=first["note"] and ("few samples" if inside.any() else first["note"]),
+            note=first["note"] and (FEW_SAMPLES if inside.any() else first["note"]),
         )
 
 
 def _without_totals(record: Record) -> pd.DataFrame:
-    """For a folder of format 1: what the sampled cells say of the map, and no estimate."""
+    """Totals for a folder of format 1: what the sampled cells say of the map, and no estimate."""
     predicted = lookup.of_cells(record).draw(None, seed=0)[0]["prediction"].to_numpy()
     names = record.facts.class_names
     mapped = (
@@ -147,7 +147,8 @@ def update_totals(record: Record, checked: Checked, scale: Scale, *, distrusted:
         shift = whole.value - first.value
         if scale.is_share:  # in proportion to how much of a class there is
             shift = shift * (before.value + 0.01) / (first.value + 0.01)
-        zone = Noisy(before.value + shift, before.variance + distrusted * (shift**2 + own_variance))
+        added_variance = shift**2 + own_variance if distrusted else 0
+        zone = Noisy(before.value + shift, before.variance + added_variance)
         if inside.sum() >= _LEAST_LABELS and design.cover == 1:
             # So few labels cannot show their own variance: that of all of them serves.
             fewer = effective_size(design.shares) / effective_size(design.shares[inside])

@@ -70,8 +70,10 @@ class ShiftAdapted(MetaEstimatorMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         if isinstance(self.estimator, BaseEstimator):
             inner = get_tags(self.estimator)
-            tags.estimator_type, tags.target_tags = inner.estimator_type, inner.target_tags
-            tags.classifier_tags, tags.regressor_tags = inner.classifier_tags, inner.regressor_tags
+            tags.estimator_type = inner.estimator_type
+            tags.target_tags = inner.target_tags
+            tags.classifier_tags = inner.classifier_tags
+            tags.regressor_tags = inner.regressor_tags
         return tags
 
     def fit(self, X: ArrayLike, y: ArrayLike, *, X_target: ArrayLike) -> Self:

@@ -12,8 +12,8 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 
 from spatialrisk.errors import InputError
-from spatialrisk.numerics.kernels import median_distance
-from spatialrisk.numerics.matching import Discrepancy
+from spatialrisk.numerics.kernels.gaussian import median_distance
+from spatialrisk.numerics.matching.problem import Discrepancy
 from spatialrisk.numerics.matrices import as_matrices, principal_axes
 from spatialrisk.weights.shrinkage import supported_strength
 
@@ -78,7 +78,8 @@ class Weighter(BaseEstimator):
             self.feature_names_in_ = X.columns.to_numpy(object)
         self._axes = None if self.pca is None else principal_axes(source, target, self.pca)
         if self._axes is not None:
-            source, target = source @ self._axes.T, target @ self._axes.T
+            source = source @ self._axes.T
+            target = target @ self._axes.T
         self.converged_ = True
         self._discrepancy: Discrepancy | None = None
         weights = self._ratio(source, y, target, np.random.default_rng(self.random_state))
@@ -102,7 +103,8 @@ class Weighter(BaseEstimator):
         """Set `weights_`, and the figures that describe them."""
         relative = weights / weights.max()  # a raw ratio can be too small to square
         self.weights_ = relative / relative.mean() if self.normalize else weights
-        self.ess_, self.max_weight_ = effective_size(relative), float(self.weights_.max())
+        self.ess_ = effective_size(relative)
+        self.max_weight_ = float(self.weights_.max())
         self.mmd_before_, self.mmd_after_ = measured(measure, self.weights_)
 
 

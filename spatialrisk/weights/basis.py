@@ -7,12 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from spatialrisk.errors import InputError
-from spatialrisk.numerics.kernels import median_distance
-from spatialrisk.numerics.projected import kernel
+from spatialrisk.numerics.kernels.gaussian import median_distance
+from spatialrisk.numerics.kernels.projected import kernel
 
 FOLDS = 5
 WIDTHS = (0.125, 0.25, 0.4, 0.6, 1, 2, 4)  # times the median distance
-_CENTRES, _ROWS = 100, 5000
+_CENTRES = 100
+_ROWS = 5000
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from spatialrisk.numerics.kernels import Points
+from spatialrisk.numerics.kernels.gaussian import Points
 from spatialrisk.numerics.matrices import subsample
 from spatialrisk.numerics.parallel import spans, thread_map
 from spatialrisk.weights.base import Weighter
@@ -20,7 +20,8 @@ def _log_density(at: np.ndarray, sample: np.ndarray) -> np.ndarray:
     covariance = np.atleast_2d(np.cov(sample.T, ddof=int(n > 1))) * n ** (-2 / (dimensions + 4))
     values, vectors = np.linalg.eigh(covariance)
     values = np.maximum(values, 1e-8)  # a domain can be flat along an axis that the other uses
-    whiten, centre = vectors / np.sqrt(values), sample.mean(axis=0)
+    whiten = vectors / np.sqrt(values)
+    centre = sample.mean(axis=0)
     rows = Points.scaled((at - centre) @ whiten, 0, 1).left
     columns = Points.scaled((sample - centre) @ whiten, 0, 1).right
 
@@ -53,9 +54,11 @@ class KDERatio(Weighter):
 
     def _ratio(self, X: np.ndarray, y: Any, X_target: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         # The ratio does not change under a linear map, so drop the axes along which nothing varies.
-        source, target = subsample(X, _KERNELS, rng), subsample(X_target, _KERNELS, rng)
+        source = subsample(X, _KERNELS, rng)
+        target = subsample(X_target, _KERNELS, rng)
         both = np.vstack([source, target])
-        centre, scale = both.mean(axis=0), np.where(np.ptp(both, axis=0) > 0, both.std(axis=0), np.inf)
+        centre = both.mean(axis=0)
+        scale = np.where(np.ptp(both, axis=0) > 0, both.std(axis=0), np.inf)
         values, vectors = np.linalg.eigh(np.atleast_2d(np.cov(((both - centre) / scale).T)))
         if not values[-1]:
             return np.ones(len(X))

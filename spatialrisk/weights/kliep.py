@@ -61,14 +61,15 @@ class KLIEP(Weighter):
     @staticmethod
     def _likelihood(domains: Domains, bandwidth: float) -> float:
         source, target = (domains.bumps(rows[:2500], bandwidth) for rows in (domains.source, domains.target))
-        at_source, at_target = np.empty(len(source)), np.empty(len(target))
+        at_source = np.empty(len(source))
+        at_target = np.empty(len(target))
         for fold in range(FOLDS):
-            left, right, bumps = in_fold(source, fold), in_fold(target, fold), ~in_fold(domains.centres, fold)
+            left = in_fold(source, fold)
+            right = in_fold(target, fold)
+            bumps = ~in_fold(domains.centres, fold)
             heights = _most_likely(source[~left][:, bumps], target[~right][:, bumps])[0]
-            at_source[left], at_target[right] = (
-                source[left][:, bumps] @ heights,
-                target[right][:, bumps] @ heights,
-            )
+            at_source[left] = source[left][:, bumps] @ heights
+            at_target[right] = target[right][:, bumps] @ heights
         return float(np.log(at_target + 1e-4).mean() - at_source.mean())
 
     def _ratio(self, X: np.ndarray, y: Any, X_target: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from spatialrisk.errors import InputError
-from spatialrisk.numerics.matching import Discrepancy
-from spatialrisk.numerics.solver import SMALL, solve
+from spatialrisk.numerics.matching.problem import Discrepancy
+from spatialrisk.numerics.matching.solver import SMALL, solve
 from spatialrisk.weights.base import Weighter, default_bandwidth
 from spatialrisk.weights.shrinkage import RIDGE
 
@@ -80,8 +80,10 @@ class KMM(Weighter):
         self._discrepancy = Discrepancy(X, X_target, self.bandwidth_, rng, reference or len(X) <= SMALL)
         ridge = max(self.ridge, RIDGE) if self._shrinks else self.ridge
         solution = solve(self._discrepancy, self.bound, self.slack, ridge, reference, rng)
-        self.duality_gap_, self.converged_ = solution.gap, solution.converged
-        self.n_iter_, self.solver_ = solution.iterations, solution.strategy
+        self.duality_gap_ = solution.gap
+        self.converged_ = solution.converged
+        self.n_iter_ = solution.iterations
+        self.solver_ = solution.strategy
         # Copies of a row share its weight evenly, which leaves the MMD as it is.
         copies = np.unique(X, axis=0, return_inverse=True)[1].ravel()
         return np.minimum(np.bincount(copies, solution.weights) / np.bincount(copies), self.bound)[copies]

@@ -26,7 +26,8 @@ from spatialrisk.weights.sufficient import (
     unprojected_costs,
 )
 
-_SEARCH_ROWS, _LEAST_ROWS = 8000, 5
+_SEARCH_ROWS = 8000
+_LEAST_ROWS = 5
 _CROSS_FOLDS = 3
 _AMPLE_ROWS = 50  # for each free number of a projection
 
@@ -108,7 +109,8 @@ class KMMW(Weighter):
         return pd.factorize(labels)[0] if classes else as_matrix(labels, "y").ravel(), classes
 
     def _project(self, X: np.ndarray, y: Any, rng: np.random.Generator) -> np.ndarray:
-        (n, features), wanted = X.shape, self.n_components
+        (n, features) = X.shape
+        wanted = self.n_components
         if wanted is not None and not (isinstance(wanted, int | np.integer) and 1 <= wanted <= features):
             raise InputError(
                 f"n_components is {wanted}, but there are {features} features; choose a dimension from 1 "
@@ -118,7 +120,8 @@ class KMMW(Weighter):
         varies = np.ptp(X, axis=0) > 0
         if n < _LEAST_ROWS or not varies.any():
             raise InputError(f"Too few samples: KMM-W needs at least {_LEAST_ROWS} rows whose features vary.")
-        rows, scale = rng.permutation(n)[:_SEARCH_ROWS], np.where(varies, X.std(axis=0), 1)
+        rows = rng.permutation(n)[:_SEARCH_ROWS]
+        scale = np.where(varies, X.std(axis=0), 1)
         standard = (X[rows] - X.mean(axis=0)) / scale
         # Search only within the rows' span, which is all that collinear or very many features have.
         _, sizes, axes = np.linalg.svd(standard, full_matrices=False)
@@ -127,7 +130,8 @@ class KMMW(Weighter):
             raise InputError(
                 f"n_components is {wanted}, but there are only {n} rows; choose a lower dimension."
             )
-        inside, factor = standard @ axes.T, response_factor(response, classes, rng)[rows]
+        inside = standard @ axes.T
+        factor = response_factor(response, classes, rng)[rows]
         self.n_components_, costs = (wanted, {}) if wanted else choose_dimension(inside, factor)
         self.cv_costs_ = {dimension: float(cost.mean()) for dimension, cost in costs.items()}
         if self.shrink and costs:
@@ -169,7 +173,8 @@ class KMMW(Weighter):
         matcher.converged_ = True
         matcher._shrinks = self.shrink
         weights = matcher._ratio(X @ W, None, X_target @ W, rng)
-        self._discrepancy, self.converged_ = matcher._discrepancy, self.converged_ and matcher.converged_
+        self._discrepancy = matcher._discrepancy
+        self.converged_ = self.converged_ and matcher.converged_
         return weights
 
     def transform(self, X: ArrayLike) -> np.ndarray:
@@ -196,8 +201,11 @@ class CrossFitted(Weighter):
     so that no loss chooses its own weight."""
 
     def __init__(self, weighter: KMMW, units: np.ndarray) -> None:
-        self.weighter, self.units = weighter, units
-        self.pca, self.normalize, self.random_state = weighter.pca, weighter.normalize, weighter.random_state
+        self.weighter = weighter
+        self.units = units
+        self.pca = weighter.pca
+        self.normalize = weighter.normalize
+        self.random_state = weighter.random_state
 
     def _ratio(self, X: np.ndarray, y: Any, X_target: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         if self.units.max() + 1 < 3 * _CROSS_FOLDS:
@@ -207,7 +215,8 @@ class CrossFitted(Weighter):
         folds = (rng.permutation(self.units.max() + 1) % _CROSS_FOLDS)[self.units]
         weights = np.empty(len(X))
         for fold, stream in enumerate(rng.spawn(_CROSS_FOLDS)):
-            own, finder = folds == fold, clone(self.weighter).set_params(task="regression", shrink=False)
+            own = folds == fold
+            finder = clone(self.weighter).set_params(task="regression", shrink=False)
             finder.converged_ = True
             with serial_blas():  # equal losses favour no direction
                 W = finder._project(X[~own], y[~own], stream) if np.ptp(y[~own]) else np.eye(X.shape[1])

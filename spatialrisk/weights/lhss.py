@@ -9,8 +9,8 @@ import numpy as np
 
 from spatialrisk.errors import InputError
 from spatialrisk.numerics.grassmann import minimise
+from spatialrisk.numerics.kernels.projected import pull_back
 from spatialrisk.numerics.parallel import serial_blas
-from spatialrisk.numerics.projected import pull_back
 from spatialrisk.weights.base import Weighter
 from spatialrisk.weights.basis import Domains
 from spatialrisk.weights.rulsif import Tuned
@@ -20,7 +20,8 @@ from spatialrisk.weights.sufficient import dimensions_up_to
 def fit_error(domains: Domains, tuned: Tuned, W: np.ndarray) -> tuple[float, np.ndarray]:
     """Minus the Pearson divergence that uLSIF finds in the projection, less ½, and its gradient."""
     seen = domains.projected(W)
-    source, target = seen.bumps(seen.source, tuned.bandwidth), seen.bumps(seen.target, tuned.bandwidth)
+    source = seen.bumps(seen.source, tuned.bandwidth)
+    target = seen.bumps(seen.target, tuned.bandwidth)
     heights = tuned.heights(source, target, 0)
     at_source = pull_back(
         domains.source,
@@ -89,14 +90,16 @@ class LHSS(Weighter):
                     f"1 to {features}."
                 )
             return self.n_components
-        best, lowest = 1, np.inf
+        best = 1
+        lowest = np.inf
         for dimension in (
             dimensions_up_to(features) if min(len(domains.source), len(domains.target)) >= 20 else []
         ):
             error = _held_out_error(domains, dimension)
             if error >= lowest - 0.01 * abs(error):
                 break
-            best, lowest = dimension, error
+            best = dimension
+            lowest = error
         return best
 
     def _ratio(self, X: np.ndarray, y: Any, X_target: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -105,5 +108,6 @@ class LHSS(Weighter):
         domains = Domains.drawn(source, target, rng)
         with serial_blas():
             W, self.converged_ = _subspace(domains, self._dimension(domains))
-            self.components_, seen = W.T, domains.projected(W)
+            self.components_ = W.T
+            seen = domains.projected(W)
             return Tuned.on(seen, 0).ratio(seen, source @ W, 0)

@@ -32,15 +32,11 @@ class Tuned:
         """The bandwidth and penalty with the lowest five-fold squared error."""
         options = []
         for bandwidth in domains.distance() * np.array(WIDTHS):
-            source, target = (
-                domains.bumps(domains.source, bandwidth),
-                domains.bumps(domains.target, bandwidth),
-            )
+            source = domains.bumps(domains.source, bandwidth)
+            target = domains.bumps(domains.target, bandwidth)
             parts = [moments(source[fold::FOLDS], target[fold::FOLDS], alpha) for fold in range(FOLDS)]
-            totals, errors = (
-                [sum(part) for part in zip(*parts, strict=True)],
-                np.zeros((FOLDS, len(_PENALTIES))),
-            )
+            totals = [sum(part) for part in zip(*parts, strict=True)]
+            errors = np.zeros((FOLDS, len(_PENALTIES)))
             for fold, (second, first) in enumerate(parts):
                 kept = ~in_fold(domains.centres, fold)  # a held-out row must not be a centre
                 values, vectors = np.linalg.eigh(((totals[0] - second) / (FOLDS - 1))[kept][:, kept])
@@ -102,5 +98,6 @@ class RuLSIF(Weighter):
         domains = Domains.drawn(X, X_target, rng)
         with serial_blas():
             tuned = Tuned.on(domains, self.alpha)
-        self.bandwidth_, self.penalty_ = tuned.bandwidth, tuned.penalty
+        self.bandwidth_ = tuned.bandwidth
+        self.penalty_ = tuned.penalty
         return tuned.ratio(domains, X, self.alpha)

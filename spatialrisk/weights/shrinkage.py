@@ -56,5 +56,5 @@ def warn_of_shrinkage(fitted: Any) -> None:
 
 
 def without_shrinkage_warnings() -> warnings.catch_warnings[None]:
-    """For a caller that says it in its own way."""
+    """Hide the warnings of shrinking, for a caller that says it in its own way."""
     return warnings.catch_warnings(action="ignore", category=ShrinkageWarning)

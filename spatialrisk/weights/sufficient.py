@@ -14,12 +14,13 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from spatialrisk.numerics.grassmann import minimise, orthonormal
-from spatialrisk.numerics.kernels import Points, median_distance, pivoted_cholesky
+from spatialrisk.numerics.kernels.gaussian import Points, median_distance, pivoted_cholesky
+from spatialrisk.numerics.kernels.projected import kernel, pull_back
 from spatialrisk.numerics.parallel import thread_map
-from spatialrisk.numerics.projected import kernel, pull_back
 
 FOLDS = 5
-_STEPS, _TOLERANCE = 25, 2e-3
+_STEPS = 25
+_TOLERANCE = 2e-3
 
 
 def epsilon(n: int) -> float:
@@ -59,14 +60,17 @@ class ConditionalCovariance:
 
     @classmethod
     def near(cls, X: np.ndarray, F: np.ndarray, W: np.ndarray) -> ConditionalCovariance:
-        """With the bandwidth and landmarks that suit projections like `W`. Rows must be shuffled."""
+        """One with the bandwidth and landmarks that suit projections like `W`. Rows must be shuffled."""
         bandwidth = median_distance(X[:200] @ W, np.random.default_rng(0)) or 1.0
         return cls(X, F, X[: min(15 + 25 * W.shape[1], 150)], bandwidth)
 
     def fit(self, W: np.ndarray) -> Fit:
-        n, centres = len(self.X), self.landmarks @ W
-        cross, inner = kernel(self.X @ W, centres, self.bandwidth), kernel(centres, centres, self.bandwidth)
-        middle, mean = cross.mean(axis=0), self.F.mean(axis=0)
+        n = len(self.X)
+        centres = self.landmarks @ W
+        cross = kernel(self.X @ W, centres, self.bandwidth)
+        inner = kernel(centres, centres, self.bandwidth)
+        middle = cross.mean(axis=0)
+        mean = self.F.mean(axis=0)
         penalty = n * epsilon(n) * (inner + 1e-7 * np.eye(len(inner)))
         system = cross.T @ cross - n * np.outer(middle, middle) + penalty
         coefficients = cho_solve(
@@ -78,7 +82,8 @@ class ConditionalCovariance:
         return Fit(float(cost), coefficients, intercept, residual, cross, inner)
 
     def __call__(self, W: np.ndarray) -> tuple[float, np.ndarray]:
-        fit, marks = self.fit(W), self.landmarks
+        fit = self.fit(W)
+        marks = self.landmarks
         weighted = fit.residual @ (fit.coefficients.T * (-2 / len(self.X)))
         weighted *= fit.cross
         gradient = pull_back(self.X, marks, W, self.bandwidth, weighted)
@@ -104,14 +109,17 @@ class ProjectionSearch:
     """Fits projections of growing dimension to one set of rows, each starting from the last."""
 
     def __init__(self, X: np.ndarray, F: np.ndarray) -> None:
-        self.X, self.F = X, F
-        self.W, self.residual = np.empty((X.shape[1], 0)), F - F.mean(axis=0)
+        self.X = X
+        self.F = F
+        self.W = np.empty((X.shape[1], 0))
+        self.residual = F - F.mean(axis=0)
         self.converged = True
         # Gradient-based kernel dimension reduction (Fukumizu and Leng): the directions in which a
         # regression on all the features is steepest. One eigenproblem serves every dimension.
         everything = np.eye(X.shape[1])
         cost = ConditionalCovariance.near(X, F, everything)
-        fit, steepness = cost.fit(everything), np.zeros_like(everything)
+        fit = cost.fit(everything)
+        steepness = np.zeros_like(everything)
         for coefficients in (fit.coefficients @ _main_parts(F, 12)).T:
             slopes = (
                 fit.cross[:1000] @ (coefficients[:, None] * cost.landmarks)
@@ -190,7 +198,8 @@ def choose_dimension(
         return one.cost_near(one.W).held_out(one.W, X[test], F[test])
 
     costs: dict[int, np.ndarray] = {}
-    best, misses = 1, 0
+    best = 1
+    misses = 0
     for dimension in dimensions_up_to(X.shape[1]):
         costs[dimension] = np.concatenate(
             thread_map(advance, [(*pair, dimension) for pair in zip(searches, tests, strict=True)])

@@ -33,7 +33,9 @@ def projection_helps(train: Train, fitted: KMMW, X: np.ndarray, y: np.ndarray, X
     rng = np.random.default_rng(fitted.random_state)
     rows = rng.permutation(len(X))[:_MOST_ROWS]
     classes = fitted._response(y, len(y))[1]
-    X, y, shares = X[rows], y[rows], fitted.weights_[rows]
+    X = X[rows]
+    y = y[rows]
+    shares = fitted.weights_[rows]
     X_target = subsample(X_target, _MOST_ROWS, rng)
 
     def losses(model: Any, features: np.ndarray, truth: np.ndarray) -> np.ndarray:

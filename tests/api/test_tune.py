@@ -254,6 +254,6 @@ def test_the_command_writes_the_winner_or_after_an_interrupt_nothing(scene, tmp_
     def interrupt(*arguments, **options):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("spatialrisk.models.spatial.Process._fit", interrupt)
+    monkeypatch.setattr("spatialrisk.models.own.spatial.Process._fit", interrupt)
     assert main([*line, str(tmp_path / "stopped")]) == 130
     assert [path.name for path in tmp_path.iterdir()] == ["best"]

@@ -247,3 +247,10 @@ def test_a_sheet_goes_from_sample_to_assess_and_verify(run, scene, labelled, hal
         "Raise --precision, or give --n"
         in run("sample", "--map", scene.map, "--precision", 1e-5, status=2)[1]
     )
+
+
+def test_a_split_takes_the_encoding_of_its_table(run, tmp_path):
+    table = pd.DataFrame({"x": [0, 1, 2], "y": [0, 2, 1], "období": [2018, 2019, 2020]})
+    table.to_csv(tmp_path / "plots.csv", index=False, encoding="cp1250")
+    flags = ["--encoding", "cp1250", "--time", "období", "--at", 2020]
+    assert "Source: 2 points" in run("split", "--points", tmp_path / "plots.csv", *flags)

@@ -6,7 +6,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from spatialrisk.models.fitting import Fitted, make_model
 from spatialrisk.models.forest import Forest
 from spatialrisk.models.rows import Rows
-from spatialrisk.numerics.cart import grow_forest
+from spatialrisk.numerics.trees.cart import grow_forest
 from spatialrisk.tasks.classification.task import Classification
 from spatialrisk.tasks.regression.task import Regression
 

@@ -5,7 +5,7 @@ from sklearn.linear_model import LogisticRegression
 from spatialrisk.numerics.glm import GLM, conditional_logit
 from spatialrisk.numerics.grassmann import minimise
 from spatialrisk.numerics.pspline import rising_spline
-from spatialrisk.numerics.trees import Trees
+from spatialrisk.numerics.trees.randomised import Trees
 
 
 @pytest.mark.parametrize("logistic", [False, True])

@@ -2,8 +2,15 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from spatialrisk.numerics import fused, matching, stored
-from spatialrisk.numerics.kernels import Points, kernel_product, pivoted_cholesky, self_product, sharpened
+from spatialrisk.numerics.kernels import fused, stored
+from spatialrisk.numerics.kernels.gaussian import (
+    Points,
+    kernel_product,
+    pivoted_cholesky,
+    self_product,
+    sharpened,
+)
+from spatialrisk.numerics.matching import problem as matching
 
 
 def gaussian(X, bandwidth):
@@ -60,7 +67,7 @@ def test_a_kernel_is_stored_once_and_only_if_it_fits(room, copies, rng, monkeypa
 
 
 def test_sharpening_on_some_rows_leaves_less_out_and_never_overshoots(rng, monkeypatch):
-    monkeypatch.setattr("spatialrisk.numerics.kernels._SHARPENING_ROWS", 200)
+    monkeypatch.setattr("spatialrisk.numerics.kernels.gaussian._SHARPENING_ROWS", 200)
     X = np.vstack([rng.normal(size=(590, 10)), rng.normal(0, 100, (10, 10))])
     points = Points.scaled(X, 0.0, 2.0)
     plain = pivoted_cholesky(points, 40, 0, rng)

@@ -7,7 +7,8 @@ from scipy.spatial.distance import cdist, pdist
 from sklearn.exceptions import ConvergenceWarning
 
 import spatialrisk as sr
-from spatialrisk.numerics import kernels, proximal
+from spatialrisk.numerics.kernels import gaussian as kernels
+from spatialrisk.numerics.matching import proximal
 
 
 def rbf(a, b, sigma):

@@ -39,10 +39,10 @@ def test_a_point_target_gets_columns_and_the_page_escapes_names(scene, tmp_path)
 
 
 def test_the_page_renders_offline_in_chromium(saved, assessed, tmp_path, need):
-    probe = (
-        "<script>onload = () => document.title = [...document.images].map(image => +(image.naturalWidth > "
-        "0)).join('')</script>"
-    )
+    probe = """<script>onload = () => {
+        const shown = [...document.querySelectorAll("figure svg")].filter(svg => svg.getBBox().width > 100);
+        document.title = shown.length + " pictures";
+    }</script>"""
     page = (saved / "report.html").read_text(encoding="utf-8")
     assert "://" not in page
     (tmp_path / "page.html").write_text(page + probe, encoding="utf-8")
@@ -62,7 +62,7 @@ def test_the_page_renders_offline_in_chromium(saved, assessed, tmp_path, need):
         text=True,
         timeout=180,
     ).stdout
-    assert "<title>1111111111</title>" in dom
+    assert "<title>11 pictures</title>" in dom  # six maps, the weights, the methods, two bands and the LCF
     assert (
         dom.index(f"about {assessed.estimate:.2f}")
         < dom.index(assessed.verdict + ".")

@@ -230,7 +230,7 @@ def test_the_worked_example_needs_no_coordinates_forest_or_matching(rng, monkeyp
     options = {"label": "real", "predicted": "mapped", "strata": "mapped", "stratum_areas": "ha"}
     table = worked_example(rng)
     located = sr.assess(table, compare=False, **options)
-    monkeypatch.delattr("spatialrisk.numerics.trees.Trees.grow")
+    monkeypatch.delattr("spatialrisk.numerics.trees.randomised.Trees.grow")
     monkeypatch.delattr("spatialrisk.weights.kmm.KMM._ratio")
     found = sr.assess(table.drop(columns=["x", "y"]), **options)
     assert (found.estimate, found.interval, found.verdict) == (located.estimate, located.interval, "reliable")

@@ -103,7 +103,7 @@ def as_layer(
 
     The `reserved` columns have another job, and are never guessed to be coordinates. `attrs` holds the
     `notes` on what was decided and the `files` that were read. Points made from two columns add the names of
-    those `coords`, and whether they are `degrees`.
+    those `coords`, whether they are `degrees`, and which of the notes are `guesses` at the location.
 
     The `encoding` is that of a table or Shapefile that does not state its own. A file with more than
     `most_rows` is refused before it is read.
@@ -118,7 +118,10 @@ def as_layer(
         if coords is not None and len(coords) not in (0, 2):
             raise InputError(f"coords= takes two column names, east then north, not {coords!r}.")
         require_columns(table, coords if coords is not None else (), what, "coords")
-        table, shapes, found = locate(table, coords, reserved=reserved, what=what, notes=notes)
+        guesses: list[str] = []
+        table, shapes, found = locate(table, coords, reserved=reserved, what=what, notes=guesses)
+        notes += guesses
+        attrs["guesses"] = tuple(guesses)
         attrs = {key: value for key, value in attrs.items() if key not in ("coords", "degrees")} | found
     if "geometry" in table:
         table = table.rename(columns={"geometry": "geometry_input"})

@@ -35,7 +35,7 @@ def _box(west: float, south: float, east: float, north: float) -> shapely.Polygo
             "and north, in that order."
         )
     crosses_180 = -180 <= east < 0 < west <= 180 and max(-south, north) <= 90  # as GeoJSON writes such bounds
-    return shapely.box(west, south, east + 360 * crosses_180, north)
+    return shapely.box(west, south, east + 360 if crosses_180 else east, north)
 
 
 def _rows(layer: gpd.GeoDataFrame, chosen: Any) -> str:
@@ -77,6 +77,13 @@ def as_polygons(source: Any, what: str, encoding: str | None = None) -> gpd.GeoD
     return found
 
 
+def read_polygons(source: Any, what: str, encoding: str | None) -> gpd.GeoDataFrame:
+    """The same, for a result that has no notes of its own. What was mended is given as warnings."""
+    polygons = as_polygons(source, what, encoding)
+    warn_of_notes(polygons)
+    return polygons
+
+
 def shapes_in(
     polygons: gpd.GeoDataFrame, crs: CRS | None, extent: Sequence[float] | None, what: str
 ) -> np.ndarray:
@@ -105,9 +112,8 @@ def outline_of(
 
 
 def read_area(area: Any, cells: gpd.GeoDataFrame, crs: Any, encoding: str | None = None) -> shapely.Geometry:
-    """`area` beside the `cells` of a result, in their CRS. What was mended in it is given as warnings."""
-    polygons = as_polygons(area, "the area", encoding)
-    warn_of_notes(polygons)
+    """`area` beside the `cells` of a result, in their CRS."""
+    polygons = read_polygons(area, "the area", encoding)
     fallback = fallback_crs({"the results": cells, "the area": polygons}, crs)
     extent = cells.total_bounds if cells.geometry.notna().any() else None
     return outline_of(polygons, fallback, cells.crs, extent=extent)

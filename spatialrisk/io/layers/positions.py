@@ -109,7 +109,8 @@ def _points(
 ) -> tuple[gpd.GeoSeries, bool]:
     """The points, and whether the columns' names mean degrees."""
     east, north = pair
-    x, y = _axis(table[east], what), _axis(table[north], what)
+    x = _axis(table[east], what)
+    y = _axis(table[north], what)
     degrees = _is_named(east, _LONGITUDE) and _is_named(north, _LATITUDE)
     if _is_named(east, _LATITUDE) and _is_named(north, _LONGITUDE):
         degrees = True
@@ -144,7 +145,7 @@ def _parsed(cell: str) -> tuple[shapely.Geometry | None, str | None]:
 
 
 def _shapes(column: pd.Series, what: str, notes: list[str]) -> gpd.GeoSeries:
-    """From WKT, EWKT, hexadecimal WKB or GeoJSON."""
+    """Read shapes from WKT, EWKT, hexadecimal WKB or GeoJSON."""
     text = column.dropna().astype(str).str.strip()
     text = text[text != ""]
     parsed = pd.DataFrame([_parsed(cell) for cell in text], index=text.index, columns=["shape", "crs"])
@@ -206,7 +207,8 @@ def coordinate_columns(layer: gpd.GeoDataFrame) -> set[str]:
     table = pd.DataFrame(layer.drop(columns="geometry"))
     found = set(_usual_pair(list(table), "", []) or _rarer_pair(table, list(table), "", []))
     points = layer.geometry.to_numpy()
-    x, y = shapely.get_x(points), shapely.get_y(points)
+    x = shapely.get_x(points)
+    y = shapely.get_y(points)
     numbers = table.select_dtypes("number")
     easts = [name for name, column in numbers.items() if _repeats(column, x)]
     norths = [name for name, column in numbers.items() if _repeats(column, y)]

@@ -46,8 +46,11 @@ class FolderKind:
 
 @contextmanager
 def _hidden_folder(parent: Path, name: str) -> Iterator[Path]:
-    """Not `tempfile`'s. On Windows, what is made in that stays private to its owner after it is moved out,
-    and where it cannot write it tries again for hours."""
+    """A new hidden folder, which is not `tempfile`'s.
+
+    On Windows, what is made in that stays private to its owner after it is moved out, and where it cannot
+    write it tries again for hours.
+    """
     folder = parent / f".{name}.partial-{secrets.token_hex(4)}"
     folder.mkdir()
     try:

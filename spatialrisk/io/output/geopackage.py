@@ -33,7 +33,7 @@ def foreign_tables(path: Path) -> list[str]:
 
 
 def digest(path: Path) -> str:
-    """Of the names and rows of all its tables, but for the styles that QGIS keeps there."""
+    """A digest of the names and rows of all its tables, but for the styles that QGIS keeps there."""
     found = hashlib.sha256()
     with closing(sqlite3.connect(path)) as database:
         for name in sorted(set(tables(path)) - {_STYLES}):
@@ -46,7 +46,7 @@ def digest(path: Path) -> str:
 
 
 def copy_database(origin: Path, goal: Path) -> None:
-    """In one transaction, and with any changes that still wait in a write-ahead log."""
+    """Copy it in one transaction, and with any changes that still wait in a write-ahead log."""
     with closing(sqlite3.connect(origin)) as source, closing(sqlite3.connect(goal)) as copy:
         copy.execute("begin immediate")  # fails if it is locked, where the backup would wait for ever
         copy.rollback()

@@ -50,7 +50,8 @@ def _inert(cell: object) -> object:
 
 
 def _write_csv(layer: gpd.GeoDataFrame, path: Path) -> None:
-    table, shapes = pd.DataFrame(layer.drop(columns="geometry")), layer.geometry
+    table = pd.DataFrame(layer.drop(columns="geometry"))
+    shapes = layer.geometry
     if shapes.notna().any() and not set(layer.attrs.get("coords", ["geometry"])) <= set(table):
         points = (shapes.dropna().geom_type == "Point").all()
         table = with_columns(
@@ -79,7 +80,9 @@ def without_job_attrs(table: pd.DataFrame) -> pd.DataFrame:
     """Parquet stores `attrs`, where a job keeps the paths and notes of its own reading."""
     bare = table.copy(deep=False)
     bare.attrs = {
-        key: value for key, value in table.attrs.items() if key not in ("files", "notes", "as_given")
+        key: value
+        for key, value in table.attrs.items()
+        if key not in ("files", "notes", "guesses", "as_given")
     }
     return bare
 

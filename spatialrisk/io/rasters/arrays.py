@@ -39,7 +39,8 @@ class ArraySource(Source):
 
 def _packings(array: xr.Variable, count: int) -> list[Packing]:
     """What xarray has applied is in the encoding; what is left to apply is in the attributes."""
-    attributes, encoding = array.attrs, array.encoding
+    attributes = array.attrs
+    encoding = array.encoding
     pending = {"scale_factor", "add_offset", "scales", "offsets", "_Unsigned"} & set(attributes)
     facts = attributes if pending else encoding | attributes
     fills = (attributes.get(key) for key in ("_FillValue", "fill_value", "nodata", "nodatavals"))
@@ -51,7 +52,8 @@ def _packings(array: xr.Variable, count: int) -> list[Packing]:
         values = numbers(facts.get(several))  # rioxarray's name, where the bands differ
         return values if len(values) == count else (numbers(facts.get(one)) or [default])[:1] * count
 
-    scales, offsets = each("scales", "scale_factor", 1), each("offsets", "add_offset", 0)
+    scales = each("scales", "scale_factor", 1)
+    offsets = each("offsets", "add_offset", 0)
     dtype = encoding.get("dtype", array.dtype)
     return [
         Packing.of(dtype, facts, scale=scale, offset=offset, nodata=nodata, decoded=not pending)
@@ -143,7 +145,10 @@ def _with_coordinates(dataset: xr.Dataset) -> xr.Dataset:
 
 
 def _layouts(dataset: xr.Dataset, names: list[Hashable], location: str | None) -> dict[Hashable, Layout]:
-    """For each kind of variable that is on a grid. One stands for its kind, since there may be thousands."""
+    """The layout for each kind of variable that is on a grid.
+
+    One stands for its kind, since there may be thousands.
+    """
     examples = {_kind(dataset.variables[name]): name for name in reversed(names)}
     arrays = {kind: dataset[name] for kind, name in examples.items()}
     arrays = {kind: array for kind, array in arrays.items() if spatial_dimensions(array)}

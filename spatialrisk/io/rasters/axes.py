@@ -33,7 +33,7 @@ def _words(array: xr.DataArray, name: Hashable) -> set[str]:
 
 
 def _indexed(array: xr.DataArray) -> xr.DataArray:
-    """With longitude and latitude as the axes, where they are vectors along dimensions that have none."""
+    """The array with longitude and latitude as its axes, where they are vectors along bare dimensions."""
     swaps = {
         coordinate.dims[0]: name
         for name, coordinate in array.coords.variables.items()
@@ -128,12 +128,12 @@ class Layout:
     notes: tuple[str, ...]
 
     def arranged(self, variable: xr.Variable) -> xr.Variable:
-        """With y and x last, and in the grid's order."""
+        """The variable with y and x last, and in the grid's order."""
         return variable.isel(self.order).transpose(..., *self.order)
 
 
 def _stated_crs(array: xr.DataArray) -> Any:
-    """As CF states it, or GDAL in a Zarr store, or stackstac."""
+    """The CRS as CF states it, or GDAL in a Zarr store, or stackstac."""
     with warnings.catch_warnings(action="ignore"):
         if crs := array.rio.crs:
             return crs

@@ -64,7 +64,8 @@ class FileSource(Source):
             return file.colormap(self.indexes[band])
 
     def stored_in(self, file: DatasetReader, window: Window, bands: list[int]) -> np.ndarray:
-        by_type, by_mask = defaultdict(list), defaultdict(list)
+        by_type = defaultdict(list)
+        by_mask = defaultdict(list)
         for place, band in enumerate(bands):
             by_type[self.bands[band].packing.dtype].append(place)  # rasterio reads one type at a time
             by_mask[self.masks[band]].append(place)
@@ -149,8 +150,13 @@ def _local_files(names: set[str]) -> tuple[Path, ...]:
 
 def _bands(file: DatasetReader, indexes: list[int], stem: str, address: Address) -> tuple[SourceBand, ...]:
     # Each of these properties visits every band, so each is read once.
-    dtypes, scales, offsets, nodata = file.dtypes, file.scales, file.offsets, file.nodatavals
-    descriptions, colours, shared_tags = file.descriptions, file.colorinterp, file.tags()
+    dtypes = file.dtypes
+    scales = file.scales
+    offsets = file.offsets
+    nodata = file.nodatavals
+    descriptions = file.descriptions
+    colours = file.colorinterp
+    shared_tags = file.tags()
     tables = classes_in_tables(file, address.sidecar(".vat.dbf"))
     variable = file.tags(1).get("NETCDF_VARNAME") if file.driver == "netCDF" else None
     bands = []

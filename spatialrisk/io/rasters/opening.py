@@ -32,7 +32,10 @@ _NOT_RASTERS = (".aux", ".csv", ".hdr", ".json", ".kml", ".msk", ".ovr", ".pdf",
 
 
 def _from_netcdf(address: Address) -> list[Source]:
-    """By xarray, since GDAL ignores axes that lack CF attributes. GDAL gets what xarray finds no grid in."""
+    """Open it by xarray, since GDAL ignores axes that lack CF attributes.
+
+    GDAL gets what xarray finds no grid in.
+    """
     assert address.file is not None
     group, _, variable = (address.part or "").rpartition("/")
     try:

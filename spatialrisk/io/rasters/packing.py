@@ -81,7 +81,7 @@ class Packing:
         return stored * self.scale + self.offset if self.scaled else stored
 
     def with_nodata(self, values: Iterable[float]) -> Packing:
-        """Also without `values`, each of which may be a stored number or an unpacked one."""
+        """The same packing with `values` as nodata too. Each may be a stored number or an unpacked one."""
         both = [form for value in values for form in (value, self.value_of(value)) if abs(form) <= _FILL]
         return replace(self, missing=(*self.missing, *both))
 

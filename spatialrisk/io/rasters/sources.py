@@ -40,7 +40,8 @@ class SourceBand:
 
 def middle(window: Window) -> Window:
     """A part of `window` that is quick to read."""
-    width, height = min(window.width, _PROBE_SIDE), min(window.height, _PROBE_SIDE)
+    width = min(window.width, _PROBE_SIDE)
+    height = min(window.height, _PROBE_SIDE)
     left = window.col_off + (window.width - width) // 2
     top = window.row_off + (window.height - height) // 2
     return Window(left, top, width, height)

@@ -18,12 +18,14 @@ from rasterio.io import DatasetReader, MemoryFile
 
 from spatialrisk.io.rasters.packing import Packing, numbers
 
-_NAME, _MINIMUM, _VALUE = "2", "3", "5"  # GDALRATFieldUsage
+_NAME = "2"  # GDALRATFieldUsage
+_MINIMUM = "3"  # GDALRATFieldUsage
+_VALUE = "5"  # GDALRATFieldUsage
 _TEXT = "2"  # GDALRATFieldType
 
 
 def classes_in_tags(tags: Mapping[str, Any], packing: Packing) -> dict[int, str] | None:
-    """From the `class_<code>` tags of our own maps, CF flags, or LAYER_TYPE."""
+    """The classes' names from the `class_<code>` tags of our own maps, CF flags, or LAYER_TYPE."""
     own = {int(key[6:]): str(name) for key, name in tags.items() if re.fullmatch(r"class_-?\d+", str(key))}
     if own:
         return own
@@ -60,7 +62,8 @@ def _from_attribute_table(table: ElementTree.Element) -> dict[int, str] | None:
     if not texts:
         return {} if values else None
     name = uses.index(_NAME) if _NAME in uses else titles.index(_likeliest(texts))
-    first, step = float(table.get("Row0Min", 0)), float(table.get("BinSize", 1))
+    first = float(table.get("Row0Min", 0))
+    step = float(table.get("BinSize", 1))
     codes = [row[values[0]] if values else first + step * number for number, row in enumerate(rows)]
     return _named(codes, [row[name] for row in rows])
 
@@ -85,7 +88,10 @@ def _from_dbase(path: str) -> dict[int, str] | None:
 
 
 def classes_in_tables(file: DatasetReader, dbase: str | None) -> list[dict[int, str] | None]:
-    """For each band, from its attribute table or category names. `dbase` is its .vat.dbf, if it has one."""
+    """The classes' names for each band, from its attribute table or category names.
+
+    `dbase` is its .vat.dbf, if it has one.
+    """
     if dbase and file.count == 1 and (classes := _from_dbase(dbase)):
         return [classes]
     # rasterio has no call for either, but GDAL writes both into a VRT, from any format.

@@ -46,7 +46,7 @@ class _Chunked(xr.backends.BackendArray):
         self.n_files = -(-self.n_chunks // self.per_file)
 
     def _lacking_in_shard(self, key: str) -> np.ndarray:
-        """From its index, which zarr has no call for: an offset and a length for each chunk."""
+        """The chunks that a shard lacks, from its index, which zarr has no call for."""
         metadata: Any = self.array.metadata.to_dict()
         layout = metadata["codecs"][0]["configuration"]
         count = 2 * math.prod(self.per_file.tolist())

@@ -119,7 +119,8 @@ class Files:
         """The file, or a range of its bytes. A negative `start` counts from its end."""
 
         def request(system: Any, path: str) -> bytes:
-            first, last = start, end
+            first = start
+            last = end
             if first is not None and first < 0:  # Azure gives no range that counts from the end
                 last = system.size(path)
                 first += last
@@ -166,7 +167,8 @@ class Store(FsspecStore):
     async def get(self, key: str, prototype: Any, byte_range: Any = None) -> Any:
         start = end = None
         if isinstance(byte_range, RangeByteRequest):
-            start, end = byte_range.start, byte_range.end
+            start = byte_range.start
+            end = byte_range.end
         elif isinstance(byte_range, OffsetByteRequest):
             start = byte_range.offset
         elif isinstance(byte_range, SuffixByteRequest):

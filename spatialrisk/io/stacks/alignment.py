@@ -70,7 +70,8 @@ def footprint(grid: Grid, other: Grid) -> Footprint:
     share, jacobians = _seen_from(grid, other)
     reverse_share, reverse_jacobians = _seen_from(other, grid)
     if reverse_share > share:
-        share, jacobians = reverse_share, np.linalg.pinv(reverse_jacobians)
+        share = reverse_share
+        jacobians = np.linalg.pinv(reverse_jacobians)
     if not share:
         return Footprint(overlap=0.0, cells=1.0, span=(1.0, 1.0))
     rows, columns = np.median(np.linalg.norm(jacobians, axis=2), axis=0).round(4).tolist()

@@ -57,7 +57,8 @@ class Mosaic(Source):
 
 
 def _relative(window: Window, frame: Window) -> Window:
-    left, top = window.col_off - frame.col_off, window.row_off - frame.row_off
+    left = window.col_off - frame.col_off
+    top = window.row_off - frame.row_off
     return Window(int(left), int(top), int(window.width), int(window.height))
 
 

@@ -166,7 +166,10 @@ class Stack:
         return replace(joined, sources=(own, *others), bands=tuple(bands))
 
     def with_nodata(self, values: Mapping[str, Sequence[float]]) -> Stack:
-        """With further nodata values, stored or scaled, by band name. Names of no band are passed over."""
+        """The stack with further nodata values, stored or scaled, by band name.
+
+        Names of no band are passed over.
+        """
         declared: dict[int, dict[int, Sequence[float]]] = defaultdict(dict)
         for band in self.bands:
             if band.name in values:
@@ -186,7 +189,8 @@ class Stack:
         return side, side
 
     def windows(self, n_outputs: int = 0) -> list[Window]:
-        (rows, columns), grid = self.chunk_shape(n_outputs), self.grid
+        (rows, columns) = self.chunk_shape(n_outputs)
+        grid = self.grid
         return [
             Window(left, top, min(columns, grid.width - left), min(rows, grid.height - top))
             for top in range(0, grid.height, rows)

@@ -34,7 +34,8 @@ def _whole(source: Source) -> Tile:
 
 def _place(source: Source, first: Source) -> Window | None:
     """The window of `source` in the columns and rows of `first`, if the two share their cells."""
-    grid, frame = source.grid, first.grid
+    grid = source.grid
+    frame = first.grid
     if not (source.georeferenced and first.georeferenced and grid.crs == frame.crs):
         return None
     corners = np.array([[0, grid.width, 0], [0, 0, grid.height]])
@@ -88,7 +89,8 @@ def _shared_values(one: Tile, other: Tile) -> Iterator[tuple[np.ndarray, np.ndar
     """The first band of each tile where both have data, a block at a time, starting with a small one."""
     shared = one.place.intersection(other.place)
     for block in chain([middle(shared)], subdivide(shared, _BLOCK_SIDE, _BLOCK_SIDE)):
-        ours, theirs = one.read(block, [0]), other.read(block, [0])
+        ours = one.read(block, [0])
+        theirs = other.read(block, [0])
         both = ~np.isnan(ours) & ~np.isnan(theirs)
         if both.any():
             yield ours[both], theirs[both]
@@ -172,7 +174,8 @@ def join_tiles(sources: Sequence[Source]) -> list[Source]:
             kinds[own_names(source)].append({order: _whole(source)})
     joined = {}
     for kind in chain.from_iterable(kinds.values()):
-        orders, tiles = list(kind), _short_way_round(list(kind.values()))
+        orders = list(kind)
+        tiles = _short_way_round(list(kind.values()))
         for image in _images(tiles):
             joined[orders[image[0]]] = mosaic([tiles[number] for number in image])
     return [joined[order] for order in sorted(joined)]

@@ -49,12 +49,14 @@ def _bounds(xy: np.ndarray) -> np.ndarray:
 
 def _bounds_on_globe(xy: np.ndarray, turn: float) -> tuple[np.ndarray, np.ndarray]:
     """The bounds of longitudes that may jump at the antimeridian, and each amount by which they may jump."""
-    longitudes, latitudes = xy[..., 0], xy[..., 1]
+    longitudes = xy[..., 0]
+    latitudes = xy[..., 1]
     jumps = np.round((longitudes - np.nanmax(longitudes)) / turn)
     bounds = _bounds(np.dstack([longitudes - jumps * turn, latitudes]))
     west, south, east, north = bounds
     if east - west > turn / 2:  # around a pole, or much of the globe
-        west, east = min(np.nanmin(longitudes), -turn / 2), max(np.nanmax(longitudes), turn / 2)
+        west = min(np.nanmin(longitudes), -turn / 2)
+        east = max(np.nanmax(longitudes), turn / 2)
         return np.array([west, south, east, north]), np.zeros(1)
     usual_jumps = -np.round(np.array([west, east]) / turn)
     return bounds, turn * np.union1d(jumps[~np.isnan(jumps)], usual_jumps)
@@ -72,7 +74,8 @@ def _windows_under(target: Grid, source: Grid, margin: int) -> list[tuple[Window
     if source.geographic and source.crs != target.crs:
         (west, south, east, north), jumps = _bounds_on_globe(xy, source.turn)
     else:
-        (west, south, east, north), jumps = _bounds(xy), np.zeros(1)
+        (west, south, east, north) = _bounds(xy)
+        jumps = np.zeros(1)
     shifts = [0.0]
     if source.geographic:  # the source may count longitude from 0 to 360
         turns = round(((west + east) / 2 - source.outline().centroid.x) / source.turn)
@@ -83,7 +86,8 @@ def _windows_under(target: Grid, source: Grid, margin: int) -> list[tuple[Window
         corners = np.array([west, east, east, west]) - shift, np.array([south, south, north, north])
         columns, rows = np.floor(np.clip(~source.transform @ corners, -1e9, 1e9)).astype(int)
         top, bottom = np.clip([rows.min() - margin, rows.max() + margin + 1], 0, source.height)
-        left, right = columns.min() - margin, columns.max() + margin + 1
+        left = columns.min() - margin
+        right = columns.max() + margin + 1
         if not source.periodic:
             left, right = np.clip([left, right], 0, source.width)
         if right > left and bottom > top:
@@ -95,7 +99,8 @@ def _windows_under(target: Grid, source: Grid, margin: int) -> list[tuple[Window
 def _read_around(read: Reader, window: Window, width: int) -> np.ndarray:
     """`read`, where the columns beyond one edge of a raster of `width` come from the other."""
     parts = []
-    column, end = window.col_off, window.col_off + window.width
+    column = window.col_off
+    end = window.col_off + window.width
     while column < end:
         left = column % width
         count = min(end - column, width - left)
@@ -109,7 +114,8 @@ def _by_gdal(
 ) -> np.ndarray:
     """`span` is the source's rows and columns in a target cell, which bilinear weights then spread over."""
     if source.crs == target.crs or not (source.crs and target.crs):
-        source, target = replace(source, crs=_PLANE), replace(target, crs=_PLANE)
+        source = replace(source, crs=_PLANE)
+        target = replace(target, crs=_PLANE)
     tie = -_TIE if nearest else 0
     layout = {"count": len(values), "height": source.height, "width": source.width, "interleave": "band"}
     with MemoryFile() as memory:

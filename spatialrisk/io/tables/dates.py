@@ -26,7 +26,8 @@ def as_dates(column: pd.Series) -> pd.Series:
     text = pd.Series(column.dropna().unique())
     words = text.astype(str)
     parts = words.str.extract(r"^(\d\d?)[-/.](\d\d?)[-/.]\d").dropna().astype(int)
-    day_first, month_first = (parts[0] > 12).any(), (parts[1] > 12).any()
+    day_first = (parts[0] > 12).any()
+    month_first = (parts[1] > 12).any()
     unclear = parts.index[parts[0] != parts[1]]
     if day_first == month_first and len(unclear):
         raise InputError(

@@ -94,7 +94,7 @@ def _stored_numbers(cells: pd.DataFrame, path: Path) -> pd.DataFrame:
 
 
 def read_sheet(path: Path, sheet: str | None, *, lookup: bool = False) -> pd.DataFrame:
-    """As `read_csv`, for the named sheet or else the largest."""
+    """Read the named sheet, or else the largest, as `read_csv` reads text."""
     sheets = _sheets(path)
     if sheet and sheet not in sheets:
         raise InputError(f"{path.name} has no sheet {sheet!r}; its sheets are {', '.join(sheets)}.")
@@ -133,7 +133,7 @@ def _extent(grid: pd.DataFrame) -> tuple[int, int]:
 
 
 def _without_margins(body: pd.DataFrame, name: str, notes: list[str]) -> pd.DataFrame:
-    """Without a row of units below the header, or rows of totals at the end."""
+    """The table without a row of units below the header, or rows of totals at the end."""
     if len(body) > 2:
         cells = [cell for cell in body.iloc[0] if cell]
         if all(map(_UNIT.fullmatch, cells)):

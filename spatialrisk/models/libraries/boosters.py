@@ -138,7 +138,7 @@ class Adapter(BaseEstimator):
         return super().__sklearn_tags__()
 
     def __repr__(self, N_CHAR_MAX: int = 0) -> str:
-        """As Python code, without the settings that were left alone, which XGBoost would print."""
+        """The model as Python code, without the settings that were left alone, which XGBoost would print."""
         if "lightgbm" in libraries_of(self.estimator):
             return repr(self.estimator)
         stated = [f"{name}={value!r}" for name, value in self.get_params().items() if not _is_unset(value)]

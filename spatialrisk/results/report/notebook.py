@@ -8,7 +8,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from spatialrisk.results.record import Record
-from spatialrisk.results.report import words
+from spatialrisk.results.report import tables, words
+from spatialrisk.results.report.summary import task_line
 
 
 def render(template: str, record: Record, **values: Any) -> str:
@@ -18,7 +19,9 @@ def render(template: str, record: Record, **values: Any) -> str:
         undefined=StrictUndefined,
         trim_blocks=True,
     )
-    return pages.get_template(template).render(record=record, words=words, **values)
+    return pages.get_template(template).render(
+        record=record, words=words, tables=tables, task_line=task_line, **values
+    )
 
 
 def as_html(text: str) -> str:

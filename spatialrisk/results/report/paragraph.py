@@ -50,7 +50,7 @@ _REFERENCES = {
 
 
 def references(paragraph: str) -> list[str]:
-    """Those that it cites."""
+    """The references that the `paragraph` cites."""
     return [reference for citation, reference in _REFERENCES.items() if citation in paragraph]
 
 
@@ -68,7 +68,8 @@ def _folds(scales: Sequence[str]) -> Iterator[str]:
 
 
 def _losses(record: Record) -> Iterator[str]:
-    facts, model = record.facts, record.options["model"]
+    facts = record.facts
+    model = record.options["model"]
     if facts.refits:
         title = model_and_settings(record) or (MODELS[model].title if model in MODELS else model)
         yield (

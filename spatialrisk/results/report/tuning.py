@@ -76,7 +76,7 @@ def candidate_table(record: Record) -> pd.DataFrame:
 
 
 def method(record: Record) -> Iterator[str]:
-    """For the methods paragraph."""
+    """The sentences on a search for the methods paragraph."""
     if search := record.facts.tuning:
         chosen = ", and the predictors by backward elimination" if search.selected else ""
         yield (

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from textwrap import fill
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from spatialrisk.registry import METHODS, METRICS, MODELS, REGRESSION, TASKS
-from spatialrisk.results.record import Record, zone_figures
-from spatialrisk.totals.table import DESIGN, JOINED, MODEL
+from spatialrisk.registry import METHODS, METRICS, MODELS, TASKS
+from spatialrisk.results.record import Record
 from spatialrisk.units import per_area
 from spatialrisk.wording import readable
 
@@ -19,12 +17,6 @@ RATES = [name for name, row in METRICS.items() if row.loss == "zero_one" and not
 RISING = [name for name, row in METRICS.items() if row.transform == "complement"]  # higher is better
 LCF_TITLE = "LCF (−1 regular, 0 random, 1 clustered)"
 _NAMED_FEATURES = 30
-_BASES = {
-    DESIGN: "design-based: they rest on the probability sample",
-    MODEL: "model-based: they correct the map by what the samples show of its errors, and only a probability "
-    "sample can prove them (see sample)",
-    JOINED: "the first ones, joined with the design-based figures of the checked labels",
-}
 _TITLES = {name: method.title for name, method in METHODS.items()} | {
     "joined": "first estimate and labels, joined",
     "first": "first estimate, without the labels",
@@ -124,7 +116,7 @@ def unweighted(record: Record) -> str:
 
 
 def overall_accuracy(record: Record) -> tuple[float, float, float] | None:
-    """With its interval, if the metric gives one. None for amounts."""
+    """The overall accuracy, with its interval if the metric gives one. None for amounts."""
     if record.metric == "accuracy":
         return record.estimate, *record.interval
     if record.metric == "error_rate":
@@ -140,7 +132,7 @@ def headline(record: Record) -> str:
 
 
 def verdict_meaning(record: Record) -> str:
-    """So that "reliable" is never taken for praise of the map."""
+    """What the verdict means, so that "reliable" is never taken for praise of the map."""
     shown = f"The figure of {error_figure(record.estimate, record)}"
     meaning = {
         "reliable": f"{shown} can be trusted.",
@@ -159,7 +151,7 @@ def compared(record: Record) -> pd.DataFrame:
 
 
 def why_methods_differ(record: Record) -> str:
-    """Nothing, if they agree."""
+    """Why the methods' estimates differ, or nothing if they agree."""
     estimates = compared(record)["estimate"]
     if record.metric in RISING:
         estimates = 1 - estimates
@@ -180,14 +172,6 @@ def why_methods_differ(record: Record) -> str:
         "other samples, and spatial folds at one distance from them. Weighting allows for unlike "
         "predictors but not for distance; matched losses allow for both."
     )
-
-
-def count_table(record: Record) -> pd.DataFrame | None:
-    """The samples by mapped and true class, with totals."""
-    if record.counts is None:
-        return None
-    counts = pd.concat([record.counts, record.counts.sum(axis=1).rename("total")], axis=1)
-    return pd.concat([counts, counts.sum().to_frame("total").T])
 
 
 def track_record(record: Record) -> str:
@@ -248,7 +232,7 @@ def input_lines(facts: Mapping[str, Any]) -> list[str]:
 
 
 def model_and_settings(record: Record) -> str | None:
-    """None for predictions that were made elsewhere, and in a folder of format 1."""
+    """The model in words. It is None for predictions made elsewhere, and in a folder of format 1."""
     described = record.facts.model
     name = record.options["model"]
     if described and name in MODELS and not MODELS[name].spatial:
@@ -259,7 +243,8 @@ def model_and_settings(record: Record) -> str | None:
 
 
 def details(record: Record) -> list[str]:
-    facts, lines = record.facts, []
+    facts = record.facts
+    lines = []
     if record.estimate_inside is not None and shows_applicability(record):
         assert facts.outside_share is not None
         lines.append(
@@ -276,159 +261,6 @@ def details(record: Record) -> list[str]:
     return lines + list(record.notes)
 
 
-def method_table(record: Record) -> pd.DataFrame:
-    table = compared(record)
-    titles = [method_title(name, record) for name in table.index]
-    shown = {
-        name: [figure(value, record.metric) for value in table[name]] for name in ("estimate", "low", "high")
-    }
-    return pd.DataFrame(shown | {"effective n": [f"{size:,.0f}" for size in table["ess"]]}, titles).rename(
-        columns={"estimate": metric_title(record)}
-    )
-
-
-def class_table(record: Record) -> pd.DataFrame:
-    classes = record.classes
-    assert classes is not None
-
-    def cell(row: pd.Series, name: str) -> str:
-        kind = "" if name == "area_ha" else "accuracy"
-        return ranged(row[name], row.get(f"{name}_low", np.nan), row.get(f"{name}_high", np.nan), metric=kind)
-
-    titles = {"users_accuracy": "user's accuracy", "producers_accuracy": "producer's accuracy"}
-    if record.totals is None:
-        titles |= {"area_ha": "area (ha)"} if "area_ha" in classes else {"area_share": "share of the area"}
-    return pd.DataFrame(
-        {title: [cell(row, name) for _, row in classes.iterrows()] for name, title in titles.items()},
-        list(classes.index),
-    )
-
-
 def ranged(value: float, low: float, high: float, *, metric: str = "") -> str:
     ends = f" ({figure(low, metric)} to {figure(high, metric)})" if np.isfinite(low) else ""
     return figure(value, metric) + ends
-
-
-def totals_title(record: Record) -> str:
-    if record.task != REGRESSION:
-        return "Shares and areas"
-    return "Means and totals" if record.totals is not None and "total" in record.totals else "Means"
-
-
-def totals_caption(record: Record) -> str:
-    """What the totals rest on, and what they assume."""
-    totals = record.totals
-    assert totals is not None
-    basis = _BASES[totals["basis"].iloc[0]]
-    if totals["basis"].iloc[0] == DESIGN and totals["mapped"].notna().iloc[0]:
-        basis += ", with the map as an aid"
-    text = f"{totals_title(record)}, with {record.level * 100:g}% intervals. They are {basis}."
-    if record.task != REGRESSION or "area_ha" not in totals:
-        return text
-    if "total" in totals and not unit_of(record):  # as stored before format 3
-        return f"{text} A total is the mean times the hectares, so it holds only for an amount per hectare."
-    if not unit_of(record):
-        return f"{text} For totals of an amount per area, state its unit, such as t/ha."
-    if "total" not in totals:
-        return f"{text} There are no totals, since the unit was not read as an amount per area."
-    return text
-
-
-def totals_table(record: Record) -> pd.DataFrame:
-    """By zone and class, or by class alone where there are no zones."""
-    assert record.totals is not None
-    totals = record.totals.dropna(subset="mean")
-    is_classes = record.task != REGRESSION
-    kind = "accuracy" if is_classes else ""
-    mean, total = (
-        ("adjusted share", "adjusted area (ha)")
-        if is_classes
-        else (titled("mean", unit_of(record)), titled("total", total_unit(record)))
-    )
-    shown = {
-        "mapped share" if is_classes else "mapped mean": [figure(value, kind) for value in totals["mapped"]],
-        mean: [ranged(*row, metric=kind) for row in totals[["mean", "low", "high"]].to_numpy()],
-    }
-    if "area_ha" in totals:
-        ground = totals["area_ha"] * (totals["mapped"] if is_classes else 1)
-        shown["mapped area (ha)" if is_classes else "area (ha)"] = [figure(area, "") for area in ground]
-    if "total" in totals:
-        ends = totals[["total", "total_low", "total_high"]]
-        ends = ends.round(2) if is_classes else ends  # to a hundred square metres
-        shown[total] = [ranged(*row) for row in ends.to_numpy()]
-    if totals["basis"].nunique() > 1:
-        shown["basis"] = list(totals["basis"])
-    names = totals["zone"]
-    if is_classes:
-        names = totals["class"] if record.zones is None else names + ": " + totals["class"]
-    return pd.DataFrame(shown, list(names))
-
-
-def zone_table(record: Record) -> pd.DataFrame:
-    assert record.zones is not None
-    zones = zone_figures(record.zones).set_index("zone")
-    ends = zones.reindex(columns=["estimate", "low", "high"]).astype(float).to_numpy()
-    shown = {metric_title(record): [ranged(*row, metric=record.metric) for row in ends]}
-    if shows_applicability(record):
-        outside = zones["outside_share"].astype(float)
-        shown["outside the area of applicability"] = [figure(share, "accuracy") for share in outside]
-    return pd.DataFrame(shown | {"samples": [f"{count:,}" for count in zones["n_samples"]]}, zones.index)
-
-
-def weighting_summary(facts: dict[str, Any]) -> str:
-    name = "kmm" if facts["method"] == "auto" else facts["method"]
-    method = METHODS[name].title if name in METHODS else name
-    lines = [
-        f"Weighted {facts['n_samples']:,} samples by {method}: effective size {facts['ess']:,.0f}, largest "
-        f"weight {facts['max_weight']:.3g}, distance from the target (MMD) from "
-        f"{readable(facts['mmd_before'], 3)} to {readable(facts['mmd_after'], 3)}."
-    ]
-    if "projection" in facts and not facts["projection_dropped"]:
-        shares = ", ".join(f"{name} {share:.0%}" for name, share in list(facts["projection"].items())[:8])
-        lines.append(f"The projection has {facts['n_components']} dimensions, and uses {shares}.")
-    if not facts["converged"]:
-        lines.append("The method did not converge.")
-    return "\n".join([*lines, *input_lines(facts)])
-
-
-def task_line(record: Record) -> str:
-    facts = record.facts
-    checked = f", joined with {facts.n_checked:,} checked labels" if facts.n_checked else ""
-    return (
-        f"Task: {record.task} of {record.options['label']!r} from {record.n_samples:,} samples. Method: "
-        f"{method_title(facts.first_method or record.method, record)}{checked}."
-    )
-
-
-def worst_zones(record: Record) -> str:
-    assert record.zones is not None
-    ranked = record.zones.sort_values("estimate", ascending=record.metric in RISING)
-    figures = zone_table(record).iloc[:, 0]
-    worst = ranked.dropna(subset="estimate")["zone"][:5]
-    return "\n".join(
-        [f"Worst zones, by {metric_title(record)}:", *(f"  {zone}: {figures[zone]}" for zone in worst)]
-    )
-
-
-def summary(record: Record) -> str:
-    def bullets(lines: list[str] | tuple[str, ...]) -> str:
-        return "\n".join(
-            fill(line, 100, initial_indent="  - ", subsequent_indent="    ", break_on_hyphens=False)
-            for line in lines
-        )
-
-    parts = [
-        f"{fill(headline(record), 100)}\n{fill(unweighted(record), 100)}",
-        f"Verdict: {record.verdict}\n{fill(verdict_meaning(record), 100)}\n"
-        f"{bullets(record.reasons)}\n{fill(track_record(record), 100)}",
-        f"{fill(task_line(record), 100)}\n{bullets(details(record))}",
-    ]
-    if len(record.table) > 1:
-        parts.append(f"{method_table(record).to_string()}\n{fill(why_methods_differ(record), 100)}")
-    if record.classes is not None:
-        parts.append(class_table(record).to_string(max_rows=30))
-    if record.totals is not None:
-        parts.append(f"{fill(totals_caption(record), 100)}\n{totals_table(record).to_string(max_rows=30)}")
-    if record.zones is not None:
-        parts.append(worst_zones(record))
-    return "\n\n".join(part.rstrip() for part in parts)

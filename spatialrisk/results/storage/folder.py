@@ -15,12 +15,11 @@ from spatialrisk.io.output.layers import without_job_attrs, write_layer
 from spatialrisk.io.output.manifest import Manifest, digest, read_description, read_manifest
 from spatialrisk.results.facts import Facts
 from spatialrisk.results.json_types import plain
-from spatialrisk.results.record import Record
+from spatialrisk.results.record import LAYERS, Record
 from spatialrisk.results.storage import sheets
 from spatialrisk.results.storage.old_formats import implied_manifest
 
 FORMAT_VERSION = 3
-_LAYERS = ("samples", "zones", "left_out", "checked")
 _TUPLES = ("interval", "bias_interval", "r2_interval", "reasons", "notes")
 _NUMBER = int | float
 _TYPES: dict[str, Any] = {  # of the entries of result.json
@@ -48,9 +47,18 @@ def _description(path: Path) -> dict[str, Any]:
     return stored
 
 
+def _facts(stored: dict[str, Any]) -> Facts:
+    try:
+        return Facts.from_dict(stored["diagnostics"])
+    except TypeError as error:
+        raise ValueError(f"its diagnostics are damaged: {error}") from error
+
+
 def _manifest(path: Path) -> Manifest:
     stored = _description(path)
-    return read_manifest(path) if stored["format_version"] >= 3 else implied_manifest(path.parent, stored)
+    if stored["format_version"] >= 3:
+        return read_manifest(path)
+    return implied_manifest(path.parent, stored, _facts(stored))
 
 
 RESULTS = FolderKind("results folder", "result.json", _manifest)
@@ -72,7 +80,10 @@ class StoredRun:
     manifest: Manifest
 
     def file(self, name: str) -> Path | None:
-        """None if the run left no such file. It is an error if the file is no longer the run's own."""
+        """The path of a file of the run, or None if it left no such file.
+
+        It is an error if the file is no longer the run's own.
+        """
         if name not in self.manifest:
             return None
         path = self.folder / name
@@ -103,7 +114,7 @@ def write_tables(record: Record, folder: Path) -> dict[str, Any]:
     }
     for name, table in tables.items():
         without_job_attrs(table).to_parquet(folder / "tables" / f"{name}.parquet")
-    for name in set(_LAYERS) & set(tables):
+    for name in set(LAYERS) & set(tables):
         write_layer(tables[name], folder / f"{name}.gpkg")
     return {
         "format_version": FORMAT_VERSION,
@@ -134,7 +145,7 @@ def read_folder(folder: Path) -> tuple[dict[str, Any], StoredRun]:
         found = {
             field.name: stored.get(field.name) if field.name in _TYPES else None for field in fields(Record)
         }
-        found["facts"] = Facts.from_dict(stored["diagnostics"])
+        found["facts"] = _facts(stored)
         found |= {name: tuple(stored[name]) for name in _TUPLES if stored.get(name) is not None}
         found |= {
             name: _read_table(run, name, kind) for name, kind in stored["tables"].items() if name in found

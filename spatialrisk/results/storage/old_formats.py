@@ -16,16 +16,16 @@ from spatialrisk.io.output.geopackage import foreign_tables, is_geopackage, tabl
 from spatialrisk.io.output.manifest import Manifest, digest, files_in
 from spatialrisk.io.rasters.gdal import open_quietly
 from spatialrisk.registry import MAPS
+from spatialrisk.results.facts import Facts
+from spatialrisk.results.record import LAYERS
+from spatialrisk.results.storage.sheets import WORKBOOK
 
-_WORKBOOK = "tables.xlsx"
-_LAYERS = ("samples", "zones", "left_out", "checked")
 
-
-def _possible_maps(stored: dict[str, Any]) -> Iterator[str]:
+def _possible_maps(facts: Facts) -> Iterator[str]:
     yield from ("prediction", "expected_error", "dissimilarity", "applicability")
-    if stored["diagnostics"].get("median_width") is not None:
+    if facts.median_width is not None:
         yield from ("low", "high")
-    if stored["diagnostics"].get("mean_plausible") is not None:
+    if facts.mean_plausible is not None:
         yield from ("probability", "plausible", "n_plausible")
 
 
@@ -41,18 +41,18 @@ def _alike(one: pd.DataFrame, other: pd.DataFrame) -> bool:
 def _unedited_sheets(folder: Path, names: list[str]) -> list[str]:
     """The workbook and the CSV files were written with the same tables, so each vouches for the other."""
     present = [name for name in names if (folder / name).is_file()]
-    if _WORKBOOK not in present:
+    if WORKBOOK not in present:
         return present
     try:
-        book = pd.read_excel(folder / _WORKBOOK, sheet_name=None)
-        copies = {name: pd.read_csv(folder / name) for name in present if name != _WORKBOOK}
+        book = pd.read_excel(folder / WORKBOOK, sheet_name=None)
+        copies = {name: pd.read_csv(folder / name) for name in present if name != WORKBOOK}
     except (BadZipFile, KeyError, ValueError):
         return []
     differing = [
         name for name, table in copies.items() if not _alike(table, book.get(Path(name).stem, pd.DataFrame()))
     ]
     if differing or len(book) != len(names) - 1:
-        differing.append(_WORKBOOK)
+        differing.append(WORKBOOK)
     return [name for name in present if name not in differing]
 
 
@@ -86,15 +86,15 @@ def _bears_our_mark(path: Path, version: int) -> bool:
     return path.suffix != ".html" or b"spatialrisk" in path.read_bytes()
 
 
-def implied_manifest(folder: Path, stored: dict[str, Any]) -> Manifest:
+def implied_manifest(folder: Path, stored: dict[str, Any], facts: Facts) -> Manifest:
     """The files that its result.json, `stored`, implies, as they are now."""
     implied = {
         "report.html",
         "target.gpkg",
         *_unedited_sheets(folder, stored.get("sheets") or []),
         *(f"tables/{name}.parquet" for name in stored["tables"]),
-        *(f"{name}.gpkg" for name in _LAYERS if name in stored["tables"]),
-        *(f"{name}.tif" for name in _possible_maps(stored)),
+        *(f"{name}.gpkg" for name in LAYERS if name in stored["tables"]),
+        *(f"{name}.tif" for name in _possible_maps(facts)),
     }
     return {
         name: digest(folder / name)

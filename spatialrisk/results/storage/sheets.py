@@ -10,6 +10,7 @@ from spatialrisk.io.output.layers import write_table
 from spatialrisk.results.json_types import plain
 from spatialrisk.results.record import Record, zone_figures
 from spatialrisk.results.report import words
+from spatialrisk.results.report.tables import count_table
 
 WORKBOOK = "tables.xlsx"
 _TOTALS = "totals.csv"
@@ -64,7 +65,7 @@ def _accuracies(record: Record) -> pd.DataFrame | None:
 
 
 def _zone_errors(record: Record) -> pd.DataFrame | None:
-    """Under the metric's name, so that nobody reads an error as a zone's mean."""
+    """The zones' errors under the metric's name, so that nobody reads an error as a zone's mean."""
     if record.zones is None:
         return None
     names = {"estimate": record.metric, "low": f"{record.metric}_low", "high": f"{record.metric}_high"}
@@ -72,7 +73,7 @@ def _zone_errors(record: Record) -> pd.DataFrame | None:
 
 
 def sheets(record: Record) -> dict[str, pd.DataFrame]:
-    """Those that the record has, unrounded."""
+    """The tables that the record has, unrounded."""
     methods = record.table[["estimate", "low", "high", "ess"]].rename(columns={"ess": "effective_n"})
     search = record.facts.tuning
     found = {
@@ -81,7 +82,7 @@ def sheets(record: Record) -> dict[str, pd.DataFrame]:
         "totals": _totals(record),
         "classes": _labelled(_accuracies(record), "class"),
         "confusion": _labelled(record.confusion, "mapped as"),
-        "counts": _labelled(words.count_table(record), "mapped as"),
+        "counts": _labelled(count_table(record), "mapped as"),
         "zones": _zone_errors(record),
         "methods": _labelled(methods.rename(index=lambda name: words.method_title(name, record)), "method"),
         "candidates": search and pd.DataFrame(search.candidates),

@@ -12,7 +12,7 @@ _RAKING_ROUNDS = 50
 
 
 def sample_counts(observed: np.ndarray, predicted: np.ndarray, names: list[str]) -> pd.DataFrame:
-    """With the mapped class in rows."""
+    """The samples' confusion matrix, with the mapped class in rows."""
     size = len(names)
     return labelled(np.bincount(predicted * size + observed, minlength=size**2).reshape(size, size), names)
 

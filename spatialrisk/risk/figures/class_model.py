@@ -49,7 +49,7 @@ class ClassModel:
     def __call__(
         self, surrogate_shares: Columns, predicted: Predictions | None, error_rate: np.ndarray
     ) -> np.ndarray:
-        """From the surrogates' probabilities, the model's predictions, and their chance of being wrong."""
+        """Combine the surrogates' probabilities, the predictions, and their chance of being wrong."""
         parts = [
             self._of_part(
                 {name: shares[part] for name, shares in surrogate_shares.items()},

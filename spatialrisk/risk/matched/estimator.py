@@ -9,7 +9,7 @@ import pandas as pd
 
 from spatialrisk.metrics.losses import squared_error
 from spatialrisk.metrics.metric import Metric
-from spatialrisk.numerics.kernels import median_distance
+from spatialrisk.numerics.kernels.gaussian import median_distance
 from spatialrisk.numerics.matrices import subsample
 from spatialrisk.numerics.neighbours import nearest
 from spatialrisk.numerics.parallel import serial_blas
@@ -46,7 +46,7 @@ _HALF_TRUST = 150  # the effective sample size at which half of the matching's c
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class MatchedEstimate(Estimate):
-    """With what the maps and the further figures need."""
+    """An estimate with what the maps and the further figures need."""
 
     model: LossModel
     local_loss: LocalLoss

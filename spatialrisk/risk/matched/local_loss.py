@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from spatialrisk.numerics.descent import over_trees
-from spatialrisk.numerics.trees import Trees
+from spatialrisk.numerics.trees.descent import over_trees
+from spatialrisk.numerics.trees.randomised import Trees
 from spatialrisk.validation.descriptors import TREES, Surrogates, View
 from spatialrisk.validation.heldout import HeldOut
 from spatialrisk.validation.pool import Pool

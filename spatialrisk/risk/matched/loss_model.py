@@ -23,7 +23,8 @@ _VARIANCE_FLOORS = {
     "neighbour_disagreement": 0.25,
 }
 # A slope is not followed into the last few samples, or the last share of a small survey: it is noise there.
-_EDGE_SAMPLES, _EDGE_SHARE = 5, 0.02
+_EDGE_SAMPLES = 5
+_EDGE_SHARE = 0.02
 _HEADROOM = 3  # the factor by which a cell may top the pooled rows' fits: an exponential can run away
 _LEAST_RIDGE = 3e-3
 _PRIOR_ROWS = 25  # the ridge weighs as much as this many rows without a slope
@@ -73,7 +74,7 @@ class Scaler:
         return (np.column_stack([self._column(table, name) for name in self.names]) - self.mean) / self.spread
 
     def clipped(self, table: pd.DataFrame) -> np.ndarray:
-        """Within the range where the held-out rows are not too few."""
+        """The standardised descriptors, kept within the range where the held-out rows are not too few."""
         return self(table).clip(*self.bounds)
 
 

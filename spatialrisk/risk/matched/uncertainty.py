@@ -42,7 +42,7 @@ class Terms:
     degrees_of_freedom: float
 
     def variances(self, by: Multipliers = MULTIPLIERS) -> tuple[Any, Any, Any]:
-        """Of sampling; and of extrapolation, downward and upward. The terms may be arrays."""
+        """The variances of sampling, and of extrapolation downward and upward. The terms may be arrays."""
         scale = np.where(self.binary, by.bounded, 1) ** 2
         sampling = (by.independent * self.independent) ** 2 + (by.spatial * self.spatial) ** 2
         downward = scale * (by.shift * self.shift) ** 2
@@ -66,7 +66,7 @@ class Terms:
 
 
 def sampling_variances(by_unit: np.ndarray, blocks: np.ndarray, size: float) -> tuple[float, float]:
-    """From each unit's influence: the variance between units, and its excess between blocks."""
+    """The variance between units, and its excess between blocks, from each unit's influence."""
     independent = float(by_unit @ by_unit) * size / max(size - 1, 0.5)
     by_block = np.bincount(blocks, by_unit)
     clustered = float(by_block @ by_block) * len(by_block) / max(len(by_block) - 1, 1)
@@ -74,7 +74,10 @@ def sampling_variances(by_unit: np.ndarray, blocks: np.ndarray, size: float) -> 
 
 
 def tail_weight(losses: np.ndarray, size: float) -> float:
-    """From Hill's index of the largest losses. A larger sample has seen more of its tail."""
+    """The term for rare, huge errors, from Hill's index of the largest losses.
+
+    A larger sample has seen more of its tail.
+    """
     ranked = np.sort(losses - min(losses.min(), 0))
     count = min(max(5, len(ranked) // 15), len(ranked) - 1)
     if ranked[-1] == 0 or not count:
@@ -85,7 +88,7 @@ def tail_weight(losses: np.ndarray, size: float) -> float:
 
 
 def class_purity(survey: Survey) -> float:
-    """From 0 where neighbouring units often differ in class, to 1 where they never do."""
+    """A score from 0 where neighbouring units often differ in class, to 1 where they never do."""
     if survey.samples.xy is None:
         return 0.0
     first = np.unique(survey.units, return_index=True)[1]

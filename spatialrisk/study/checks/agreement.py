@@ -62,7 +62,10 @@ def doubts_of_areas(design: Design | None, target: Target) -> list[Doubt]:
 
 
 def _ranks(values: np.ndarray, among: np.ndarray) -> np.ndarray:
-    """From 0 to 1. On that scale a skewed variable's mean is as well behaved as any other."""
+    """The ranks of `values` among others, from 0 to 1.
+
+    On that scale a skewed variable's mean is as well behaved as any other.
+    """
     ordered = np.sort(among)
     return (np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right")) / (
         2 * len(among)

@@ -55,7 +55,7 @@ def why_unusable(column: pd.Series) -> str | None:
 
 
 def _counts_rows(column: pd.Series) -> bool:
-    """As R's and pandas' row numbers do, under whatever name they were saved."""
+    """Whether a column counts the rows, as R's and pandas' row numbers do under any name."""
     if is_text(column) or len(column) <= FEW_LEVELS or column.hasnans:
         return False
     return bool(column.iloc[0] in (0, 1) and (column.diff().iloc[1:] == 1).all())

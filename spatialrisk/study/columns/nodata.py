@@ -27,7 +27,7 @@ class Nodata:
 
     @classmethod
     def read(cls, stated: Any) -> Nodata:
-        """From a value, "name=value", a list of those, or a mapping of name to values."""
+        """Read it from a value, "name=value", a list of those, or a mapping of name to values."""
         if isinstance(stated, Mapping):
             return cls({str(name): _listed(values) for name, values in stated.items()})
         by_name: dict[str | None, list[Any]] = {}

@@ -21,7 +21,11 @@ class Hidden(NamedTuple):
 
 
 def _scrambled(content: bytes, sample: str, point: bytes) -> bytes:
-    """Its own inverse. Each point has another key, so that points of one stratum do not look alike."""
+    """Scramble `content`.
+
+    Scrambling it again gives it back. Each point has another key, so that points of one stratum do not look
+    alike.
+    """
     key = hashlib.sha256(sample.encode() + point).digest()
     return bytes(one ^ other for one, other in zip(content, key, strict=False))
 
@@ -34,7 +38,7 @@ def seal(hidden: Hidden, sample: str) -> str:
 
 
 def unseal(text: str, sample: str) -> Hidden | None:
-    """None if `text` is not what `seal` gave."""
+    """What `text` hides, or None if it is not what `seal` gave."""
     try:
         content = bytes.fromhex(text)
         point = content[: _ID.size]

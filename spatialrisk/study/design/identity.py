@@ -21,7 +21,8 @@ from spatialrisk.numerics.neighbours import nearest
 from spatialrisk.study.columns.values import as_days, tidy
 from spatialrisk.study.design.sheet import TARGET_ROW
 
-TIME, TRAINED = "time", "trained"
+TIME = "time"
+TRAINED = "trained"
 SAME_PLACE = 2.0  # metres: a spreadsheet may round degrees to five decimals
 SAME_PLOT = 100.0  # metres: within a large cell, a point that is farther off is another plot
 _SAME_SPOT = 0.1  # metres, or units

@@ -19,7 +19,11 @@ from spatialrisk.study.columns.values import MOST_SAMPLES
 from spatialrisk.study.design.blinding import Hidden, seal, unseal
 from spatialrisk.wording import listed
 
-ID, STRATUM, WEIGHT, TAG, TARGET_ROW = "id", "stratum", "design_weight", "design", "target_row"
+ID = "id"
+STRATUM = "stratum"
+WEIGHT = "design_weight"
+TAG = "design"
+TARGET_ROW = "target_row"
 DEGREES = ("longitude", "latitude")
 _SHAPEFILE_LETTERS = 10
 _SHAPEFILE_WEIGHT = WEIGHT[:_SHAPEFILE_LETTERS]
@@ -50,7 +54,7 @@ class Frame:
         return " ".join(["spatialrisk", *(f"{name}={value}" for name, value in facts.items())])
 
     def tag(self, part: int, quota: int) -> str:
-        """For a row of the stratum numbered `part`, which got `quota` points."""
+        """The design's text for a row of the stratum numbered `part`, which got `quota` points."""
         return f"{self._text()} part={part} quota={quota}"
 
     def blind_tag(self, hidden: Hidden) -> str:
@@ -126,7 +130,7 @@ def _unsealed(layer: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
 
 
 def _restored(layer: gpd.GeoDataFrame, what: str, reserved: Collection[str]) -> gpd.GeoDataFrame:
-    """With a sheet's columns under their own names. Any other layer stays as it is."""
+    """The layer with a sheet's columns under their own names. Any other layer stays as it is."""
     tags = _tag_column(layer)
     names = _own_names(layer, tags)
     if not (tags or {ID, STRATUM, WEIGHT} <= set(names)):
@@ -174,13 +178,13 @@ def open_samples(
     if not set(DEGREES) <= set(restored):
         return restored.set_crs(4326) if restored.attrs.get("degrees") else restored
     table = pd.DataFrame(restored.drop(columns="geometry"))
-    notes = [note for note in restored.attrs["notes"] if not note.startswith("The coordinates of")]
+    notes = [note for note in restored.attrs["notes"] if note not in layer.attrs.get("guesses", ())]
     table.attrs = layer.attrs | {"notes": notes}
     return as_layer(table, what, DEGREES).set_crs(4326)
 
 
 def named_rows(table: pd.DataFrame, chosen: np.ndarray | pd.Series) -> str:
-    """By their ids if they all have one, and else by their numbers."""
+    """Name the chosen rows by their ids if they all have one, and else by their numbers."""
     rows = table[np.asarray(chosen)]
     rows = rows[~rows.index.duplicated()]
     has_ids = ID in rows and rows[ID].notna().all()

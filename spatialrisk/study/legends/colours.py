@@ -62,7 +62,10 @@ def _stated(source: Any, names: list[str], encoding: str | None) -> dict[str, st
 def map_colours(
     finished: Stack | None, decoder: Decoder | None, samples: pd.DataFrame, target: Target
 ) -> dict[str, str]:
-    """From the colour table of a map of classes. Where several values mean one class, the lowest's."""
+    """The classes' colours, from the colour table of a map of classes.
+
+    Where several values mean one class, the lowest's.
+    """
     if not (finished and decoder and decoder.has_codes):
         return {}
     table = colour_table(finished)
@@ -77,7 +80,7 @@ def map_colours(
 def class_colours(
     stated: Any, task: Task, *, of_map: Mapping[str, str], encoding: str | None
 ) -> dict[str, str] | None:
-    """Those that were `stated`, then those of the user's own map, then ours."""
+    """The colours that were `stated`, then those of the user's own map, then ours."""
     if not task.names:
         return None
     chosen = {} if stated is None else _stated(stated, task.names, encoding)

@@ -175,7 +175,8 @@ def _without_total(names: pd.Series, areas: pd.Series) -> pd.Series:
     totals = names.map(lambda name: bool(re.fullmatch(_TOTAL, "" if pd.isna(name) else str(name))))
     if totals.sum() != 1 or len(areas) == 1:
         return areas
-    total, parts = areas[totals].iloc[0], areas[~totals].sum()
+    total = areas[totals].iloc[0]
+    parts = areas[~totals].sum()
     if np.isclose(total, parts, rtol=0.005):  # each part may be rounded
         return areas[~totals]
     if str(names[totals].iloc[0]).lower() in ("total", "grand total"):

@@ -18,7 +18,10 @@ from spatialrisk.study.legends.pair_tables import table_pairs
 
 
 def _from_text(text: str, option: str) -> list[tuple[str, str]]:
-    """From "1=forest,2=water". Names may hold commas: a legend's follow their "=", others come before it."""
+    """Read pairs from "1=forest,2=water".
+
+    Names may hold commas: a legend's follow their "=", others come before it.
+    """
     text = text.strip(",; \n")
     if option == "legend":
         pairs = [piece.partition("=")[::2] for piece in re.split(r"[,;\n](?=[^,;\n]*=)", text)]

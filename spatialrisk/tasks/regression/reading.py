@@ -47,7 +47,7 @@ class AmountDecoder(Decoder):
 
 
 def _differ_by_a_factor(y: np.ndarray, predicted: np.ndarray) -> bool:
-    """For amounts that cannot change their sign, or hardly do."""
+    """Whether one mean is several times the other, for amounts that hardly change their sign."""
     small, large = sorted((abs(y.mean()), abs(predicted.mean())))
     is_steady = any(abs(side.mean()) == large > side.std() / 2 for side in (y, predicted))
     is_positive = min(np.mean(y >= 0), np.mean(predicted >= 0)) > 0.9

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatialrisk.numerics.descent import over_trees
+from spatialrisk.numerics.trees.descent import over_trees
 from spatialrisk.tasks.predictions import Predictions
 from spatialrisk.validation.descriptors import Columns, Surrogates, View
 

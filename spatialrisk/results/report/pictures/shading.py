@@ -75,7 +75,7 @@ def stored_thumbnail(find: Callable[[str], Path | None], record: Record, column:
 
 
 def values(record: Record, raster: Thumbnail | None, column: str) -> np.ma.MaskedArray:
-    """Those of the `raster`, or else of the sampled cells. A class is its position among the classes."""
+    """The values of the `raster`, or else of the sampled cells. A class is its position among the classes."""
     found = raster.values if raster else np.ma.array(record.cells[column].to_numpy())
     codes = record.facts.class_codes if column == "prediction" else None
     if not codes:
@@ -105,7 +105,8 @@ def _ramp_of(record: Record, column: str) -> Ramp:
     low, high = np.nanquantile(record.cells[together], [0.01, 0.99])
     if high - low <= 1e-9 * abs(high):  # a map of one value, but for rounding
         margin = 0.05 * abs(high) or 0.01
-        low, high = low - margin, high + margin
+        low = low - margin
+        high = high + margin
     return Ramp(stops, low, high, title, percent=name == "expected_error" and metric in RATES)
 
 

@@ -95,7 +95,7 @@ class Panel:
             self._corners += [(x + start, y - LINE / 2), (x + start + width, y + LINE / 2)]
 
     def x_axis(self, *title: str, ticks: dict[float, str] | None = None) -> None:
-        """With round numbers, or else with the given `ticks`, whose labels are turned."""
+        """Draw the x axis with round numbers, or else with the given `ticks`, whose labels are turned."""
         foot = self.y.length
         self.line([0, self.x.length], foot)
         for value, label in (ticks or self.x.ticks()).items():
@@ -109,7 +109,7 @@ class Panel:
             self.text(line, self.x.length / 2, below + (number + 0.6) * LINE)
 
     def y_axis(self, title: str = "", *, ticks: dict[float, str] | None = None, turned: bool = False) -> None:
-        """With round numbers, or else with the given `ticks`."""
+        """Draw the y axis with round numbers, or else with the given `ticks`."""
         self.line(0, [0, self.y.length])
         ticks = ticks or self.y.ticks(along=turned)
         for value, label in ticks.items():

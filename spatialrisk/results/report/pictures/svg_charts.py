@@ -60,7 +60,7 @@ def importance(shares: Mapping[str, float]) -> Markup:
 
 
 def _shares(bins: np.ndarray, n_bins: int, weights: np.ndarray | None = None) -> np.ndarray:
-    """Of the rows in each bin. A row in none of them has the bin −1."""
+    """The share of the rows in each bin. A row in none of them has the bin −1."""
     counts = np.bincount(bins + 1, weights, n_bins + 1)
     return counts[1:] / counts.sum()
 

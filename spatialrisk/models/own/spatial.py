@@ -15,12 +15,12 @@ from sklearn.base import clone, is_classifier
 from spatialrisk.models.description import describe
 from spatialrisk.models.encoding import Encoder
 from spatialrisk.models.forest import Forest
-from spatialrisk.models.outputs import OutputModel, refuse_weights
+from spatialrisk.models.own.outputs import OutputModel, refuse_weights
 from spatialrisk.models.rows import Rows
 from spatialrisk.models.scaling import LabelScale
 from spatialrisk.numerics.gaussian_process import GaussianProcess
 from spatialrisk.numerics.kriging import Kriging
-from spatialrisk.numerics.trees import Trees
+from spatialrisk.numerics.trees.randomised import Trees
 from spatialrisk.wording import readable
 
 MOST_PROCESS_ROWS = 1500

@@ -12,7 +12,7 @@ from __future__ import annotations
 import numpy as np
 from numba import njit
 
-from spatialrisk.numerics.descent import Nodes
+from spatialrisk.numerics.trees.descent import Nodes
 
 
 @njit(nogil=True, cache=True, error_model="numpy")

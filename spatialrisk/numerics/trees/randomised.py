@@ -10,11 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
-from spatialrisk.numerics.descent import Nodes
+from spatialrisk.numerics.trees.descent import Nodes
 
 _LEAF = 3
 _LEAST_GAIN = 1e-9
-_MOST_ROWS, _MOST_TRIED = 10_000, 16
+_MOST_ROWS = 10_000
+_MOST_TRIED = 16
 
 
 @njit(nogil=True, cache=True)

@@ -29,7 +29,7 @@ class OwnModel(OnePassModel, BaseEstimator):
         raise NotImplementedError
 
     def describe(self, unit: str) -> str:
-        """Once it is fitted. `unit` is that of distances."""
+        """The fitted model, in words. `unit` is that of distances."""
         raise NotImplementedError
 
     def __sklearn_tags__(self) -> Any:

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatialrisk.numerics.kernels import Points, kernel_product, self_product
-from spatialrisk.numerics.stored import StoredKernel, worth_storing
+from spatialrisk.numerics.kernels.gaussian import Points, kernel_product, self_product
+from spatialrisk.numerics.kernels.stored import StoredKernel, worth_storing
 
 _PROBE_ROWS = 10_000
 _PRECISE_TARGET = 3000
@@ -20,7 +20,8 @@ _PRECISE_TARGET = 3000
 
 def project(values: np.ndarray, scale: np.ndarray, upper: np.ndarray, total: float) -> np.ndarray:
     """clip(values + t·scale, 0, upper), with the t that makes it sum to `total`."""
-    low, high = float(np.min(-values / scale)), float(np.max((upper - values) / scale))
+    low = float(np.min(-values / scale))
+    high = float(np.max((upper - values) / scale))
     shift = min(max(0.0, low), high)
     for _ in range(200):
         moved = values + shift * scale
@@ -69,7 +70,8 @@ class Discrepancy:
         self.dtype = np.float64 if precise else self.source.precision()
         self._stored: StoredKernel | None = None
         self._storing = False
-        n, m = len(X), len(target)
+        n = len(X)
+        m = len(target)
         even = np.full(m, 1 / m)
         self.target_mean = kernel_product(self.source, target, even, self.dtype)
         self.even_product = self.product(np.full(n, 1 / n))
@@ -123,7 +125,9 @@ class Matching:
     ) -> None:
         self.discrepancy = discrepancy
         self.n = len(discrepancy.source)
-        self.ridge, self.slack, self.tol = ridge, slack, tol
+        self.ridge = ridge
+        self.slack = slack
+        self.tol = tol
         self.total = 1 + slack
         self.upper = np.append(np.full(self.n, min(bound / self.n, self.total)), slack + min(slack, 1))
 

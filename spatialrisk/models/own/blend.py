@@ -9,7 +9,7 @@ import numpy as np
 
 from spatialrisk.models.description import describe
 from spatialrisk.models.fitting import Fitted, is_thread_safe
-from spatialrisk.models.own import OwnModel
+from spatialrisk.models.own.base import OwnModel
 from spatialrisk.models.rows import Rows, uses_location
 from spatialrisk.tasks.predictions import Predictions
 

@@ -11,8 +11,8 @@ from __future__ import annotations
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from spatialrisk.numerics.kernels import pivoted_cholesky, sharpened
-from spatialrisk.numerics.matching import Iterate, Matching, project
+from spatialrisk.numerics.kernels.gaussian import pivoted_cholesky, sharpened
+from spatialrisk.numerics.matching.problem import Iterate, Matching, project
 
 _STEPS = 600
 _RANK = 352
@@ -39,7 +39,9 @@ class _Metric:
         """Newton's direction. ΦᵀΦ over the free rows is kept, and updated for the few that change."""
         rows = free[:-1]
         if np.count_nonzero(rows != self.free) > np.count_nonzero(rows):
-            self.free[:], self.curvature[:], self.sums[:] = False, 0, 0
+            self.free[:] = False
+            self.curvature[:] = 0
+            self.sums[:] = 0
         for sign, changed in ((1, rows & ~self.free), (-1, self.free & ~rows)):
             if changed.any():
                 roots = np.sqrt(self.scale[:-1][changed], dtype=self.factor.dtype)
@@ -57,7 +59,9 @@ class _Metric:
         return np.append(self.factor @ dual.astype(self.factor.dtype), 0.0)
 
     def step(self, last: np.ndarray, centre: np.ndarray, gradient: np.ndarray, delta: float) -> np.ndarray:
-        upper, total, scale = self.problem.upper, self.problem.total, self.scale
+        upper = self.problem.upper
+        total = self.problem.total
+        scale = self.scale
         # The first guess is that the rows at a bound in `last` stay there.
         free = (last > 0) & (last < upper)
         values = centre - scale * gradient / delta
@@ -72,9 +76,13 @@ class _Metric:
             if residual @ residual <= 0.05 * (delta * (moved @ (moved / scale)) + dual @ dual):
                 break
             direction = self._direction((shares > 0) & (shares < upper), residual, delta)
-            push, before, first = self._push(direction), shares, direction @ residual
+            push = self._push(direction)
+            before = shares
+            first = direction @ residual
             # The dual is concave, so its slope along the direction only falls: find where it is near 0.
-            length, short, long = 1.0, 0.0, 1.0
+            length = 1.0
+            short = 0.0
+            long = 1.0
             for _ in range(30):
                 trial = values - length / delta * scale * push
                 shares = project(trial, scale, upper, total)
@@ -83,13 +91,15 @@ class _Metric:
                     break
                 short, long = (length, long) if slope > 0 else (short, length)
                 length = (short + long) / 2 if short else long / 4
-            dual, values = dual + length * direction, trial
+            dual = dual + length * direction
+            values = trial
         return shares
 
 
 def _metric(problem: Matching, rng: np.random.Generator) -> tuple[_Metric, float]:
     """The metric, and a first guess at its δ."""
-    source, dtype = problem.discrepancy.source, problem.discrepancy.dtype
+    source = problem.discrepancy.source
+    dtype = problem.discrepancy.dtype
     factor = pivoted_cholesky(source, _RANK, 1e-4 * problem.tol + 1e-3 * problem.ridge, rng)
 
     def left_out() -> np.ndarray:
@@ -109,7 +119,9 @@ def solve_dense(problem: Matching, start: Iterate, rng: np.random.Generator) -> 
     problem.discrepancy.expect_many_products()
     metric, delta = _metric(problem, rng)
     best = now = start
-    centre, gradient, momentum = now.shares, now.gradient, 1.0
+    centre = now.shares
+    gradient = now.gradient
+    momentum = 1.0
     history: list[float] = []
     for done in range(_STEPS):
         # Near the optimum the gap overstates the error tenfold or more. The error itself falls at
@@ -129,11 +141,14 @@ def solve_dense(problem: Matching, start: Iterate, rng: np.random.Generator) -> 
         needed = min(needed, problem.n + problem.ridge)  # more than this is rounding error
         if (now.gradient + after.gradient) @ (after.shares - now.shares) > 0:  # it went uphill
             delta = max(delta * (2 if momentum == 1 else 1), needed)
-            centre, gradient, momentum = now.shares, now.gradient, 1.0
+            centre = now.shares
+            gradient = now.gradient
+            momentum = 1.0
             continue
         delta = max(delta / (3 if delta > 30 * needed else 1.05), 1.3 * needed, 1e-9)
         following = (1 + np.sqrt(1 + 4 * momentum**2)) / 2
-        push, momentum = (momentum - 1) / following, following
+        push = (momentum - 1) / following
+        momentum = following
         # The gradient is linear in the shares, so the extrapolated one costs no kernel product.
         centre = after.shares + push * (after.shares - now.shares)
         gradient = after.gradient + push * (after.gradient - now.gradient)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from spatialrisk.numerics.fused import available
-from spatialrisk.numerics.kernels import Points, Precision, exponentiate
+from spatialrisk.numerics.kernels.fused import available
+from spatialrisk.numerics.kernels.gaussian import Points, Precision, exponentiate
 from spatialrisk.numerics.parallel import spans, thread_map
 
 _MOST_BYTES = 400e6

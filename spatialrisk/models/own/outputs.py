@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from spatialrisk.errors import InputError
-from spatialrisk.models.own import OwnModel
+from spatialrisk.models.own.base import OwnModel
 from spatialrisk.models.rows import Rows
 from spatialrisk.models.scaling import LabelScale, relative_weights
 from spatialrisk.tasks.predictions import Predictions

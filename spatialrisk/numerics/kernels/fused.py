@@ -18,7 +18,9 @@ from llvmlite import binding, ir
 ROWS = 6  # with two vectors of columns, as many running sums as the registers hold
 LOWEST_EXPONENT = -80.0  # zero for every use here, and clear of slow subnormal arithmetic
 _ROUNDER = 1.5 * 2**23  # adding it leaves a float's nearest integer in its lowest bits
-_FLOAT, _INDEX, _BITS = ir.FloatType(), ir.IntType(64), ir.IntType(32)
+_FLOAT = ir.FloatType()
+_INDEX = ir.IntType(64)
+_BITS = ir.IntType(32)
 _compiling = threading.Lock()
 
 
@@ -31,6 +33,16 @@ def _features() -> str:
 
 def lanes() -> int:
     return 16 if "+avx512f" in _features() else 8 if "+avx" in _features() else 4
+
+
+@cache
+def _exp2_polynomial() -> np.ndarray:
+    """Its coefficients from the constant upward, for powers from −½ to ½."""
+    return (
+        np.polynomial.Chebyshev.interpolate(np.exp2, 6, (-0.5, 0.5))
+        .convert(kind=np.polynomial.Polynomial)
+        .coef
+    )
 
 
 class _Writer:
@@ -65,15 +77,13 @@ class _Writer:
 
     def exp2(self, power: ir.Value) -> ir.Value:
         """A polynomial for the fraction, with the whole part added to the float's exponent."""
-        code, floor, bits = self.code, self.constant(LOWEST_EXPONENT), ir.VectorType(_BITS, lanes())
+        code = self.code
+        floor = self.constant(LOWEST_EXPONENT)
+        bits = ir.VectorType(_BITS, lanes())
         power = code.select(code.fcmp_ordered(">", power, floor), power, floor)
         rounded = code.fadd(power, self.constant(_ROUNDER))
         fraction = code.fsub(power, code.fsub(rounded, self.constant(_ROUNDER)))
-        terms = (
-            np.polynomial.Chebyshev.interpolate(np.exp2, 6, (-0.5, 0.5))
-            .convert(kind=np.polynomial.Polynomial)
-            .coef
-        )
+        terms = _exp2_polynomial()
         value = self.constant(float(terms[-1]))
         for term in terms[-2::-1]:
             value = self.muladd(value, fraction, self.constant(float(term)))
@@ -82,12 +92,15 @@ class _Writer:
 
     def loop(self, count: ir.Value, carried: int, body: Any) -> list[ir.Value]:
         """Run `sums = body(step, sums)` `count` times (at least once), from `carried` zero vectors."""
-        code, before = self.code, self.code.block
-        inside, after = code.append_basic_block(), code.append_basic_block()
+        code = self.code
+        before = self.code.block
+        inside = code.append_basic_block()
+        after = code.append_basic_block()
         code.branch(inside)
         code.position_at_end(inside)
         states = [code.phi(_INDEX), *(code.phi(self.vector) for _ in range(carried))]
-        sums, following = body(states[0], states[1:]), code.add(states[0], _INDEX(1))
+        sums = body(states[0], states[1:])
+        following = code.add(states[0], _INDEX(1))
         for state, first, later in zip(
             states, [_INDEX(0), *[self.constant(0.0)] * carried], [following, *sums], strict=True
         ):
@@ -103,22 +116,26 @@ def _program(both_ways: bool) -> ir.Module:
     kind = ir.FunctionType(ir.VoidType(), [_FLOAT.as_pointer()] * 6 + [_INDEX] * 3)
     function = ir.Function(module, kind, "accumulate")
     rows, tiles, vector, own, back, out, groups, count, width = function.args
-    w, wide = _Writer(function), 2 * lanes()
+    w = _Writer(function)
+    wide = 2 * lanes()
 
     def group(g: ir.Value, _: list[ir.Value]) -> list[ir.Value]:
         left = w.at(rows, w.code.mul(g, width), ROWS)
 
         def tile(t: ir.Value, totals: list[ir.Value]) -> list[ir.Value]:
-            right, totals = w.at(tiles, w.code.mul(t, width), wide), list(totals)
+            right = w.at(tiles, w.code.mul(t, width), wide)
+            totals = list(totals)
 
             def axis(a: ir.Value, sums: list[ir.Value]) -> list[ir.Value]:
                 columns = [w.load(w.at(right, a, wide), half) for half in (0, 1)]
                 values = [w.spread(w.at(left, a, ROWS), row) for row in range(ROWS)]
                 return [w.muladd(values[i // 2], columns[i % 2], total) for i, total in enumerate(sums)]
 
-            powers, behind = w.loop(width, 2 * ROWS, axis), w.at(back, t, wide)
+            powers = w.loop(width, 2 * ROWS, axis)
+            behind = w.at(back, t, wide)
             for half in (0, 1):
-                weights, returned = w.load(w.at(vector, t, wide), half), w.load(behind, half)
+                weights = w.load(w.at(vector, t, wide), half)
+                returned = w.load(behind, half)
                 for row in range(ROWS):
                     value = w.exp2(powers[2 * row + half])
                     totals[row] = w.muladd(value, weights, totals[row])
@@ -173,7 +190,8 @@ def accumulate(
     """K @ vector and, given `own`, own @ K, for K = 2^(rows · tiles). All are `packed`."""
     with _compiling:
         function = _compiled(own is not None)[0]
-    out, back = np.empty((len(rows) * ROWS, lanes()), np.float32), np.zeros(vector.size, np.float32)
+    out = np.empty((len(rows) * ROWS, lanes()), np.float32)
+    back = np.zeros(vector.size, np.float32)
     arrays = (rows, tiles, vector, out if own is None else own, back, out)
     function(*(array.ctypes.data for array in arrays), len(rows), len(tiles), rows.shape[1])
     return out @ np.ones(lanes(), np.float32), back

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve, cholesky, solve_triangular
 
-from spatialrisk.numerics.kernels import gram
-from spatialrisk.numerics.matching import Iterate, Matching
+from spatialrisk.numerics.kernels.gaussian import gram
+from spatialrisk.numerics.matching.problem import Iterate, Matching
 
 _FIRST_ROWS = 200
 _ROUNDS = 100
@@ -31,7 +31,8 @@ def box_step(hessian: np.ndarray, gradient: np.ndarray, low: np.ndarray, high: n
     products = np.empty((size + 1, size + 1))
     normals[0] = solve(np.ones(size))
     products[0, 0] = normals[0] @ normals[0]
-    slot, known = np.zeros(size, int), 1
+    slot = np.zeros(size, int)
+    known = 1
     side = np.zeros(size, int)  # −1 at the lower bound, 1 at the upper
     for done in range(size + _RELEASING_PASSES):
         held = np.flatnonzero(side)
@@ -42,7 +43,8 @@ def box_step(hessian: np.ndarray, gradient: np.ndarray, low: np.ndarray, high: n
             units = np.zeros((size, len(new)), order="F")
             units[new, np.arange(len(new))] = 1
             added = slice(known, known + len(new))
-            slot[new], known = np.arange(added.start, added.stop), added.stop
+            slot[new] = np.arange(added.start, added.stop)
+            known = added.stop
             normals[added] = solve(units).T
             products[added, :known] = normals[added] @ normals[:known].T
             products[:known, added] = products[added, :known].T
@@ -66,7 +68,8 @@ def box_step(hessian: np.ndarray, gradient: np.ndarray, low: np.ndarray, high: n
 
 def _entering(problem: Matching, now: Iterate, count: int, rng: np.random.Generator) -> np.ndarray:
     """Rows at a bound that would rather leave it: drawn, so that they are not all neighbours."""
-    empty, full = now.shares <= 0, now.shares >= problem.upper
+    empty = now.shares <= 0
+    full = now.shares >= problem.upper
     free = ~(empty | full)
     price = np.median(now.gradient[free]) if free.any() else now.gradient[~empty].max()
     violation = np.where(empty, price - now.gradient, now.gradient - price) * (empty != full)
@@ -86,7 +89,8 @@ def _improve(problem: Matching, now: Iterate, rows: np.ndarray, damping: float) 
     hessian.flat[:: real + 1] += problem.ridge + damping
     if real < len(rows):  # the slack has no curvature; a constant adds none along Σd = 0
         hessian = np.pad(hessian, (0, 1)) + 1
-    shares, upper = now.shares[rows], problem.upper[rows]
+    shares = now.shares[rows]
+    upper = problem.upper[rows]
     gradient = now.gradient[rows] - np.median(now.gradient[rows])
     try:
         step = box_step(hessian, gradient, -shares, upper - shares)
@@ -111,7 +115,8 @@ def solve_sparse(
     shares = np.zeros(n + 1)
     shares[rng.choice(n, start, replace=False)] = 1 / start
     shares[-1] = problem.slack
-    now, damping = problem.evaluate(shares), 1e-3
+    now = problem.evaluate(shares)
+    damping = 1e-3
     for done in range(_ROUNDS):
         free = np.flatnonzero((now.shares > 0) & (now.shares < problem.upper))
         rows = np.union1d(free, _entering(problem, now, max(_FIRST_ROWS // 2, len(free) * 2 // 3), rng))
@@ -121,7 +126,8 @@ def solve_sparse(
         after = None if better is None else problem.evaluate(better)
         # The mean of the two gradients gives the exact change of a quadratic.
         if after and (now.gradient + after.gradient) @ (after.shares - now.shares) < 0:
-            now, damping = after, max(damping / 5, _LEAST_DAMPING)
+            now = after
+            damping = max(damping / 5, _LEAST_DAMPING)
         else:
             damping *= 30
     return now, _ROUNDS

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatialrisk.numerics.kernels import gram
-from spatialrisk.numerics.matching import Discrepancy, Iterate, Matching, project
+from spatialrisk.numerics.kernels.gaussian import gram
+from spatialrisk.numerics.matching.problem import Discrepancy, Iterate, Matching, project
+from spatialrisk.numerics.matching.proximal import LEEWAY, solve_dense
+from spatialrisk.numerics.matching.working_set import solve_sparse
 from spatialrisk.numerics.parallel import serial_blas
-from spatialrisk.numerics.proximal import LEEWAY, solve_dense
-from spatialrisk.numerics.working_set import solve_sparse
 
 TOLERANCE = 9e-3
 SMALL = 1500  # up to this many rows, double precision and a far tighter tolerance cost little
@@ -27,7 +27,8 @@ class Solution:
 
 
 def _automatic(problem: Matching, rng: np.random.Generator) -> tuple[Iterate, int, str]:
-    n, start = problem.n, problem.even()
+    n = problem.n
+    start = problem.even()
     if problem.solved(start):
         return start, 0, "equal weights"
     rounds = 0
@@ -49,7 +50,8 @@ def _automatic(problem: Matching, rng: np.random.Generator) -> tuple[Iterate, in
 def _with_cvxpy(problem: Matching) -> tuple[Iterate, int, str]:
     import cvxpy as cp
 
-    n, source = problem.n, problem.discrepancy.source
+    n = problem.n
+    source = problem.discrepancy.source
     w = cp.Variable(n)
     kernel = cp.psd_wrap(gram(source, source) + problem.ridge * np.eye(n))
     objective = cp.quad_form(w, kernel) / n - 2 * problem.discrepancy.target_mean @ w

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.distance import pdist
 
-from spatialrisk.numerics.fused import LOWEST_EXPONENT, ROWS, accumulate, available, lanes, packed
+from spatialrisk.numerics.kernels.fused import LOWEST_EXPONENT, ROWS, accumulate, available, lanes, packed
 from spatialrisk.numerics.parallel import spans, thread_map
 
 Precision = type[np.floating]
 
-_ROWS, _COLUMNS = 256, 768
+_ROWS = 256
+_COLUMNS = 768
 _MEDIAN_ROWS = 1000
 _SHARPENING_ROWS = 2500
 # Single precision loses about 1e-7·|x/σ|² of the exponent, so only rows this near the centre use it.
@@ -82,7 +83,8 @@ def gram(rows: Points, columns: Points) -> np.ndarray:
     right = columns.right
 
     def fill(task: slice) -> None:
-        left, part = rows.left[task], out[task]
+        left = rows.left[task]
+        part = out[task]
         for span in spans(len(left), max(1, 65_536 // len(columns))):
             exponentiate(np.matmul(left[span], right, out=part[span]), rows.reach + columns.reach)
 
@@ -147,7 +149,8 @@ def self_product(points: Points, vector: np.ndarray, dtype: Precision) -> np.nda
             for other in range(first, len(blocks)):
                 forth, back = accumulate(left, *tiles[other], own)
                 total[first, : len(forth)] += forth
-                total[other, : len(back)] += back * (other > first)
+                if other > first:
+                    total[other, : len(back)] += back
         return total
 
     return np.sum(thread_map(add, range(strands)), axis=0).ravel()[: len(points)]

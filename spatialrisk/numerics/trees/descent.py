@@ -22,24 +22,35 @@ def _descend(
 ) -> None:
     size = columns.shape[1]
     # A node's rows are a range of one list, and its children's are the same range of the other.
-    lists, todo = np.empty((2, size), np.uint16), np.empty((size, 4), np.int64)
+    lists = np.empty((2, size), np.uint16)
+    todo = np.empty((size, 4), np.int64)
     for tree in range(len(roots)):
         for row in range(size):
             lists[0, row] = row
-        todo[0], last, leaves = (roots[tree], 0, size, 0), 0, out[tree, offset:]
+        todo[0] = (roots[tree], 0, size, 0)
+        last = 0
+        leaves = out[tree, offset:]
         while last >= 0:
-            node, start, stop, side = todo[last, 0], todo[last, 1], todo[last, 2], todo[last, 3]
-            rows, last = lists[side, start:stop], last - 1
+            node = todo[last, 0]
+            start = todo[last, 1]
+            stop = todo[last, 2]
+            side = todo[last, 3]
+            rows = lists[side, start:stop]
+            last = last - 1
             if not links[node, 1]:
                 for row in rows:
                     leaves[row] = node
                 continue
-            values, cut, other = columns[links[node, 0]], cuts[node], lists[1 - side]
-            left, right = np.uint64(start), np.uint64(stop - 1)
+            values = columns[links[node, 0]]
+            cut = cuts[node]
+            other = lists[1 - side]
+            left = np.uint64(start)
+            right = np.uint64(stop - 1)
             for place in range(len(rows)):
                 other[left] = other[right] = row = rows[place]
                 low = np.uint64(values[row] <= cut)
-                left, right = left + low, right + low - np.uint64(1)
+                left = left + low
+                right = right + low - np.uint64(1)
             middle = np.int64(left)
             if middle > start:
                 last += 1
@@ -53,7 +64,8 @@ def _descend(
 def _add(values: np.ndarray, leaves: np.ndarray, totals: np.ndarray) -> None:
     for start in range(0, len(totals), 256):
         for tree in range(len(leaves)):
-            part, sums = leaves[tree, start : start + 256], totals[start:]
+            part = leaves[tree, start : start + 256]
+            sums = totals[start:]
             if values.shape[1] == 1:  # a loop of unknown length costs more than its one addition
                 for row in range(len(part)):
                     sums[row, 0] += values[part[row], 0]
@@ -85,7 +97,7 @@ class Nodes:
 
     @classmethod
     def join(cls, links: list[np.ndarray], cuts: list[np.ndarray]) -> Nodes:
-        """From trees that each number their own nodes, and give a leaf no positive child."""
+        """Join the nodes from trees that each number their own nodes, and give a leaf no positive child."""
         roots = np.cumsum([0, *map(len, cuts[:-1])], dtype=np.int64)
         joined = np.vstack(links)
         joined[:, 1:] += np.repeat(roots, list(map(len, cuts)))[:, None]

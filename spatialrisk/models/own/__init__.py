@@ -1,0 +1,1 @@
+"""This package's own models, which take rows with their locations."""

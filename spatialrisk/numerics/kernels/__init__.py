@@ -1,0 +1,1 @@
+"""The Gaussian kernel, and its products with vectors."""

@@ -1,0 +1,1 @@
+"""The quadratic programme of kernel mean matching, and its solvers."""

@@ -1,0 +1,1 @@
+"""Growing trees, and sending rows down them."""

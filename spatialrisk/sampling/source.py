@@ -1,0 +1,80 @@
+"""From whatever is to be sampled to its sampling frame."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any
+
+import shapely
+
+from spatialrisk.errors import InputError
+from spatialrisk.geo.crs import fallback_crs
+from spatialrisk.io.layers.opening import is_layer
+from spatialrisk.io.layers.polygons import is_bounds, outline_of, read_area, read_polygons
+from spatialrisk.io.stacks.stack import Stack
+from spatialrisk.progress import Progress
+from spatialrisk.results.assessment import Assessment, load
+from spatialrisk.sampling.frames import (
+    SamplingFrame,
+    frame_of_area,
+    frame_of_assessment,
+    frame_of_map,
+)
+from spatialrisk.study.columns.nodata import Nodata
+
+
+def read_frame(
+    source: Any,
+    area: Any,
+    *,
+    strata: int | str | None,
+    accuracy: Any,
+    legend: Any,
+    crs: Any,
+    nodata: Any,
+    encoding: str | None,
+    n: int | None,
+    seed: int,
+    progress: Progress,
+) -> SamplingFrame:
+    if isinstance(source, str | os.PathLike) and Path(source, "result.json").expanduser().exists():
+        source = load(source)
+    is_area = is_bounds(source) or isinstance(source, shapely.Geometry) or is_layer(source)
+    if is_area or isinstance(source, Assessment):
+        unused = {"strata=": None if strata == 1 else strata, "legend=": legend, "nodata=": nodata}
+        unused |= {} if is_area else {"accuracy=": accuracy}
+        if options := [option for option, value in unused.items() if value is not None]:
+            raise InputError(
+                f"{options[0]} is for a sample of a map; leave it out, or give the map as the source."
+            )
+    if isinstance(source, Assessment):
+        reached = None if area is None else read_area(area, source.cells, crs, encoding)
+        return frame_of_assessment(source, reached, seed=seed)
+
+    accessible = None if area is None else read_polygons(area, "the area", encoding)
+
+    def accessible_part(fallback: Any, goal: Any, extent: Any) -> shapely.Geometry | None:
+        return None if accessible is None else outline_of(accessible, fallback, goal, extent=extent)
+
+    if is_area:
+        polygons = read_polygons(source, "the source", encoding)
+        fallback = fallback_crs({"the source": polygons, "the area": accessible}, crs)
+        own = polygons.crs or fallback
+        shape = outline_of(polygons, fallback, own, what="the source")
+        reached = accessible_part(fallback, own, shape.bounds)
+        return frame_of_area(shape, reached, crs=own, accuracy=accuracy, seed=seed)
+    stack = Stack.open_map(source)
+    fallback = fallback_crs(stack.layers() | {"the area": accessible}, crs)
+    stack = Nodata.read(nodata).in_stack(stack.with_crs(fallback), "map")
+    return frame_of_map(
+        stack,
+        accessible_part(fallback, stack.grid.crs, stack.grid.outline().bounds),
+        strata=strata,
+        accuracy=accuracy,
+        legend=legend,
+        encoding=encoding,
+        n=n,
+        seed=seed,
+        progress=progress,
+    )

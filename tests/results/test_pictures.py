@@ -1,0 +1,77 @@
+"""The report's pictures put each value in its place and in its colour."""
+
+import base64
+import io
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib import colormaps
+from PIL import Image
+
+from spatialrisk.io.output.maps import Thumbnail
+from spatialrisk.results.report.pictures import intervals, shading, svg_charts, svg_maps
+from spatialrisk.results.report.pictures.svg import Axis, text_width
+
+
+def images(markup):
+    sources = (element.get("href") for element in ElementTree.fromstring(markup).iter("image"))
+    return [np.array(Image.open(io.BytesIO(base64.b64decode(each.split(",")[1])))) for each in sources]
+
+
+def places(markup):
+    """Where each text of a picture stands."""
+    texts = ElementTree.fromstring(markup).iter("text")
+    return {each.text: np.array(each.get("transform")[10:].split(")")[0].split(), float) for each in texts}
+
+
+@pytest.mark.parametrize("upside_down", [False, True])
+def test_north_is_up_and_the_colours_are_those_of_the_key(upside_down, assessed):
+    key = shading.key_of(assessed, "prediction")
+    north_first = np.ma.masked_invalid([[key.high + 5, np.nan], [(key.low + key.high) / 2, key.low]])
+    raster = Thumbnail(north_first, (0, 200, 0, 100))
+    if upside_down:
+        raster = Thumbnail(north_first[::-1], (0, 200, 100, 0))
+    picture, bar = images(svg_maps.one_map(assessed, raster, "prediction"))
+    assert picture.shape[1] == 2 * picture.shape[0]
+    expected = colormaps["viridis"]([1.0, 0.5, 0.0], bytes=True)
+    np.testing.assert_allclose([picture[0, 0], picture[-1, 0], picture[-1, -1]], expected, atol=2)
+    np.testing.assert_allclose([bar[0, 0], bar[-1, 0]], expected[[0, 2]], atol=2)
+    assert picture[0, -1, 3] == 0
+
+
+def test_an_estimate_and_its_ends_stand_at_their_ticks():
+    table = pd.DataFrame({"estimate": [0.2, 0.4], "low": [0.1, np.nan], "high": [0.3, np.nan]}, ["a", "b"])
+    markup = svg_charts.intervals(intervals.Intervals(table=table, chosen=0, title=("error",), percent=True))
+    root = ElementTree.fromstring(markup)
+    at = places(markup)
+    dots = [[float(each.get(name)) for name in ("cx", "cy")] for each in root.iter("circle")]
+    np.testing.assert_allclose(dots, [[at["20%"][0], at["a"][1]], [at["40%"][0], at["b"][1]]], atol=0.1)
+    (bar,) = [each for each in root.iter("polyline") if each.get("stroke-width")]
+    ends = [float(point.split(",")[0]) for point in bar.get("points").split()]
+    assert ends == pytest.approx([at["10%"][0], at["30%"][0]], abs=0.1)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_ticks_say_their_value_and_never_touch(seed):
+    rng = np.random.default_rng(seed)
+    size = 10 ** rng.uniform(-12, 12)
+    low = size * rng.normal() * 10 ** rng.uniform(-1, 3)
+    axis = Axis(low, low + size, 420)
+    ticks = axis.ticks()
+    assert len(ticks) >= 1
+    assert [float(label.replace(",", "")) for label in ticks.values()] == pytest.approx(list(ticks), rel=1e-9)
+    assert low <= min(ticks) <= max(ticks) <= low + size
+    assert (np.diff(axis(np.array(list(ticks)))) > max(map(text_width, ticks.values()))).all()
+
+
+def test_a_report_is_written_without_matplotlib(saved, tmp_path):
+    code = "import sys, spatialrisk as sr; sr.load(sys.argv[1]).save(sys.argv[2]); print(*sys.modules)"
+    done = subprocess.run(
+        [sys.executable, "-c", code, saved, tmp_path / "again"], capture_output=True, text=True
+    )
+    assert "PIL" in done.stdout.split()
+    assert "matplotlib" not in done.stdout.split()
