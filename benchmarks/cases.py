@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, NamedTuple
 
+import designs
 import geopandas as gpd
 import numpy as np
 import pandas as pd
@@ -42,7 +43,7 @@ SET_ASIDE = (
 )
 SEEDS = range(6)
 # Held-out tables are kept until any of this source changes.
-HOLDING_OUT = ("spatialrisk/models", "spatialrisk/validation", "benchmarks/learners.py")
+HOLDING_OUT = ("spatialrisk/models", "spatialrisk/tasks", "spatialrisk/validation", "benchmarks/learners.py")
 
 
 @cache
@@ -51,27 +52,26 @@ def areas() -> dict[str, tasks.Task]:
 
 
 @cache
-def _on_grid(name: str, seed: int) -> tasks.Task:
-    """A systematic sample, as in forest inventories. No held-out sample is then as near as most cells."""
+def _sampled(name: str, seed: int, number: int) -> tasks.Task:
+    """An area under the design of that number. The sample's size changes with the seed."""
     area = areas()[name]
-    rng = np.random.default_rng(seed)
-    xy = area.target[["x", "y"]].to_numpy(float)
-    size = min(tasks.WIDE_SIZES[seed % len(tasks.WIDE_SIZES)], len(xy) // 8)
-    spacing = np.ptp(xy, axis=0).max() / 4
-    offset = rng.random(2)
-    while len(pd.DataFrame(squares := (xy / spacing + offset) // 1).drop_duplicates()) < size:
-        spacing /= 1.1
-    off_centre = pd.Series(np.hypot(*(xy / spacing + offset - squares - 0.5).T))
-    chosen = off_centre.groupby(list(squares.T)).idxmin().to_numpy()
-    rest = rng.permutation(np.setdiff1d(np.arange(len(xy)), chosen))[: tasks.TARGET_SIZE]
-    return replace(area, design="grid", source=area.target.iloc[chosen], target=area.target.iloc[rest])
+    population = designs.Population.of(area)
+    most = len(population) // 8
+    if number == len(designs.DESIGNS):  # on a grid, no held-out sample is as near to the rest as most cells
+        design = "grid"
+        size = min(designs.SIZES[seed % len(designs.SIZES)], most)
+        sample, target = designs.on_a_grid(population, size, np.random.default_rng(seed))
+    else:
+        design = list(designs.DESIGNS)[number]
+        size = min(designs.SIZES[(seed + number + zlib.crc32(name.encode())) % len(designs.SIZES)], most)
+        rng = np.random.default_rng([seed, zlib.crc32(f"wide {name} {design}".encode())])
+        sample, target = designs.draw(population, design, size, rng)
+    return replace(area, design=design, source=area.target.iloc[sample], target=area.target.iloc[target])
 
 
 @cache
-def _drawn(area: str | None, seed: int) -> list[tasks.Task]:
-    if area is None:
-        return list(tasks.suite(repeats=3, seed=seed))
-    return list(tasks.wide_suite(seed, [areas()[area]]))
+def _suite(seed: int) -> list[tasks.Task]:
+    return list(tasks.suite(repeats=3, seed=seed))
 
 
 @dataclass(frozen=True)
@@ -83,9 +83,9 @@ class Case:
     shuffle: int = 0  # any other number both orders the rows and seeds the estimator anew
 
     def drawn(self) -> tasks.Task:
-        if self.area and self.number == len(tasks.WIDE_DESIGNS):
-            return _on_grid(self.area, self.seed)
-        return _drawn(self.area, self.seed)[self.number]
+        if self.area is None:
+            return _suite(self.seed)[self.number]
+        return _sampled(self.area, self.seed, self.number)
 
     def task(self) -> tasks.Task:
         """With the predictions in the column "mapped", if there is no refit."""
@@ -142,7 +142,7 @@ def wide_cases(*, set_aside: bool, seeds: range) -> Iterator[Case]:
     for name in areas():
         if (name in SET_ASIDE) == set_aside:
             for seed in seeds:
-                for number in range(len(tasks.WIDE_DESIGNS)):
+                for number in range(len(designs.DESIGNS)):
                     # Sizes turn with seed + number, so twice the number keeps learners apart from sizes.
                     turn = seed + 2 * number + number // 3 + zlib.crc32(name.encode()) // 7
                     yield Case(name, seed, number, LEARNERS[turn % len(LEARNERS)])
@@ -151,11 +151,11 @@ def wide_cases(*, set_aside: bool, seeds: range) -> Iterator[Case]:
 def grid_cases(*, set_aside: bool, seeds: range) -> Iterator[Case]:
     for case in wide_cases(set_aside=set_aside, seeds=seeds):
         if case.number == 0:
-            yield replace(case, number=len(tasks.WIDE_DESIGNS))
+            yield replace(case, number=len(designs.DESIGNS))
 
 
 def suite_cases(seed: int) -> Iterator[Case]:
-    for number in range(len(_drawn(None, seed))):
+    for number in range(len(_suite(seed))):
         yield Case(None, seed, number, "forest")
 
 

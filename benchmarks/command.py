@@ -1,8 +1,8 @@
-"""The whole default command on two surveys, beside plain cross-validation of the same forest.
+"""The whole default command on three surveys, beside plain cross-validation of the same forest.
 
-Then what each hand-written tree loop saves: the same command with scikit-learn in its place.
+With `--loops`, also what each hand-written loop saves: the same command with a library in its place.
 
-python benchmarks/command.py [--repeats 5]
+python benchmarks/command.py [--repeats 5] [--loops]
 """
 
 from __future__ import annotations
@@ -23,8 +23,6 @@ from rasterio.transform import from_origin
 from scipy.ndimage import gaussian_filter
 from sklearn.model_selection import KFold, cross_val_predict
 
-from spatialrisk.models.fitting import make_model
-from spatialrisk.models.forest import Forest
 from spatialrisk.models.named import forest
 from spatialrisk.tasks.regression.task import Regression
 
@@ -38,9 +36,8 @@ class Survey(NamedTuple):
 _CHILE = SHARED / "data/splot_chile"
 CHILE = Survey(_CHILE / "splotdata.gpkg", _CHILE / "predictors_chile.tif", "Species_richness")
 
-# Code that runs before the command.
-VARIANTS = {
-    "the command": "",
+# Code that runs before the command, and puts a library in the place of one loop. These run for every fold.
+OF_FOLDS = {
     "with scikit-learn's refits": """
 from spatialrisk.models.forest import Forest
 Forest.grow = lambda *arguments: None
@@ -57,19 +54,46 @@ def grow(X, Y, count, rng):
 
 Trees.grow = grow
 """,
+    "with NumPy's kernel products": """
+from spatialrisk.numerics.kernels import fused
+fused.available = lambda: False
+""",
+}
+# These run for every cell.
+OF_CELLS = {
+    "with scikit-learn's prediction": """
+from spatialrisk.models.forest import Forest
+Forest.of = lambda model: None
+""",
+    "with scikit-learn's neighbours in the features": """
+from sklearn.neighbors import NearestNeighbors
+from spatialrisk.numerics import neighbours
+own = neighbours.scan
+
+def scan(query, rows, k=1, **options):
+    if any(options.values()):
+        return own(query, rows, k, **options)
+    distances, index = NearestNeighbors(n_neighbors=k, algorithm="brute").fit(rows).kneighbors(query)
+    return distances**2, index, None
+
+neighbours.scan = scan
+""",
+    "with SciPy's neighbours on the ground": """
+from spatialrisk.numerics import neighbours
+neighbours._MANY_QUERIES = float("inf")
+""",
 }
 
 
-def clustered(folder: Path) -> Survey:
-    """1,000 plots in 50 clusters, and five smooth bands of 200 × 200 cells."""
+def clustered(folder: Path, side: int) -> Survey:
+    """1,000 plots in 50 clusters, and five smooth bands of `side` × `side` cells."""
     rng = np.random.default_rng(0)
-    side = 200
     bands = 20 * gaussian_filter(rng.normal(size=(5, side, side)), (0, 6, 6)).astype("float32")
     names = [f"band{number}" for number in range(5)]
     transform = from_origin(500_000, 5_000_000, 30, 30)
     survey = Survey(folder / "plots.gpkg", folder / "predictors.tif", "biomass")
     with rasterio.open(
-        survey.predictors, "w", "GTiff", side, side, 5, "EPSG:32632", transform, "float32"
+        survey.predictors, "w", "GTiff", side, side, 5, "EPSG:32632", transform, "float32", tiled=True
     ) as file:
         file.write(bands)
         file.descriptions = names
@@ -99,15 +123,6 @@ def plain(survey: Survey) -> None:
     model.fit(X, y).predict(cells)
 
 
-def walkers(survey: Survey, repeats: int) -> pd.DataFrame:
-    """The map's own prediction, which is too short to show in the whole command's time."""
-    X, y, cells = read(survey)
-    model = make_model("forest", Regression(), categorical=(), n=len(X), seed=0).fit(X, y)
-    walks = {"ours": Forest.of(model).predict, "scikit-learn's": model.predict}
-    seconds = {name: min(timed(walk, cells)[1] for _ in range(1 + repeats)) for name, walk in walks.items()}
-    return pd.Series(seconds).to_frame("s")
-
-
 def command(survey: Survey, before: str) -> None:
     """From the start of Python to its end, with the comparison, the maps and the report."""
     with tempfile.TemporaryDirectory() as folder:
@@ -125,25 +140,31 @@ def command(survey: Survey, before: str) -> None:
         subprocess.run([sys.executable, "-c", code, *line, "--out", out], check=True, capture_output=True)
 
 
-def measure(title: str, survey: Survey, repeats: int) -> None:
+def measure(title: str, survey: Survey, variants: dict[str, str], repeats: int) -> None:
     command(survey, "")  # the first use compiles a few loops
     rounds = [
         {"plain cross-validation": timed(plain, survey)[1]}
-        | {name: timed(command, survey, before)[1] for name, before in VARIANTS.items()}
+        | {
+            name: timed(command, survey, before)[1]
+            for name, before in {"the command": "", **variants}.items()
+        }
         for _ in range(repeats)
     ]
     table = pd.DataFrame(rounds).agg(["median", "min", "max"]).T.add_suffix(" s")
     show(title, table.assign(ratio=table["median s"] / table["median s"].iloc[0]))
-    show("Predicting every cell", walkers(survey, repeats))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=5)
-    repeats = parser.parse_args().repeats
-    measure("The Chile survey", CHILE, repeats)
+    parser.add_argument("--loops", action="store_true")
+    asked = parser.parse_args()
+    measure("The Chile survey", CHILE, {}, asked.repeats)
     with tempfile.TemporaryDirectory() as folder:
-        measure("1,000 plots in 50 clusters", clustered(Path(folder)), repeats)
+        small = clustered(Path(folder), 200)
+        measure("1,000 plots in 50 clusters", small, OF_FOLDS if asked.loops else {}, asked.repeats)
+        if asked.loops:
+            measure("The same on 1,500 × 1,500 cells", clustered(Path(folder), 1500), OF_CELLS, asked.repeats)
 
 
 if __name__ == "__main__":

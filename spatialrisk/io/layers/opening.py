@@ -121,7 +121,8 @@ def as_layer(
         guesses: list[str] = []
         table, shapes, found = locate(table, coords, reserved=reserved, what=what, notes=guesses)
         notes += guesses
-        attrs["guesses"] = tuple(guesses)
+        if guesses:
+            attrs["guesses"] = tuple(guesses)
         attrs = {key: value for key, value in attrs.items() if key not in ("coords", "degrees")} | found
     if "geometry" in table:
         table = table.rename(columns={"geometry": "geometry_input"})
