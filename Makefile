@@ -18,14 +18,18 @@ else
 INSTALL = $(UV) sync --quiet --frozen --inexact --compile-bytecode --no-default-groups
 endif
 
-.PHONY: demo test test-quick test-newest lint setup tools generate plugin
+.PHONY: demo test test-quick test-long test-newest lint setup tools generate plugin
 
 demo: $(UV)
 	$(INSTALL)
 	$(BIN)/spatialrisk demo
 
 test: lint tools
-	$(ONE_THREAD) $(BIN)/pytest $(IN_PARALLEL)
+	$(ONE_THREAD) $(BIN)/pytest $(IN_PARALLEL) -m "not long"
+
+# The installers, the guides, and the simulations that measure how often the intervals hold.
+test-long: tools
+	$(ONE_THREAD) $(BIN)/pytest -n 2 -m long
 
 # The methods, the table readers, and the pinned figures of whole runs.
 test-quick: setup

@@ -15,6 +15,7 @@ PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
 
 
 @pytest.mark.parametrize("page", ["guide-land-cover.md", "guide-biomass.md", "reference.md", "models.md"])
+@pytest.mark.long
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     blocks, names = (

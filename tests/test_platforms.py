@@ -26,6 +26,7 @@ QUICK = ["--label", "biomass", "--model", "linear", "--no-compare", "--max-refit
 
 @pytest.mark.parametrize("python", PYTHONS)
 @pytest.mark.parametrize(("platform", "macos"), PLATFORMS)
+@pytest.mark.long
 def test_every_library_has_a_wheel(platform, macos, python, need):
     if (platform, macos, python) == ("aarch64-apple-darwin", "13.0", "3.13"):
         pytest.skip("pyproj has no such wheel, so the installers choose Python 3.11 or 3.12")

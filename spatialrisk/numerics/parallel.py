@@ -39,7 +39,9 @@ def forked() -> bool:
 
 @cache
 def _controller() -> ThreadpoolController:
-    import scipy.linalg  # noqa: F401  SciPy brings its own BLAS, which must be loaded to be found.
+    """Finding the libraries is slow. SciPy's BLAS and scikit-learn's OpenMP are found only once loaded."""
+    import scipy.linalg  # noqa: F401
+    import sklearn  # noqa: F401
 
     return ThreadpoolController()
 
@@ -47,6 +49,11 @@ def _controller() -> ThreadpoolController:
 def serial_blas() -> AbstractContextManager[Any]:
     """Keep BLAS on one thread: its idle threads spin, and take the cores from ours."""
     return _controller().limit(limits=1, user_api="blas")
+
+
+def serial_libraries() -> AbstractContextManager[Any]:
+    """The same for scikit-learn's threads too, which on a small job only stall a busy machine."""
+    return _controller().limit(limits=1)
 
 
 def spans(length: int, size: int) -> list[slice]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -77,7 +78,7 @@ class Study(Survey):
     suspects: list[Doubt]
     files: tuple[Path, ...]
 
-    @property
+    @cached_property
     def used(self) -> gpd.GeoDataFrame:
         return self.layer[self.ledger.used]
 

@@ -12,10 +12,10 @@ from numpy.typing import ArrayLike
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import BaseCrossValidator
-from threadpoolctl import threadpool_limits
 
 from spatialrisk.errors import InputError
 from spatialrisk.numerics.matrices import as_matrix, subsample
+from spatialrisk.numerics.parallel import serial_libraries
 
 
 def codes(labels: Any) -> np.ndarray:
@@ -48,7 +48,7 @@ def clusters(points: np.ndarray, count: int, rng: np.random.Generator) -> np.nda
     if distinct.max() < count:
         return distinct
     means = KMeans(count, n_init=1, max_iter=30, random_state=int(rng.integers(2**31)))
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning), threadpool_limits(1):
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning), serial_libraries():
         return codes(means.fit(subsample(points, max(10_000, 3 * count), rng)).predict(points))
 
 

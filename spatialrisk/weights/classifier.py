@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.ensemble import HistGradientBoostingClassifier
-from threadpoolctl import threadpool_limits
 
 from spatialrisk.errors import InputError
 from spatialrisk.numerics.matrices import subsample
+from spatialrisk.numerics.parallel import serial_libraries
 from spatialrisk.weights.base import Weighter
 
 _FOLDS = 3
@@ -60,7 +60,7 @@ class ClassifierRatio(Weighter):
         target = subsample(X_target, max(2 * len(X), 5000), rng)
         folds = rng.permutation(len(X)) % _FOLDS
         ratio = np.empty(len(X))
-        with threadpool_limits(1, "openmp"):  # small trees gain nothing, and stall on a busy machine
+        with serial_libraries():
             for fold in np.unique(folds):
                 source = X[folds != fold]
                 domain = np.repeat([0, 1], [len(source), len(target)])

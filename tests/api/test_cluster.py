@@ -14,6 +14,7 @@ MAPS = ["prediction", "expected_error", "dissimilarity", "applicability"]
 QUICK = {"model": "linear", "compare": False, "max_refits": 6}
 
 
+@pytest.mark.long
 def test_a_cluster_gives_the_same_maps_though_a_worker_dies(
     scene, write_raster, tmp_path, monkeypatch, capsys
 ):

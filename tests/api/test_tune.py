@@ -87,6 +87,7 @@ class Lucky(RegressorMixin, BaseEstimator):
         return 0.7 * np.sign(np.sin(1e4 * X["rain"] * (1 + zlib.crc32(bytes([self.number])) / 2**32)))
 
 
+@pytest.mark.long
 def test_the_estimate_allows_for_the_search():
     """The labels are noise of deviation 1, so no blend can be better than that."""
     blends = []
@@ -155,6 +156,7 @@ def test_it_drops_noise_and_then_needs_only_what_it_kept():
     assert narrow["prediction"].to_numpy() == pytest.approx(found.assessment.predict()["prediction"])
 
 
+@pytest.mark.long
 def test_choosing_among_noise_shows_no_skill():
     naive = []
     for seed in range(3):

@@ -48,6 +48,7 @@ def test_labels_that_agree_narrow_the_intervals(first, points, scene, labelled):
     np.testing.assert_allclose(found.checked["prediction"], points["mapped"])
 
 
+@pytest.mark.long
 def test_the_design_based_figure_is_unbiased_whatever_the_error_map_expected(first, labelled, scene):
     """The west, which the error map takes for easy, is made as noisy as the east."""
     noise = np.random.default_rng(0).normal(0, 1.5, scene.valid.shape) * (np.arange(80) < 30)

@@ -54,6 +54,7 @@ def test_intervals_have_the_normal_width_where_errors_are_normal(rng, level):
     assert cells["prediction"].between(cells["low"], cells["high"]).all()
 
 
+@pytest.mark.long
 def test_small_surveys_are_not_overconfident():
     covered = []
     for seed in range(16):
@@ -108,6 +109,7 @@ def test_they_lean_to_where_the_model_is_wrong(rng):
     assert (cells["high"] - cells["low"]).mean() < 0.5 * 2 * 1.645 * found.estimate
 
 
+@pytest.mark.long
 def test_clustered_samples_still_cover_the_far_cells():
     ours, usual = [], []
     for seed in range(4):

@@ -175,6 +175,7 @@ def test_faults_say_what_to_do(qgis, scene, tmp_path):
     assert "--area" not in message
 
 
+@pytest.mark.long
 def test_install_builds_a_working_engine_and_leaves_qgiss_python_alone(qgis, inside, tmp_path):
     own = Path(inside("qgis", "python", "-c", "import sys; print(sys.executable)").strip())
     packages = next(own.parents[1].glob("lib/python3.*/site-packages"))
@@ -189,6 +190,7 @@ def test_install_builds_a_working_engine_and_leaves_qgiss_python_alone(qgis, ins
     assert Path(engine).is_relative_to(qgis.profile["QGIS_CUSTOM_CONFIG_PATH"])
 
 
+@pytest.mark.long
 def test_a_rasters_options_and_keys_reach_the_engine_and_stay_nowhere(qgis, inside, scene, tmp_path):
     script = Path(__file__).with_name("keys_in_qgis.py")
     printed = inside("qgis", "python", script, scene.samples, scene.predictors, tmp_path, **qgis.profile)

@@ -1,6 +1,7 @@
 import json
 import platform
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -8,27 +9,43 @@ from pathlib import Path
 import pytest
 
 
-def test_r_cmd_check_with_testthat_and_agreement(inside, root, scene, assessed, tmp_path):
-    engine = {
-        "RETICULATE_PYTHON": sys.executable,
-        "SPATIALRISK_REQUIRED": "true",
-        "_R_CHECK_SYSTEM_CLOCK_": "false",
-    }
-    engine |= {"R_PROFILE_USER": tmp_path / "offline.R", "R_LIBS": tmp_path / "spatialrisk.Rcheck"}
+@pytest.fixture(scope="module")
+def engine(inside, root, tmp_path_factory):
+    """The variables under which R finds the installed package, and that finds this Python."""
+    library = tmp_path_factory.mktemp("library")
+    inside("r", "R", "CMD", "INSTALL", f"--library={library}", root / "r")
+    return {"RETICULATE_PYTHON": sys.executable, "SPATIALRISK_REQUIRED": "true", "R_LIBS": library}
+
+
+def test_testthat_passes_and_r_agrees_with_python(inside, engine, root, scene, assessed, tmp_path):
+    tests = shutil.copytree(root / "r/tests", tmp_path / "tests")
+    code = """source("testthat.R"); files <- commandArgs(TRUE)
+    a <- sr_assess(sf::read_sf(files[1]), terra::rast(files[2]), "biomass", model = "linear")
+    cat(sprintf("%.6f", c(a$estimate, a$interval)))"""
+    (tests / "agree.R").write_text(code)
+    out = inside("r", "Rscript", "agree.R", scene.samples, scene.predictors, cwd=tests, **engine)
+    assert re.search(r"FAIL 0 \| WARN \d+ \| SKIP 0 \| PASS \d{3}", out), out
+    assert " ".join(f"{value:.6f}" for value in (assessed.estimate, *assessed.interval)) in out
+
+
+@pytest.mark.long
+def test_r_cmd_check_with_every_example(inside, root, tmp_path):
     (tmp_path / "src/contrib").mkdir(parents=True)  # an empty repository, so that the check asks no server
     (tmp_path / "src/contrib/PACKAGES").touch()
     (tmp_path / "offline.R").write_text(f'options(repos = c(CRAN = "{tmp_path.as_uri()}"))\n')
+    variables = {
+        "RETICULATE_PYTHON": sys.executable,
+        "R_PROFILE_USER": tmp_path / "offline.R",
+        "_R_CHECK_SYSTEM_CLOCK_": "false",
+    }
     inside("r", "R", "CMD", "build", root / "r", cwd=tmp_path)
-    package = next(tmp_path.glob("*.tar.gz"))
-    log = inside("r", "R", "CMD", "check", "--no-manual", "--run-donttest", package, cwd=tmp_path, **engine)
+    flags = ["--no-manual", "--no-tests", "--run-donttest"]
+    log = inside("r", "R", "CMD", "check", *flags, next(tmp_path.glob("*.tar.gz")), cwd=tmp_path, **variables)
     assert "Status: OK" in log, log
-    assert "SKIP 0" in (tmp_path / "spatialrisk.Rcheck/tests/testthat.Rout").read_text()
-    code = """library(spatialrisk); files <- commandArgs(TRUE)
-    a <- sr_assess(sf::read_sf(files[1]), terra::rast(files[2]), "biomass", model = "linear")
-    cat(sprintf("%.6f", c(a$estimate, a$interval)))"""
-    (tmp_path / "agree.R").write_text(code)
-    out = inside("r", "Rscript", tmp_path / "agree.R", scene.samples, scene.predictors, **engine)
-    assert " ".join(f"{value:.6f}" for value in (assessed.estimate, *assessed.interval)) in out
+
+
+@pytest.mark.long
+def test_the_guides_run(inside, engine, root, tmp_path):
     for page in ("guide-richness.md", "r.md"):  # the second goes on from the first
         with (tmp_path / "guide.R").open("a", encoding="utf-8") as script:
             script.writelines(
@@ -53,6 +70,7 @@ def only_python(folder, version):
 
 
 @pytest.mark.parametrize("gets_python", [True, False])
+@pytest.mark.long
 def test_sr_install_is_found_beside_a_projects_own_venv(gets_python, inside, root, tmp_path):
     """reticulate gets a Python if it asks for the version that is already here."""
     home = tmp_path / "my documents"

@@ -99,6 +99,7 @@ def test_a_random_sample_is_reliable_and_another_region_is_not(rng):
     assert "farther from the samples" in far.reasons[0]
 
 
+@pytest.mark.long
 def test_interval_covers_a_known_error_under_shift():
     covered = []
     for seed in range(20):

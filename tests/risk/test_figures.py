@@ -53,6 +53,7 @@ def test_plots_where_the_label_is_high_give_a_map_that_is_too_high_elsewhere(pla
 
 
 @pytest.mark.parametrize(("design", "draws", "most"), [(False, 30, 0.95), (True, 150, 0.8)])
+@pytest.mark.long
 def test_the_intervals_of_bias_and_r2_cover(design, draws, most, places, assess_errors, rng):
     """The map is 0.5 too high, with noise of 1, on a spread of 2."""
     target = None if design else places(rng, 400, guess=2 * ndtri(np.linspace(0.001, 0.999, 400)))
@@ -154,6 +155,7 @@ def test_a_score_reaches_zones_the_comparison_and_the_ranking(scene):
     )
 
 
+@pytest.mark.long
 def test_a_probability_samples_auc_covers(places, rng):
     def draw(n):
         rows = presences(places, rng, n, a=rng.random(n))
@@ -174,6 +176,7 @@ def test_auc_needs_probabilities_and_is_no_loss(places, rng):
         sr.estimate_risk([0, 1], [0, 1], X_target=[1], metric="auc")
 
 
+@pytest.mark.long
 def test_class_accuracies_follow_the_target_and_their_intervals_cover(places, rng):
     def draw(n, top):
         rows = places(rng, n, a=top * rng.random(n))

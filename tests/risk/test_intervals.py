@@ -78,6 +78,7 @@ def test_assess_gives_a_weighting_method_the_interval_of_estimate_risk(places, a
 
 
 @pytest.mark.parametrize(("level", "least", "most"), [(0.5, 0.4, 0.8), (0.9, 0.85, 1.0)])
+@pytest.mark.long
 def test_auto_covers_at_its_level(level, least, most, places, assess_errors, rng):
     target = places(rng, 300)
     found = [assess_errors(places(rng, 200), target, rng.normal(size=200), level=level) for _ in range(40)]
@@ -116,6 +117,7 @@ def auto_interval(mean, by_unit, binary=False, **coverage):
     return matched_interval(mean, terms, size=size, level=0.9)
 
 
+@pytest.mark.long
 def test_log_normal_errors_are_covered(places, assess_errors, rng):
     """Most samples hold none of the few errors that make up most of the mean square."""
     target = places(rng, 100)
@@ -151,6 +153,7 @@ def test_gaps_that_no_loss_speaks_for_raise_only_the_top():
 
 
 @pytest.mark.parametrize("metric", ["mse", "rmse"])
+@pytest.mark.long
 def test_the_paired_interval_of_two_models_covers(metric, rng):
     """Against labels of mean 0 and SD 10, a constant c has the mean squared error 100 + c²."""
     models = {str(c): DummyRegressor(strategy="constant", constant=c) for c in (0, 10)}
