@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
+from importlib import import_module
 from typing import Any, TypeVar
 
 from joblib import cpu_count
@@ -38,22 +39,19 @@ def forked() -> bool:
 
 
 @cache
-def _controller() -> ThreadpoolController:
-    """Finding the libraries is slow. SciPy's BLAS and scikit-learn's OpenMP are found only once loaded."""
-    import scipy.linalg  # noqa: F401
-    import sklearn  # noqa: F401
-
+def _controller(library: str) -> ThreadpoolController:
+    import_module(library)  # it brings its own BLAS or OpenMP, which must be loaded to be found
     return ThreadpoolController()
 
 
 def serial_blas() -> AbstractContextManager[Any]:
     """Keep BLAS on one thread: its idle threads spin, and take the cores from ours."""
-    return _controller().limit(limits=1, user_api="blas")
+    return _controller("scipy.linalg").limit(limits=1, user_api="blas")
 
 
 def serial_libraries() -> AbstractContextManager[Any]:
     """The same for scikit-learn's threads too, which on a small job only stall a busy machine."""
-    return _controller().limit(limits=1)
+    return _controller("sklearn").limit(limits=1)
 
 
 def spans(length: int, size: int) -> list[slice]:
