@@ -78,10 +78,6 @@ def scan(query, rows, k=1, **options):
 
 neighbours.scan = scan
 """,
-    "with SciPy's neighbours on the ground": """
-from spatialrisk.numerics import neighbours
-neighbours._MANY_QUERIES = float("inf")
-""",
 }
 
 

@@ -15,9 +15,6 @@ from spatialrisk.numerics.parallel import spans, thread_map
 _TREE_DIMENSIONS = 3  # above this a tree visits most rows anyway, and a vectorised scan is faster
 _SCORES = 2**16  # at a time, which the cache holds
 _RANKED = 32  # candidates are sorted this many at a time, by counting those ahead of each
-_RUN = 16  # consecutive queries, which in a raster lie side by side and share their neighbours
-_SPARE = 6  # candidates for a run, beyond the k that are wanted
-_MANY_QUERIES = 8192
 _NEVER = np.float32(1e38)  # the score of a row that must not be found
 
 
@@ -180,49 +177,10 @@ def scan(
     return best, index, counts
 
 
-@njit(nogil=True, cache=True)
-def _rank_candidates(
-    query: np.ndarray, rows: np.ndarray, candidates: np.ndarray, squares: np.ndarray, index: np.ndarray
-) -> None:
-    """Sort the `candidates` of each query's run by their squared distance from that query."""
-    for row in range(len(query)):
-        for count, other in enumerate(candidates[row // _RUN]):
-            square = _square(query, row, rows, other)
-            place = count
-            while place and squares[row, place - 1] > square:
-                squares[row, place] = squares[row, place - 1]
-                index[row, place] = index[row, place - 1]
-                place -= 1
-            squares[row, place] = square
-            index[row, place] = other
-
-
-def _nearest_in_runs(query: np.ndarray, tree: KDTree, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """What `tree.query` gives, from one search for each run wherever that is provably enough."""
-    query = np.array(query, float, order="C")
-    anchors = query[np.minimum(np.arange(0, len(query), _RUN) + _RUN // 2, len(query) - 1)]
-    reach, candidates = tree.query(anchors, k + _SPARE)
-    squares = np.empty((len(query), k + _SPARE))
-    index = np.empty(squares.shape, np.int64)
-    _rank_candidates(query, np.array(tree.data), candidates, squares, index)
-    distances = np.sqrt(squares[:, :k])
-    run = np.arange(len(query)) // _RUN
-    # No other row is nearer than this, by the triangle inequality.
-    horizon = reach[run, -1] - np.linalg.norm(query - anchors[run], axis=1)
-    tied = (squares[:, 1 : k + 1] <= squares[:, :k] * (1 + 1e-12)).any(axis=1)  # the tree has its own order
-    unsure = tied | (distances[:, -1] >= horizon * (1 - 1e-9))
-    index = index[:, :k]
-    distances[unsure], index[unsure] = tree.query(query[unsure], range(1, k + 1))
-    return distances, index
-
-
 def nearest(query: np.ndarray, rows: np.ndarray, k: int = 1) -> tuple[np.ndarray, np.ndarray]:
     """Distances to the `k` nearest rows (all, if they are fewer), and their indices."""
     k = min(k, len(rows))
     if rows.shape[1] <= _TREE_DIMENSIONS:
-        tree = KDTree(rows)
-        if k > 1 and len(query) >= _MANY_QUERIES and len(rows) >= k + _SPARE:
-            return _nearest_in_runs(query, tree, k)
-        return tree.query(query, range(1, k + 1))
+        return KDTree(rows).query(query, range(1, k + 1))
     squares, index, _ = scan(query, rows, k)
     return np.sqrt(squares), index
