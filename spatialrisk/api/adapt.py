@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -38,9 +38,6 @@ from spatialrisk.study.study import Study, read_study
 from spatialrisk.validation.heldout import as_model
 from spatialrisk.weights.adapted import ShiftAdapted, weight_argument
 from spatialrisk.weights.shrinkage import without_shrinkage_warnings
-
-if TYPE_CHECKING:
-    pass
 
 
 @ADAPT.documents

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -38,9 +38,6 @@ from spatialrisk.study.schema import Schema
 from spatialrisk.study.study import Study, read_study
 from spatialrisk.validation.plan import named_folds
 from spatialrisk.validation.splitter import joined, row_codes
-
-if TYPE_CHECKING:
-    pass
 
 
 @FIND_APPLICABILITY.documents

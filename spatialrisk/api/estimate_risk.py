@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -17,9 +15,6 @@ from spatialrisk.risk.intervals import check_level, sampling_interval
 from spatialrisk.risk.weighted import loss_weighter
 from spatialrisk.validation.splitter import codes
 from spatialrisk.weights.base import Weighter, effective_size
-
-if TYPE_CHECKING:
-    pass
 
 
 @ESTIMATE_RISK.documents

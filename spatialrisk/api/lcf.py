@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, TypeAlias, overload
+from typing import Any, TypeAlias, overload
 
 import geopandas as gpd
 import numpy as np
@@ -25,9 +25,6 @@ from spatialrisk.numerics.matrices import as_matrix
 from spatialrisk.patterns.curve import check_points, lcf_curve
 from spatialrisk.patterns.window import Window
 from spatialrisk.results.patterns import LCF, GroupLCF
-
-if TYPE_CHECKING:
-    pass
 
 PointsLike: TypeAlias = LayerLike | list[Any]
 WindowLike: TypeAlias = AreaLike | ArrayLike

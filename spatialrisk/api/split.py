@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import datetime
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import geopandas as gpd
 import numpy as np
@@ -29,9 +28,6 @@ from spatialrisk.results.patterns import DomainSplit
 from spatialrisk.study.columns.values import as_days, as_moment
 from spatialrisk.study.inputs import open_inputs
 from spatialrisk.study.request import Request
-
-if TYPE_CHECKING:
-    pass
 
 
 def _standardised(
