@@ -59,6 +59,8 @@ to_python <- function(value) {
   if (inherits(value, c("Date", "factor"))) {
     return(as.character(value))
   }
+  # Python would take a logical NA for TRUE.
+  if (is.logical(value) && anyNA(value)) value[] <- as.numeric(value)
   if (is.list(value)) {
     return(lapply(value, to_python))
   }

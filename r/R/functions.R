@@ -6,14 +6,29 @@ no_other_arguments <- function() NULL
 # `frame` holds the arguments of the verb `name`, and `caller` is where a model's own call finds its variables.
 call_verb <- function(name, frame, caller, class) {
   arguments <- lapply(stats::setNames(nm = ls(frame)), get, envir = frame)
+  required <- names(Filter(is.symbol, formals(get(name, topenv()))))
+  for (each in intersect(required, names(Filter(is.null, arguments)))) {
+    stop_with(sprintf("%s= is NULL; give it a value.", each), "spatialrisk_input_error")
+  }
   arguments <- with_r_models(arguments, name, caller)
   if (inherits(arguments[["folds"]], "sr_folds")) arguments$folds <- arguments$folds$labels
-  # A value for each row is a plain vector, whatever names R gave it.
-  for (each in intersect(c("folds", "losses"), names(arguments))) arguments[[each]] <- unname(arguments[[each]])
+  arguments <- Map(without_names, arguments, names(arguments))
   value <- run(name, with_levels(arguments))
   finish <- finishers[[name]]
   if (is.null(finish)) finish <- function(result, ...) result
   finish(as_r(value, class), value = value, arguments = arguments)
+}
+
+# Python gets a named vector as a mapping. But the names of rows mean nothing, and those of bounds give their order.
+without_names <- function(value, option) {
+  bounds <- c("xmin", "ymin", "xmax", "ymax")
+  if (!is.atomic(value) || inherits(value, "bbox") || is.null(names(value))) {
+    return(value)
+  }
+  if (setequal(names(value), bounds)) {
+    return(unname(value[bounds]))
+  }
+  if (option %in% c("folds", "losses", "groups", "label", "limits", "features", "categorical")) unname(value) else value
 }
 
 with_r_models <- function(arguments, name, caller) {

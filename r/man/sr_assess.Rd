@@ -44,10 +44,10 @@ sr_assess(samples, target = NULL, label, model = NULL, ..., area = NULL,
   \item{task}{Task, where the label could mean either. Choose from "regression", "classification". A few distinct
     whole numbers can be classes or amounts.}
   \item{method}{Method. Choose from "auto", "nw", "iw", "classifier", "kmm", "kmm-w", "kliep", "rulsif", "lhss". The
-    recommended "auto" matches held-out losses to the target; where there are no losses it is "kmm".
-    The others weigh the samples. "kmm" is kernel mean matching, and "kmm-w" is the same in a
-    projection that matters to the label or the losses. "iw" is a ratio of kernel densities, "nw" is
-    no weighting, and the rest are other estimates of the density ratio. The default is "auto".}
+    recommended "auto" matches held-out losses to the target. The others weigh samples. "kmm" is
+    kernel mean matching, and "kmm-w" is the same in a projection that matters to the label or the
+    losses. "iw" is a ratio of kernel densities, "nw" is no weighting, and the rest are other
+    estimates of the density ratio. The default is "auto".}
   \item{training}{Where a model made elsewhere was trained. Samples there are left out. Give an \code{sf} object, a
     \code{SpatVector}, a data frame or a path.}
   \item{case_weights}{Column of weights to fit the model with. They do not weigh its errors. A fitted R model's own

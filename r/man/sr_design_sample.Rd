@@ -3,8 +3,8 @@
 \alias{sr_design_sample}
 \title{Draw a probability sample}
 \description{
-Draw a probability sample to label, spread over the ground. Give a map, a results folder or only an
-area, and either the number of points or a precision.
+Draw a probability sample to label, spread over the ground. Its source is a map, a results folder or
+an area. Give either the number of points or a precision.
 }
 \usage{
 sr_design_sample(source, n = NULL, precision = NULL, area = NULL, ..., strata = NULL,

@@ -14,11 +14,10 @@ sr_estimate_risk(losses, X, X_target, method = "kmm", ..., metric = NULL,
   \item{losses}{A held-out loss for each row of \code{X}.}
   \item{X}{The samples' numeric features. Give a matrix or a data frame.}
   \item{X_target}{The same features in the target. Give a matrix or a data frame.}
-  \item{method}{Method. Choose from "auto", "nw", "iw", "classifier", "kmm", "kmm-w", "kliep", "rulsif", "lhss". The
-    recommended "auto" matches held-out losses to the target; where there are no losses it is "kmm".
-    The others weigh the samples. "kmm" is kernel mean matching, and "kmm-w" is the same in a
-    projection that matters to the label or the losses. "iw" is a ratio of kernel densities, "nw" is
-    no weighting, and the rest are other estimates of the density ratio. The default is "kmm".}
+  \item{method}{Method. Choose from "auto", "nw", "iw", "classifier", "kmm", "kmm-w", "kliep", "rulsif", "lhss".
+    Here "auto" is "kmm". "kmm" is kernel mean matching, and "kmm-w" is the same in a projection
+    that matters to the label or the losses. "iw" is a ratio of kernel densities, "nw" is no
+    weighting, and the rest are other estimates of the density ratio. The default is "kmm".}
   \item{...}{Not used. The arguments that follow must be given by their full names.}
   \item{metric}{What the losses are. "rmse" takes squared errors and reports the root. "accuracy" takes errors of 0
     or 1 and reports one minus their mean. By default the mean itself is reported.}

@@ -16,11 +16,10 @@ sr_weights(samples, target = NULL, method = "kmm", ..., area = NULL, label = NUL
     or a path.}
   \item{target}{What is to be mapped. It is predictor rasters, or points or a table with the same feature columns as
     the samples. Give a \code{SpatRaster}, an \code{sf} object, a data frame or paths.}
-  \item{method}{Method. Choose from "auto", "nw", "iw", "classifier", "kmm", "kmm-w", "kliep", "rulsif", "lhss". The
-    recommended "auto" matches held-out losses to the target; where there are no losses it is "kmm".
-    The others weigh the samples. "kmm" is kernel mean matching, and "kmm-w" is the same in a
-    projection that matters to the label or the losses. "iw" is a ratio of kernel densities, "nw" is
-    no weighting, and the rest are other estimates of the density ratio. The default is "kmm".}
+  \item{method}{Method. Choose from "auto", "nw", "iw", "classifier", "kmm", "kmm-w", "kliep", "rulsif", "lhss".
+    Here "auto" is "kmm". "kmm" is kernel mean matching, and "kmm-w" is the same in a projection
+    that matters to the label or the losses. "iw" is a ratio of kernel densities, "nw" is no
+    weighting, and the rest are other estimates of the density ratio. The default is "kmm".}
   \item{...}{Not used. The arguments that follow must be given by their full names.}
   \item{area}{Area to cut the target to. It never cuts the samples. Give an \code{sf} object, a \code{SpatVector},
     a path or \code{c(xmin, ymin, xmax, ymax)}.}

@@ -35,8 +35,8 @@ SUGGEST_SAMPLES = Verb(
 DESIGN_SAMPLE = Verb(
     name="design_sample",
     title="Draw a probability sample",
-    description="Draw a probability sample to label, spread over the ground. Give a map, a results folder or "
-    "only an area, and either the number of points or a precision.",
+    description="Draw a probability sample to label, spread over the ground. Its source is a map, a results "
+    "folder or an area. Give either the number of points or a precision.",
     options=(
         Option(
             "source",

@@ -147,19 +147,21 @@ LEGEND = Option(
     manual="inputs.md#maps-and-legends",
 )
 
+_WEIGHTERS = (
+    '"kmm" is kernel mean matching, and "kmm-w" is the same in a projection that matters to the label or the '
+    'losses. "iw" is a ratio of kernel densities, "nw" is no weighting, and the rest are other estimates of '
+    "the density ratio."
+)
 METHOD = Option(
     "method",
     kinds.CHOICE,
     "Method",
-    'The recommended "auto" matches held-out losses to the target; where there are no losses it is "kmm". '
-    'The others weigh the samples. "kmm" is kernel mean matching, and "kmm-w" is the same in a projection '
-    'that matters to the label or the losses. "iw" is a ratio of kernel densities, "nw" is no weighting, and '
-    "the rest are other estimates of the density ratio.",
+    f'The recommended "auto" matches held-out losses to the target. The others weigh samples. {_WEIGHTERS}',
     choices=tuple(registry.METHODS),
     default="auto",
     manual="methods.md",
 )
-WEIGHTER = replace(METHOD, default="kmm")
+WEIGHTER = replace(METHOD, details=f'Here "auto" is "kmm". {_WEIGHTERS}', default="kmm")
 PCA, METRIC, LEVEL, MAX_REFITS = advanced(
     Option(
         "pca",

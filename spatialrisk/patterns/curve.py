@@ -32,15 +32,11 @@ class Curve:
 
     @property
     def pattern(self) -> str:
-        """ "clustered", "regular" or "close to random"."""
+        """One of "clustered", "regular" and "close to random"."""
         low, high = self.auc_envelope or (0, 0)
-        return (
-            "clustered"
-            if self.auc > max(CLUSTERED, high)
-            else "regular"
-            if self.auc < min(-CLUSTERED, low)
-            else "close to random"
-        )
+        if self.auc > max(CLUSTERED, high):
+            return "clustered"
+        return "regular" if self.auc < min(-CLUSTERED, low) else "close to random"
 
 
 def check_points(points: np.ndarray, spread: bool = True) -> None:

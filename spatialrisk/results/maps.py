@@ -23,7 +23,7 @@ from spatialrisk.cells.mapping import PredictionSource, map_outputs
 from spatialrisk.errors import InputError
 from spatialrisk.geo.crs import moved
 from spatialrisk.io.output.layers import write_layer
-from spatialrisk.io.output.maps import Thumbnail
+from spatialrisk.io.output.maps import Thumbnail, is_rotated
 from spatialrisk.progress import Progress
 from spatialrisk.registry import MAPS, MOST_CLASS_BANDS, PER_CLASS, choice
 from spatialrisk.results.record import Record
@@ -103,7 +103,7 @@ class LiveMaps:
 
     def thumbnail(self, record: Record, column: str) -> Thumbnail | None:
         target = self.study.target
-        if isinstance(target, LayerTarget) or target.xy is None:
+        if isinstance(target, LayerTarget) or target.xy is None or is_rotated(target.stack.grid.transform):
             return None
         outputs = map_outputs(self.study, self.surface)
         names = [name for name, output in outputs.items() if column in output.columns(name)]

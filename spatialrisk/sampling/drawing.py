@@ -25,9 +25,7 @@ ONLY_THERE = (
 
 
 def draw_points(frame: SamplingFrame, sizes: np.ndarray, rng: np.random.Generator) -> pd.DataFrame:
-    """Draw the points along a Hilbert curve, on which cells that follow each other are neighbours on the
-    ground.
-    """
+    """Draw along a Hilbert curve, on which cells that follow each other are neighbours on the ground."""
     cells = frame.candidates(sizes)
     places = gpd.GeoSeries.from_xy(cells["x"], cells["y"])
     along = places.hilbert_distance() if cells["x"].notna().all() else rng.random(len(cells))

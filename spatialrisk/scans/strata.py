@@ -45,9 +45,7 @@ class StratifiedMap:
         return cells.astype(int), areas
 
     def candidates(self, sizes: np.ndarray, cells: np.ndarray, seed: int) -> pd.DataFrame:
-        """Draw up to `sizes` of each stratum's `cells`: those with the lowest keys, however the map is
-        chunked.
-        """
+        """Draw up to `sizes` of each stratum's `cells`. The lowest keys win, however the map is chunked."""
         grid = self.stack.grid
         # No key above this can be among the lowest, short of a chance far below one in a billion.
         ceilings = (sizes + 10 * np.sqrt(sizes) + 50) / cells.clip(1)

@@ -4,14 +4,20 @@ import base64
 import io
 import subprocess
 import sys
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
+import geopandas as gpd
 import numpy as np
 import pandas as pd
 import pytest
+import shapely
+from affine import Affine
 from matplotlib import colormaps
+from matplotlib.figure import Figure
 from PIL import Image
 
+import spatialrisk as sr
 from spatialrisk.io.output.maps import Thumbnail
 from spatialrisk.results.report.pictures import intervals, shading, svg_charts, svg_maps
 from spatialrisk.results.report.pictures.svg import Axis, text_width
@@ -75,3 +81,55 @@ def test_a_report_is_written_without_matplotlib(saved, tmp_path):
     )
     assert "PIL" in done.stdout.split()
     assert "matplotlib" not in done.stdout.split()
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        (np.arange(101), (1, 99)),
+        (np.append(np.zeros(995), np.full(5, 80)), (0, 80)),  # only the tail differs
+        (np.array([0.3, 0.3 + 1e-16, np.float32(0.3)]), (0.285, 0.315)),
+        (np.zeros(3), (0, 1)),  # no error is below 0
+    ],
+)
+def test_a_scale_shows_what_varies(values, expected):
+    assert shading.usual_range(values, 0.01) == pytest.approx(expected)
+    assert "polyline" in svg_charts.histogram("a", pd.Series(values), np.ones(len(values)), pd.Series(values))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_colour_bar_has_two_labels_or_more(seed):
+    low, size = np.random.default_rng(seed).uniform(1, 100, 2)
+    assert len(Axis(low, low + size, 150).ticks(along=False)) >= 2
+
+
+@pytest.mark.parametrize(
+    ("of_cells", "expected"),
+    [
+        ([1, 90, 200, 359], [179, 181, 350]),
+        ([178, -178], [179, 181, 350]),
+        ([-170, 0, 170], [179, -179, -10]),
+    ],
+)
+def test_longitudes_are_drawn_where_the_target_is(of_cells, expected):
+    def layer(east):
+        return gpd.GeoDataFrame(geometry=gpd.points_from_xy(east, np.zeros(len(east)), crs=4326))
+
+    zones = gpd.GeoDataFrame(geometry=[shapely.box(-12, 0, -8, 1)], crs=4326)
+    record = SimpleNamespace(cells=layer(of_cells), zones=zones)
+    assert list(shading.places(record, layer([179, -179, -10]))[:, 0]) == expected
+    (ring,) = shading.outlines(record, "expected_error", middle=180)
+    assert ring[:, 0].min() == 348
+
+
+def test_a_rotated_raster_is_drawn_by_its_cells(write_raster, tmp_path, rng):
+    grid = Affine.translation(500_000, 5_000_000) @ Affine.rotation(30) @ Affine.scale(100, -100)
+    band = rng.normal(size=(20, 20))
+    down, across = rng.integers(20, size=(2, 60))
+    places = gpd.points_from_xy(*(grid @ (across + 0.5, down + 0.5)), crs=32632)
+    plots = gpd.GeoDataFrame({"v": band[down, across] + rng.normal(size=60)}, geometry=places)
+    raster = write_raster(tmp_path / "a.tif", {"a": band}, grid)
+    found = sr.assess(plots, raster, label="v", model="linear", compare=False, max_refits=3)
+    for result in (found, sr.load(found.save(tmp_path / "out"))):
+        (dots,) = result.plot("prediction", Figure().subplots()).collections
+        np.testing.assert_allclose(dots.get_offsets(), found.cells.get_coordinates())

@@ -108,6 +108,16 @@ test_that("a probability sample is drawn, assessed and joined", {
   expect_equal(sum(found$totals$total), 900, tolerance = 0.001)
 })
 
+test_that("names, NA and NULL in arguments mean what they do in R", {
+  west <- sr_split_by_region(plots, c(5e5, 5e6, 501000, 5003000))$n_source
+  expect_equal(sr_split_by_region(plots, as.vector(terra::ext(5e5, 501000, 5e6, 5003000)))$n_source, west)
+  groups <- rep(1:30, 5)
+  risk <- function(groups) sr_estimate_risk(table$rain, table["rain"], table["rain"], groups = groups)$interval
+  expect_equal(risk(stats::setNames(groups, rownames(table))), risk(groups))
+  expect_equal(unlist(quick("mass", model = "linear", limits = c(NA, NA))$diagnostics$limits), NULL)
+  expect_error(quick(NULL), "label= is NULL", class = "spatialrisk_input_error")
+})
+
 test_that("folds suit caret and rsample", {
   folds <- sr_folds(plots, stack, n_splits = 5)
   shows(folds)

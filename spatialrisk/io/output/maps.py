@@ -153,6 +153,10 @@ class Thumbnail(NamedTuple):
     extent: tuple[float, float, float, float]  # left, right, bottom and top
 
 
+def is_rotated(transform: Affine) -> bool:
+    return bool(transform.b or transform.d)
+
+
 def window_around(transform: Affine, shape: tuple[int, int], xy: np.ndarray) -> Window:
     at = np.array(~transform @ tuple(xy.T))[::-1]
     margin = 1 + np.ptp(at, axis=1) / 30
@@ -167,9 +171,11 @@ def extent_of(transform: Affine, window: Window) -> tuple[float, float, float, f
     return left, right, bottom, top
 
 
-def thumbnail(path: Path, xy: np.ndarray, band: int = 1) -> Thumbnail:
-    """The map around `xy`, small enough to draw."""
+def thumbnail(path: Path, xy: np.ndarray, band: int = 1) -> Thumbnail | None:
+    """The map around `xy`, small enough to draw. A rotated grid has no such upright picture."""
     with open_quietly(path) as file:
+        if is_rotated(file.transform):
+            return None
         window = window_around(file.transform, file.shape, xy)
         size = np.array([window.height, window.width])
         shape = tuple(np.ceil(size / max(1, size.max() / THUMBNAIL_SIDE)).astype(int))

@@ -40,9 +40,7 @@ class Margins:
         return float(np.sqrt(sum(sampling_variances(influence, blocks, self.estimate.ess))))
 
     def margin(self, figure: str, error: float, scale: float = 1.0) -> float:
-        """An interval's margin, from a figure's sampling `error`, and that of the extrapolation in units of
-        `scale`.
-        """
+        """An interval's margin, from the sampling `error` and the extrapolation in units of `scale`."""
         quantile = t_quantile(self.level, max(self.estimate.ess - 1, 1))
         return quantile * float(np.hypot(error, FIGURE_MULTIPLIERS[figure] * self.extrapolation * scale))
 

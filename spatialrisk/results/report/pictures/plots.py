@@ -8,7 +8,6 @@ import geopandas as gpd
 import numpy as np
 
 from spatialrisk.colours import BLUE, GREY, ORANGE
-from spatialrisk.io.layers.opening import coordinates
 from spatialrisk.io.output.maps import Thumbnail
 from spatialrisk.patterns.curve import shown_radii
 from spatialrisk.results.record import Record
@@ -79,11 +78,11 @@ def _draw_cells(ax: Any, record: Record, raster: Thumbnail | None, column: str, 
     values = shading.values(record, raster, column)
     if raster:
         drawn = ax.imshow(values, extent=raster.extent, interpolation="nearest", **style)
-        ax.set_ylim(sorted(raster.extent[2:]))
+        ax.set(xlim=sorted(raster.extent[:2]), ylim=sorted(raster.extent[2:]))
         return drawn
     room = 6000 * np.prod(ax.get_position().size * ax.figure.get_size_inches())  # in square points
     size = np.clip(room / len(values), 1, 30)
-    return ax.scatter(*coordinates(record.cells).T, c=values, s=size, linewidths=0, **style)
+    return ax.scatter(*shading.places(record, record.cells).T, c=values, s=size, linewidths=0, **style)
 
 
 def draw_map(ax: Any, record: Record, raster: Thumbnail | None, column: str) -> Any:
@@ -94,12 +93,15 @@ def draw_map(ax: Any, record: Record, raster: Thumbnail | None, column: str) -> 
 
     key = shading.key_of(record, column)
     if isinstance(key, Ramp):
-        steps = round(key.high - key.low) if key.whole else 256
-        palette = LinearSegmentedColormap.from_list(column, key.stops, steps)
+        palette: Any = LinearSegmentedColormap.from_list(column, key.stops)
+        if key.whole:
+            steps = round(key.high - key.low)
+            palette = ListedColormap(palette((np.arange(steps) + 0.5) / steps))
         ax.figure.colorbar(
             _draw_cells(ax, record, raster, column, cmap=palette, vmin=key.low, vmax=key.high),
             ax=ax,
             shrink=0.8,
+            extend="both" if key.open_ended else "neither",
             label=literal(key.title),
             format=_tick_format(key.percent),
             ticks=MaxNLocator(integer=True) if key.whole else None,
@@ -115,7 +117,7 @@ def draw_map(ax: Any, record: Record, raster: Thumbnail | None, column: str) -> 
             bbox_to_anchor=(1, 1),
             frameon=False,
         )
-    if rings := shading.outlines(record, column):
+    if rings := shading.outlines(record, column, np.mean(ax.get_xlim())):
         ax.add_collection(LineCollection(rings, color=BLUE, linewidth=0.6), autolim=False)
     map_axes(ax, record.cells)
     return ax

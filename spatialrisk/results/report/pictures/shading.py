@@ -11,10 +11,12 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
+from numpy.typing import ArrayLike
 
 from spatialrisk.cells.class_sets import class_columns
 from spatialrisk.colours import BLUE, CIVIDIS, MAGMA, ORANGE, VIRIDIS
 from spatialrisk.errors import InputError
+from spatialrisk.geo.grid import full_turn
 from spatialrisk.io.layers.opening import coordinates
 from spatialrisk.io.layers.polygons import shapes_in
 from spatialrisk.io.output.maps import Thumbnail, thumbnail
@@ -27,6 +29,7 @@ from spatialrisk.wording import short
 Rasters = Callable[[Record, str], Thumbnail | None]  # a column's picture, if it has a raster
 
 LISTED = 20  # classes in a key
+_ROUNDING = 1e-6  # of a value that was stored in single precision
 _PALE = "#e8e8e8"
 
 
@@ -40,6 +43,7 @@ class Ramp:
     title: str
     percent: bool = False
     whole: bool = False  # the amount is a count
+    open_ended: bool = False  # the map may hold values beyond its ends
 
 
 Key: TypeAlias = Ramp | dict[str, str]  # or each class's colour, by its name
@@ -84,6 +88,17 @@ def values(record: Record, raster: Thumbnail | None, column: str) -> np.ma.Maske
     return np.ma.masked_less(stored.get_indexer(found.data.ravel()).reshape(found.shape), 0)
 
 
+def usual_range(values: ArrayLike, tail: float) -> tuple[float, float]:
+    """The range without a share `tail` at each end, unless only those values differ. It is never empty."""
+    numbers = np.asarray(values, float)
+    for share in (tail, 0):
+        low, high = np.nanquantile(numbers, [share, 1 - share])
+        if high - low > _ROUNDING * max(abs(low), abs(high), np.nanstd(numbers)):
+            return low, high
+    margin = 0.05 * abs(high) or 1
+    return (low - margin if low else 0), high + margin
+
+
 def _ramp_of(record: Record, column: str) -> Ramp:
     name, class_name = _parts(record, column)
     level = f"{record.level * 100:g}%"
@@ -102,12 +117,8 @@ def _ramp_of(record: Record, column: str) -> Ramp:
         "dissimilarity": (CIVIDIS, "dissimilarity index (no unit)"),
     }[name]
     together = ["low", "high"] if name in ("low", "high") else [name]  # one scale, so that they compare
-    low, high = np.nanquantile(record.cells[together], [0.01, 0.99])
-    if high - low <= 1e-9 * abs(high):  # a map of one value, but for rounding
-        margin = 0.05 * abs(high) or 0.01
-        low = low - margin
-        high = high + margin
-    return Ramp(stops, low, high, title, percent=name == "expected_error" and metric in RATES)
+    percent = name == "expected_error" and metric in RATES
+    return Ramp(stops, *usual_range(record.cells[together], 0.01), title, percent=percent, open_ended=True)
 
 
 def key_of(record: Record, column: str) -> Key:
@@ -120,12 +131,33 @@ def key_of(record: Record, column: str) -> Key:
     return colours if name == "prediction" and colours else _ramp_of(record, column)
 
 
-def outlines(record: Record, column: str) -> list[np.ndarray]:
-    """The lines to draw over a map. The error map shows the zones."""
+def _turns(crs: Any, east: Any, middle: float) -> Any:
+    """What to add to longitudes, in whole turns, to bring them nearest to `middle`."""
+    if not (crs and crs.is_geographic):
+        return 0 * east
+    return full_turn(crs) * np.round((middle - east) / full_turn(crs))
+
+
+def places(record: Record, layer: gpd.GeoDataFrame) -> np.ndarray:
+    """Where to draw a layer's points. In degrees, they lie on the side of 180° where the target is."""
+    crs = record.cells.crs
+    east = coordinates(record.cells)[:, 0]
+    beside_180 = east + _turns(crs, east, east.max())
+    if np.ptp(beside_180) < np.ptp(east) / 2:
+        east = beside_180
+    xy = coordinates(layer)
+    xy[:, 0] += _turns(crs, xy[:, 0], (east.min() + east.max()) / 2)
+    return xy
+
+
+def outlines(record: Record, column: str, middle: float) -> list[np.ndarray]:
+    """The lines to draw over a map whose `middle` lies so far east. The error map shows the zones."""
     if column != "expected_error" or record.zones is None:
         return []
-    shapes = shapes_in(record.zones, record.cells.crs, record.cells.total_bounds, "the zones")
-    return list(map(shapely.get_coordinates, shapely.get_parts(shapely.boundary(shapes))))
+    crs = record.cells.crs
+    shapes = shapes_in(record.zones, crs, record.cells.total_bounds, "the zones")
+    rings = map(shapely.get_coordinates, shapely.get_parts(shapely.boundary(shapes)))
+    return [np.add(ring, [_turns(crs, ring[:, 0].mean(), middle), 0]) for ring in rings if len(ring)]
 
 
 def axis_titles(crs: Any) -> tuple[str, str]:

@@ -54,7 +54,7 @@ class Axis:
             multiples = range(math.ceil(self.low / step), math.floor(self.high / step) + 1)
             ticks = {multiple * step: self._label(multiple * step) for multiple in multiples}
             room = max(map(text_width, ticks.values()), default=0) if along else LINE
-            if step / span * self.length >= room + 22 and (step >= 1 or not self.whole):
+            if step / span * self.length >= room + (16 if along else 10) and (step >= 1 or not self.whole):
                 break
         return ticks
 
@@ -71,6 +71,14 @@ class Panel:
     def down(self, values: Any) -> Any:
         """The distance of `values` on the y axis from the top."""
         return self.y.length - self.y(values)
+
+    def hold(self, x: float, y: float) -> None:
+        """Let the picture grow to hold a point."""
+        self._corners.append((x, y))
+
+    def right(self) -> float:
+        """How far to the right the picture reaches so far."""
+        return max(x for x, _ in self._corners)
 
     def add(self, tag: str, **attributes: Any) -> ElementTree.Element:
         spelled = {

@@ -12,6 +12,7 @@ from markupsafe import Markup
 from spatialrisk.colours import BLUE, GREY, ORANGE
 from spatialrisk.patterns.curve import shown_radii
 from spatialrisk.results.report.pictures.intervals import Intervals
+from spatialrisk.results.report.pictures.shading import usual_range
 from spatialrisk.results.report.pictures.svg import Axis, Panel
 from spatialrisk.results.report.words import LCF_TITLE
 from spatialrisk.wording import short
@@ -88,8 +89,7 @@ def levels(name: str, samples: pd.Series, weights: np.ndarray, target: pd.Series
 
 def histogram(name: str, samples: pd.Series, weights: np.ndarray, target: pd.Series) -> Markup:
     """An amount, for each of `SERIES`. The few most extreme values count in the outer bins."""
-    span = np.quantile(np.append(samples, target).astype(float), [0.002, 0.998])
-    edges = np.histogram_bin_edges([], _BINS, tuple(span))
+    edges = np.linspace(*usual_range(np.append(samples, target), 0.002), _BINS + 1)
     sides = ((target, None), (samples, None), (samples, weights))
     shares = [_shares(np.digitize(values.astype(float), edges[1:-1]), _BINS, mass) for values, mass in sides]
     panel = _small_panel(Axis(edges[0], edges[-1], _SMALL_WIDTH), shares)

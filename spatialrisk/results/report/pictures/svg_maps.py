@@ -11,7 +11,6 @@ from markupsafe import Markup
 from PIL import Image, ImageColor, ImageDraw
 
 from spatialrisk.colours import BLUE
-from spatialrisk.io.layers.opening import coordinates
 from spatialrisk.io.output.maps import Thumbnail
 from spatialrisk.results.record import Record
 from spatialrisk.results.report.pictures import shading
@@ -78,7 +77,7 @@ class _Map(Panel):
 
     def paint_cells(self, colours: np.ndarray) -> None:
         """The target's sampled cells, as dots that about fill the map."""
-        xy = coordinates(self.record.cells)
+        xy = shading.places(self.record, self.record.cells)
         radius = np.clip(0.7 * np.sqrt(self.x.length * self.y.length / len(xy)), 1, 4)
         self.dots(xy, radius, colours)
 
@@ -90,7 +89,8 @@ class _Map(Panel):
             self.y_axis(north, turned=True)
 
     def add_key(self, key: Key) -> None:
-        left = self.x.length + _GAP
+        # A key may be taller than the map, and so must clear the labels below that.
+        left = max(self.x.length + _GAP, self.right() + 4)
         if isinstance(key, Ramp):
             self._add_bar(key, left)
             return
@@ -106,19 +106,24 @@ class _Map(Panel):
         if ramp.whole:
             values = values.round()
         _embed(self, Image.fromarray(_colours(values, ramp)), left, _SWATCH, bar.length)
+        if ramp.open_ended:
+            across = left + _SWATCH * np.array([0, 0.5, 1])
+            self.line(across, [0, -_SWATCH, 0], "none", fill=ramp.stops[-1])
+            self.line(across, bar.length + np.array([0, _SWATCH, 0]), "none", fill=ramp.stops[0])
+        self.hold(left, -_SWATCH)
+        self.hold(left, bar.length + _SWATCH)
         ticks = bar.ticks(along=False)
         for value, label in ticks.items():
             self.text(label, left + LINE, bar.length - bar(value), "start")
         right = left + LINE + max(map(text_width, ticks.values()), default=0)
         for number, line in enumerate(wrap(ramp.title, int((bar.length + 40) / text_width("x")))):
             self.text(line, right + (number + 1) * LINE, bar.length / 2, turned=True)
-        self.text("", left, bar.length)  # so that the picture holds the whole bar
 
 
 def _painted(record: Record, raster: Thumbnail | None, column: str, key: Key, side: float) -> _Map:
     colours = _colours(shading.values(record, raster, column), key)
     if raster is None:
-        panel = _Map.around(record, coordinates(record.cells), side)
+        panel = _Map.around(record, shading.places(record, record.cells), side)
         panel.paint_cells(colours)
         return panel
     left, right, bottom, top = raster.extent
@@ -132,7 +137,7 @@ def one_map(record: Record, raster: Thumbnail | None, column: str) -> Markup:
     key = shading.key_of(record, column)
     panel = _painted(record, raster, column, key, _SIDE)
     pen = ImageDraw.Draw(panel.image)
-    for ring in shading.outlines(record, column):
+    for ring in shading.outlines(record, column, (panel.x.low + panel.x.high) / 2):
         pen.line(panel.pixels(ring).ravel().tolist(), BLUE, _SHARPNESS)
     panel.show()
     panel.add_key(key)
@@ -152,8 +157,8 @@ def small_map(record: Record, raster: Thumbnail | None, column: str, *, with_key
 
 def weights_map(record: Record) -> Markup:
     """The samples over the target, each with an area in proportion to its weight."""
-    xy = coordinates(record.samples)
-    panel = _Map.around(record, np.vstack([xy, coordinates(record.cells)]), 1.4 * _SIDE)
+    xy = shading.places(record, record.samples)
+    panel = _Map.around(record, np.vstack([xy, shading.places(record, record.cells)]), 1.4 * _SIDE)
     heaviest = max(record.weights.max(), 2)
 
     def radius(weights: np.ndarray | float) -> np.ndarray:
