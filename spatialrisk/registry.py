@@ -106,9 +106,10 @@ MAPS = (
     "expected_error",
     "dissimilarity",
     "applicability",
+    "model_probability",
 )
 MOST_CLASSES = 1000
-PER_CLASS = ("probability", "plausible")  # the maps with a band for each class
+PER_CLASS = ("probability", "plausible", "model_probability")  # the maps with a band for each class
 MOST_CLASS_BANDS = 30  # with more classes, those are written only when they are asked for
 WHOLE = "all"  # the zone that is the whole target
 COLUMNS, RASTERS = SAMPLE_VALUES = ("columns", "rasters")

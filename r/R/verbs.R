@@ -2,8 +2,8 @@
 
 sr_assess <- function(samples, target = NULL, label, model = NULL, ..., area = NULL,
   predicted = NULL, map_raster = NULL, legend = NULL, strata = NULL, zones = NULL,
-  zone_name = NULL, unit = NULL, task = NULL, method = "auto", training = NULL,
-  case_weights = NULL, group = NULL, time = NULL, target_time = NULL,
+  zone_name = NULL, unit = NULL, task = NULL, threshold = NULL, method = "auto",
+  training = NULL, case_weights = NULL, group = NULL, time = NULL, target_time = NULL,
   stratum_areas = NULL, design_weights = NULL, simple_random = FALSE,
   threshold_folds = "knndm", compare = TRUE, limits = NULL, colours = NULL, pca = NULL,
   metric = NULL, level = 0.9, max_refits = 40, sample_predictors = NULL,
@@ -18,21 +18,22 @@ sr_load <- function(path) {
 }
 
 sr_select_models <- function(candidates, samples, target = NULL, label, ...,
-  area = NULL, method = "auto", task = NULL, case_weights = NULL, group = NULL,
-  time = NULL, metric = NULL, level = 0.9, max_refits = 40, sample_predictors = NULL,
-  sample_values = NULL, features = NULL, categorical = NULL, nodata = NULL,
-  coords = NULL, crs = NULL, encoding = NULL, parallel = TRUE, random_state = 0) {
+  area = NULL, method = "auto", task = NULL, threshold = NULL, case_weights = NULL,
+  group = NULL, time = NULL, metric = NULL, level = 0.9, max_refits = 40,
+  sample_predictors = NULL, sample_values = NULL, features = NULL, categorical = NULL,
+  nodata = NULL, coords = NULL, crs = NULL, encoding = NULL, parallel = TRUE,
+  random_state = 0) {
   no_other_arguments(...)
   call_verb("sr_select_models", environment(), parent.frame(), "sr_ranking")
 }
 
 sr_tune <- function(samples, target = NULL, label, models = NULL,
-  select_features = FALSE, ..., area = NULL, max_fits = NULL, task = NULL, zones = NULL,
-  zone_name = NULL, unit = NULL, case_weights = NULL, group = NULL, time = NULL,
-  target_time = NULL, limits = NULL, colours = NULL, metric = NULL, level = 0.9,
-  sample_predictors = NULL, sample_values = NULL, features = NULL, categorical = NULL,
-  nodata = NULL, coords = NULL, crs = NULL, encoding = NULL, parallel = TRUE,
-  random_state = 0) {
+  select_features = FALSE, ..., area = NULL, max_fits = NULL, task = NULL,
+  threshold = NULL, zones = NULL, zone_name = NULL, unit = NULL, case_weights = NULL,
+  group = NULL, time = NULL, target_time = NULL, limits = NULL, colours = NULL,
+  metric = NULL, level = 0.9, sample_predictors = NULL, sample_values = NULL,
+  features = NULL, categorical = NULL, nodata = NULL, coords = NULL, crs = NULL,
+  encoding = NULL, parallel = TRUE, random_state = 0) {
   no_other_arguments(...)
   call_verb("sr_tune", environment(), parent.frame(), "sr_tuning")
 }
@@ -65,7 +66,7 @@ sr_weights <- function(samples, target = NULL, method = "kmm", ..., area = NULL,
 }
 
 sr_adapt <- function(samples, target = NULL, label, model = "forest", ...,
-  area = NULL, method = "kmm", task = NULL, pca = NULL, colours = NULL,
+  area = NULL, method = "kmm", task = NULL, pca = NULL, colours = NULL, threshold = NULL,
   sample_predictors = NULL, sample_values = NULL, features = NULL, categorical = NULL,
   nodata = NULL, coords = NULL, crs = NULL, encoding = NULL, random_state = 0) {
   no_other_arguments(...)

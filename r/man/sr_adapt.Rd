@@ -8,9 +8,9 @@ too few for the full weights or for a projection, it moves toward the unweighted
 }
 \usage{
 sr_adapt(samples, target = NULL, label, model = "forest", ..., area = NULL,
-  method = "kmm", task = NULL, pca = NULL, colours = NULL, sample_predictors = NULL,
-  sample_values = NULL, features = NULL, categorical = NULL, nodata = NULL,
-  coords = NULL, crs = NULL, encoding = NULL, random_state = 0)
+  method = "kmm", task = NULL, pca = NULL, colours = NULL, threshold = NULL,
+  sample_predictors = NULL, sample_values = NULL, features = NULL, categorical = NULL,
+  nodata = NULL, coords = NULL, crs = NULL, encoding = NULL, random_state = 0)
 }
 \arguments{
   \item{samples}{Samples, as points, polygons or a table. Give an \code{sf} object, a \code{SpatVector}, a data frame
@@ -34,6 +34,8 @@ sr_adapt(samples, target = NULL, label, model = "forest", ..., area = NULL,
     in place of the features.}
   \item{colours}{Colours of the classes: forest=#117733,water=blue, or a two-column table. By default a finished map
     keeps its own. A named vector will do too.}
+  \item{threshold}{For two classes, the probability from which the second is mapped. The classes are in sorted order,
+    and the probability is the model's own. Without it, the map is the model's own choice of class.}
   \item{sample_predictors}{Rasters to read at the samples, where the target is another date or a scenario. Give a
     \code{SpatRaster} or paths.}
   \item{sample_values}{Values to use, where the samples' columns differ from the rasters. Choose from "columns", "rasters".}

@@ -9,8 +9,8 @@ predictors, samples with held-out predictions, or a finished map with reference 
 \usage{
 sr_assess(samples, target = NULL, label, model = NULL, ..., area = NULL,
   predicted = NULL, map_raster = NULL, legend = NULL, strata = NULL, zones = NULL,
-  zone_name = NULL, unit = NULL, task = NULL, method = "auto", training = NULL,
-  case_weights = NULL, group = NULL, time = NULL, target_time = NULL,
+  zone_name = NULL, unit = NULL, task = NULL, threshold = NULL, method = "auto",
+  training = NULL, case_weights = NULL, group = NULL, time = NULL, target_time = NULL,
   stratum_areas = NULL, design_weights = NULL, simple_random = FALSE,
   threshold_folds = "knndm", compare = TRUE, limits = NULL, colours = NULL, pca = NULL,
   metric = NULL, level = 0.9, max_refits = 40, sample_predictors = NULL,
@@ -43,6 +43,8 @@ sr_assess(samples, target = NULL, label, model = NULL, ..., area = NULL,
   \item{unit}{Unit of the label, such as t/ha; an amount has totals only if it is per area.}
   \item{task}{Task, where the label could mean either. Choose from "regression", "classification". A few distinct
     whole numbers can be classes or amounts.}
+  \item{threshold}{For two classes, the probability from which the second is mapped. The classes are in sorted order,
+    and the probability is the model's own. Without it, the map is the model's own choice of class.}
   \item{method}{Method. Choose from "auto", "nw", "iw", "classifier", "kmm", "kmm-w", "kliep", "rulsif", "lhss". The
     recommended "auto" matches held-out losses to the target. The others weigh samples. "kmm" is
     kernel mean matching, and "kmm-w" is the same in a projection that matters to the label or the
@@ -101,6 +103,7 @@ apply. Its class is \code{sr_assessment}, which has methods for \code{print} and
   \item{bias, bias_interval}{For amounts, the mean of predicted minus observed over the target.}
   \item{r2, r2_interval}{For amounts, R squared over the target.}
   \item{confusion}{For classes, shares of the target, with the mapped class in rows and the observed one in columns.}
+  \item{baseline_accuracy}{For classes, the accuracy of a map that shows the commonest one everywhere.}
   \item{classes}{Each class's \code{users_accuracy}, \code{producers_accuracy} and \code{area_share}, with intervals.}
   \item{table}{A row for each method: its \code{estimate}, \code{low} and \code{high}, and the figures of its
     weights, as in \code{\link{sr_weights}}. The JSON and R have the same by name in \code{methods}.}

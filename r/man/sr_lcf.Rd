@@ -37,8 +37,9 @@ sr_lcf(points, window = NULL, other = NULL, ..., by = NULL, simulations = 0,
 The curve and its score. With \code{by}, it holds only \code{table} and \code{groups}. Its class is
 \code{sr_lcf}, which has methods for \code{print} and \code{plot}.
   \item{auc}{The LCF's mean from \code{r_max / 10} to \code{r_max}.}
-  \item{pattern}{"clustered" if that is above 0.15, and "regular" if it is below -0.15. Otherwise, or within
-    \code{auc_envelope}, it is "close to random".}
+  \item{pattern}{"clustered" if that is above 0.15, or if at some distance points have twice the neighbours that
+    chance would give. It is "regular" below -0.15, and otherwise "close to random". An \code{auc}
+    within \code{auc_envelope} counts as random.}
   \item{r, k, lcf}{The distances, and Ripley's K and the LCF at each.}
   \item{table}{Those three, with the envelope's \code{low} and \code{high}. With \code{by}, a row for each group,
     with its \code{n}, \code{auc} and \code{pattern}.}

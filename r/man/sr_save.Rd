@@ -17,7 +17,7 @@ sr_save(x, path, overwrite = FALSE, ...)
 \section{Options}{
 \describe{
   \item{\code{maps}}{For an assessment, whether to write the maps (\code{TRUE} by default), or the names of
-    those to write. With over 30 classes, \code{"probability"} and \code{"plausible"} are written only if they
+    those to write. With over 30 classes, those with a band for each are written only if they
     are named.}
   \item{\code{title}}{For an assessment, the report's heading.}
 }
@@ -29,7 +29,7 @@ sr_save(x, path, overwrite = FALSE, ...)
 For \code{\link{sr_assess}}, a folder with \code{report.html}, \code{result.json}, \code{samples.gpkg} and the
 maps \code{prediction.tif}, \code{expected_error.tif}, \code{dissimilarity.tif} and \code{applicability.tif}.
 Amounts also get \code{low.tif} and \code{high.tif}, and classes \code{probability.tif}, \code{plausible.tif} and
-\code{n_plausible.tif}. For a point target, the maps are columns of \code{target.gpkg}.
+\code{n_plausible.tif}, with any \code{model_probability.tif}. For a point target, the maps are columns of \code{target.gpkg}.
 
 For \code{\link{sr_weights}} and \code{\link{sr_folds}}, the layer: GeoPackage, GeoJSON, Parquet or CSV, by
 the path's extension.

@@ -8,8 +8,8 @@ that of assess.
 }
 \usage{
 sr_select_models(candidates, samples, target = NULL, label, ..., area = NULL,
-  method = "auto", task = NULL, case_weights = NULL, group = NULL, time = NULL,
-  metric = NULL, level = 0.9, max_refits = 40, sample_predictors = NULL,
+  method = "auto", task = NULL, threshold = NULL, case_weights = NULL, group = NULL,
+  time = NULL, metric = NULL, level = 0.9, max_refits = 40, sample_predictors = NULL,
   sample_values = NULL, features = NULL, categorical = NULL, nodata = NULL,
   coords = NULL, crs = NULL, encoding = NULL, parallel = TRUE, random_state = 0)
 }
@@ -32,6 +32,8 @@ sr_select_models(candidates, samples, target = NULL, label, ..., area = NULL,
     estimates of the density ratio. The default is "auto".}
   \item{task}{Task, where the label could mean either. Choose from "regression", "classification". A few distinct
     whole numbers can be classes or amounts.}
+  \item{threshold}{For two classes, the probability from which the second is mapped. The classes are in sorted order,
+    and the probability is the model's own. Without it, the map is the model's own choice of class.}
   \item{case_weights}{Column of weights to fit the model with. They do not weigh its errors. A fitted R model's own
     weights are repeated without it.}
   \item{group}{Column of the unit that was measured repeatedly. A unit, such as a plot, stays in one fold.}

@@ -8,11 +8,12 @@ and map the winner.
 }
 \usage{
 sr_tune(samples, target = NULL, label, models = NULL, select_features = FALSE, ...,
-  area = NULL, max_fits = NULL, task = NULL, zones = NULL, zone_name = NULL, unit = NULL,
-  case_weights = NULL, group = NULL, time = NULL, target_time = NULL, limits = NULL,
-  colours = NULL, metric = NULL, level = 0.9, sample_predictors = NULL,
-  sample_values = NULL, features = NULL, categorical = NULL, nodata = NULL,
-  coords = NULL, crs = NULL, encoding = NULL, parallel = TRUE, random_state = 0)
+  area = NULL, max_fits = NULL, task = NULL, threshold = NULL, zones = NULL,
+  zone_name = NULL, unit = NULL, case_weights = NULL, group = NULL, time = NULL,
+  target_time = NULL, limits = NULL, colours = NULL, metric = NULL, level = 0.9,
+  sample_predictors = NULL, sample_values = NULL, features = NULL, categorical = NULL,
+  nodata = NULL, coords = NULL, crs = NULL, encoding = NULL, parallel = TRUE,
+  random_state = 0)
 }
 \arguments{
   \item{samples}{Samples, as points, polygons or a table. Give an \code{sf} object, a \code{SpatVector}, a data frame
@@ -32,6 +33,8 @@ sr_tune(samples, target = NULL, label, models = NULL, select_features = FALSE, .
     more. A smaller budget has fewer folds and candidates, and a larger one has more candidates.}
   \item{task}{Task, where the label could mean either. Choose from "regression", "classification". A few distinct
     whole numbers can be classes or amounts.}
+  \item{threshold}{For two classes, the probability from which the second is mapped. The classes are in sorted order,
+    and the probability is the model's own. Without it, the map is the model's own choice of class.}
   \item{zones}{Zones that each get an estimate and totals. Give an \code{sf} object, a \code{SpatVector}, a path or
     \code{c(xmin, ymin, xmax, ymax)}.}
   \item{zone_name}{Column of the zones' names. Polygons that share a name are one zone.}

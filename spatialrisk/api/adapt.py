@@ -55,6 +55,7 @@ def adapt(
     features: Sequence[str] | None = None,
     categorical: Sequence[str] = (),
     task: str | None = None,
+    threshold: float | None = None,
     colours: PairsLike | None = None,
     coords: Sequence[str] | None = None,
     crs: CRSLike | None = None,

@@ -60,6 +60,7 @@ def assess(
     features: Sequence[str] | None = None,
     categorical: Sequence[str] = (),
     task: str | None = None,
+    threshold: float | None = None,
     coords: Sequence[str] | None = None,
     crs: CRSLike | None = None,
     encoding: str | None = None,

@@ -63,6 +63,7 @@ def select_models(
     features: Sequence[str] | None = None,
     categorical: Sequence[str] = (),
     task: str | None = None,
+    threshold: float | None = None,
     coords: Sequence[str] | None = None,
     crs: CRSLike | None = None,
     encoding: str | None = None,

@@ -16,7 +16,7 @@ _CAUTION = 1.5  # the sets allow for an error rate that is higher by this many `
 
 
 def class_columns(kind: str, names: list[str]) -> list[str]:
-    """`kind` is "probability" or "plausible"."""
+    """`kind` is one of `registry.PER_CLASS`."""
     return [f"{kind}_{name}" for name in names]
 
 
@@ -46,6 +46,10 @@ class ClassSets:
             pd.DataFrame(plausible.astype(np.uint8), columns=class_columns("plausible", self.names)),
             pd.DataFrame({"n_plausible": plausible.sum(axis=1)}),
         ]
+        if predicted.probabilities is not None:
+            parts.append(
+                pd.DataFrame(predicted.probabilities, columns=class_columns("model_probability", self.names))
+            )
         return pd.concat(parts, axis=1)
 
 

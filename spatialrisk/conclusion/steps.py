@@ -19,7 +19,7 @@ from spatialrisk.results.facts import Facts, GridFacts
 from spatialrisk.results.maps import LiveMaps
 from spatialrisk.risk import verdict as rules
 from spatialrisk.risk.comparison import cross_validations, usual_estimates
-from spatialrisk.risk.estimate import Estimate
+from spatialrisk.risk.estimate import JUDGED_LEVEL, Estimate
 from spatialrisk.risk.fitted import TYPICAL_MISS
 from spatialrisk.risk.verdict import Verdict
 from spatialrisk.scans.targets import RasterTarget
@@ -67,9 +67,14 @@ def judge(
         *rules.doubts_of_precision(estimate, study.n_units),
         *rules.doubts_of_losses(held, metric.losses(held), study.lost_classes),
     ]
+    if metric.score:
+        doubts += rules.doubts_of_score(
+            figures.reported(study, held, estimate, surfaces, metric, JUDGED_LEVEL)
+        )
     if study.design:  # it speaks for its target by design, so distances do not matter
         doubts += rules.doubts_of_design(study.design)
-        doubts += rules.doubts_of_own_width(estimate, metric)
+        if not metric.score:
+            doubts += rules.doubts_of_own_width(estimate, metric)
         return rules.decide(
             doubts,
             otherwise=f"This is a {study.design.kind} probability sample with an effective sample size of "
@@ -80,11 +85,13 @@ def judge(
     doubts += rules.doubts_of_reach(surfaces.standard.coverage, outside)
     doubts += study.task.doubts_of_map(held)
     doubts += rules.doubts_of_method(estimate, surfaces.matched)
-    of_width = list(rules.doubts_of_width(surfaces.standard, study.schema.plane.unit))
-    if not of_width and estimate is not surfaces.standard:
-        of_width += rules.doubts_of_own_width(estimate, metric)
+    if not metric.score:
+        of_width = list(rules.doubts_of_width(surfaces.standard, study.schema.plane.unit))
+        if not of_width and estimate is not surfaces.standard:
+            of_width += rules.doubts_of_own_width(estimate, metric)
+        doubts += of_width
     return rules.decide(
-        [*doubts, *of_width],
+        doubts,
         otherwise=f"The interval is narrow, {1 - outside:.0%} of the target is inside the area of "
         f"applicability, and the effective sample size is {estimate.ess:,.0f}.",
     )
@@ -114,6 +121,7 @@ def _facts(
     estimate: Estimate,
     surfaces: Surfaces | None,
     *,
+    metric: Metric,
     losses: np.ndarray,
     totals: Totals,
     verdict: Verdict,
@@ -123,7 +131,7 @@ def _facts(
     predictors = set(study.schema.features) - {*study.schema.axes, MAPPED, study.request.predicted}
     of_cells = study.task.cell_facts(study, surfaces.cells) if surfaces and surfaces.at.uncertainty else {}
     # The benchmark is of the default method and metric, on sound data.
-    is_benchmarked = surfaces and estimate is surfaces.standard and not study.suspects
+    is_benchmarked = surfaces and estimate is surfaces.standard and not (metric.score or study.suspects)
     return Facts(
         **tables.weight_facts(estimate),
         mean_loss=estimate.mean,
@@ -182,7 +190,11 @@ def write_up(
     if surfaces:
         assessed = surfaces.cells[["dissimilarity", "expected_loss"]]
         maps = LiveMaps(
-            study=study, source=PredictionSource.of(study, held), surface=surfaces.at, assessed=assessed
+            columns=frozenset(surfaces.cells),
+            study=study,
+            source=PredictionSource.of(study, held),
+            surface=surfaces.at,
+            assessed=assessed,
         )
     return Assessment(
         task=study.task.name,
@@ -194,12 +206,19 @@ def write_up(
         naive=figures.naive_figure(held, metric),
         verdict=verdict.word,
         reasons=verdict.reasons,
-        notes=(*_notes(study, surfaces), *totals.notes, *pattern_notes),
+        notes=(
+            *_notes(study, surfaces),
+            *study.task.notes(held, estimate.weights),
+            *totals.notes,
+            *pattern_notes,
+        ),
         n_samples=len(study.rows),
         n_dropped=len(study.layer) - len(study.rows),
         dropped=study.ledger.counts(),
         estimate_inside=figures.inside_figure(held, surfaces, metric),
-        facts=_facts(study, held, estimate, surfaces, losses=losses, totals=totals, verdict=verdict),
+        facts=_facts(
+            study, held, estimate, surfaces, metric=metric, losses=losses, totals=totals, verdict=verdict
+        ),
         options=options,
         seed=study.seed,
         spatialrisk_version=__version__,

@@ -52,6 +52,7 @@ ASSESS = Verb(
         ),
         *shared.TOTALS,
         shared.TASK,
+        shared.THRESHOLD,
         replace(shared.METHOD, kind=kinds.METHOD),
         *advanced(
             Option(
@@ -114,6 +115,7 @@ ASSESS = Verb(
         "r2, r2_interval": "For amounts, R squared over the target.",
         "confusion": "For classes, shares of the target, with the mapped class in rows and the observed one "
         "in columns.",
+        "baseline_accuracy": "For classes, the accuracy of a map that shows the commonest one everywhere.",
         "classes": "Each class's `users_accuracy`, `producers_accuracy` and `area_share`, with intervals.",
         "table": "A row for each method: its `estimate`, `low` and `high`, and the figures of its weights, "
         "as in `sample_weights()`. The JSON and R have the same by name in `methods`.",
@@ -177,6 +179,7 @@ SELECT_MODELS = Verb(
         ),
         shared.METHOD,
         shared.TASK,
+        shared.THRESHOLD,
         *shared.STRUCTURE,
         shared.METRIC,
         shared.LEVEL,
@@ -227,6 +230,7 @@ TUNE = Verb(
             "a larger one has more candidates.",
         ),
         shared.TASK,
+        shared.THRESHOLD,
         *shared.TOTALS,
         *shared.STRUCTURE,
         shared.TARGET_TIME,
@@ -278,6 +282,7 @@ _SAVING_RESULTS = (
 _RESULTS_FILES = {
     "LOW_MAP": File("low.tif", "low"),
     "HIGH_MAP": File("high.tif", "high"),
+    "MODEL_PROBABILITY": File("model_probability.tif", "probability"),
     "PROBABILITY": File("probability.tif", "probability"),
     "PLAUSIBLE": File("plausible.tif", "plausible"),
     "N_PLAUSIBLE": File("n_plausible.tif", "n_plausible"),

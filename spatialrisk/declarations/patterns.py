@@ -143,8 +143,9 @@ SCORE_CLUSTERING = Verb(
     returns="The curve and its score. With `by`, it holds only `table` and `groups`.",
     fields={
         "auc": "The LCF's mean from `r_max / 10` to `r_max`.",
-        "pattern": '"clustered" if that is above 0.15, and "regular" if it is below -0.15. Otherwise, or '
-        'within `auc_envelope`, it is "close to random".',
+        "pattern": '"clustered" if that is above 0.15, or if at some distance points have twice the '
+        'neighbours that chance would give. It is "regular" below -0.15, and otherwise "close to random". '
+        "An `auc` within `auc_envelope` counts as random.",
         "r, k, lcf": "The distances, and Ripley's K and the LCF at each.",
         "table": "Those three, with the envelope's `low` and `high`. With `by`, a row for each group, with "
         "its `n`, `auc` and `pattern`.",

@@ -139,6 +139,15 @@ _, COLOURS = MAPS = advanced(
         manual="cells.md#colours-of-classes",
     ),
 )
+THRESHOLD = Option(
+    "threshold",
+    kinds.NUMBER,
+    "For two classes, the probability from which the second is mapped",
+    "The classes are in sorted order, and the probability is the model's own. Without it, the map is the "
+    "model's own choice of class.",
+    manual="cells.md#rare-classes",
+    advanced=True,
+)
 LEGEND = Option(
     "legend",
     kinds.PAIRS,
@@ -210,7 +219,7 @@ GROUPS = {
     "Reading files": PLACE,
     "Features": FEATURES,
     "The survey's structure": (*STRUCTURE, TARGET_TIME),
-    "Totals and maps": (*TOTALS, *MAPS, LEGEND),
+    "Totals and maps": (*TOTALS, *MAPS, THRESHOLD, LEGEND),
     "Estimating the error": (METHOD, METRIC, LEVEL, MAX_REFITS),
     "Weighing": (WEIGHTER, PCA),
     "Running": RUNNING,

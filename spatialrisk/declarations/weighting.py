@@ -76,6 +76,7 @@ ADAPT = Verb(
         shared.TASK,
         shared.PCA,
         shared.COLOURS,
+        shared.THRESHOLD,
         *shared.FEATURES,
         *shared.PLACE,
         shared.SEED,

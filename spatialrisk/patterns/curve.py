@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import gammainc, gammaln
 
 from spatialrisk.errors import InputError
 from spatialrisk.numerics.pspline import rising_spline
@@ -17,6 +17,9 @@ _RADII = 513
 _NEIGHBOURS = 1000
 _SPLINES = 100
 _LEAST_POINTS = 10
+_CLUMP_RATIO = 2  # times the neighbours of a random pattern. No even lattice reaches it
+_CLUMP_EXCESS = 0.5  # further neighbours of a point, so that a few repeated locations make no clumps
+_BY_CHANCE = 1e-6
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -27,6 +30,7 @@ class Curve:
     auc: float
     n: int
     correction: str
+    has_clumps: bool  # at some distance, though the mean over all of them may hide it
     envelope: tuple[np.ndarray, np.ndarray] | None = None  # the lowest and highest simulated curve
     auc_envelope: tuple[float, float] | None = None
 
@@ -34,7 +38,7 @@ class Curve:
     def pattern(self) -> str:
         """One of "clustered", "regular" and "close to random"."""
         low, high = self.auc_envelope or (0, 0)
-        if self.auc > max(CLUSTERED, high):
+        if self.has_clumps or self.auc > max(CLUSTERED, high):
             return "clustered"
         return "regular" if self.auc < min(-CLUSTERED, low) else "close to random"
 
@@ -58,13 +62,22 @@ def check_points(points: np.ndarray, spread: bool = True) -> None:
         )
 
 
+def _unit_ball(dimensions: int) -> float:
+    return float(np.exp(dimensions / 2 * np.log(np.pi) - gammaln(dimensions / 2 + 1)))
+
+
 def default_radius(window: Window, count: int) -> float:
     """A quarter of the shortest side, or the radius of a ball that holds 1,000 points if that is less."""
     d = len(window.low)
-    log_ball = d / 2 * np.log(np.pi) - gammaln(d / 2 + 1)
-    return float(
-        min(window.sides.min() / 4, np.exp((np.log(_NEIGHBOURS * window.volume / count) - log_ball) / d))
-    )
+    holding = (_NEIGHBOURS * window.volume / count / _unit_ball(d)) ** (1 / d)
+    return float(min(window.sides.min() / 4, holding))
+
+
+def _has_clumps(neighbours: np.ndarray, by_chance: np.ndarray, pairs_per_neighbour: float) -> bool:
+    """Whether at any radius a point has far more `neighbours` than chance gives, by a Poisson test."""
+    many = (neighbours >= _CLUMP_RATIO * by_chance) & (neighbours >= by_chance + _CLUMP_EXCESS)
+    chances = gammainc(pairs_per_neighbour * neighbours[many], pairs_per_neighbour * by_chance[many])
+    return bool((chances < _BY_CHANCE).any())
 
 
 def _from_neighbours(r: np.ndarray, neighbours: np.ndarray, splines: int, dimensions: int) -> np.ndarray:
@@ -86,17 +99,21 @@ def _measure(
 ) -> Curve:
     k = ripley_k(points, other, window, r, correction == "isotropic")
     count = len(points if other is None else other)
-    lcf = _from_neighbours(
-        r, k * count / window.volume, round((len(points) * count) ** 0.25), points.shape[1]
-    )
+    dimensions = points.shape[1]
+    density = count / window.volume
+    lcf = _from_neighbours(r, k * count / window.volume, round((len(points) * count) ** 0.25), dimensions)
     nodes = np.append(r[-1] / 10, r[r > r[-1] / 10])
+    pairs_per_neighbour = len(points) / 2 if other is None else len(points)
     return Curve(
-        r,
-        k,
-        lcf,
-        float(np.trapezoid(np.interp(nodes, r, lcf), nodes) / np.ptp(nodes)),
-        len(points),
-        correction,
+        r=r,
+        k=k,
+        lcf=lcf,
+        auc=float(np.trapezoid(np.interp(nodes, r, lcf), nodes) / np.ptp(nodes)),
+        n=len(points),
+        correction=correction,
+        has_clumps=_has_clumps(
+            k * density, _unit_ball(dimensions) * r**dimensions * density, pairs_per_neighbour
+        ),
     )
 
 

@@ -96,7 +96,7 @@ class Assessment(Record):
         Returns:
             For rasters a lazy Dataset, and otherwise the target's own rows with more columns: `prediction`,
             `expected_error`, `dissimilarity`, `applicability`, and `low` and `high` for amounts, or
-            `probability_CLASS`, `plausible_CLASS` and `n_plausible` for classes.
+            `probability_CLASS`, `plausible_CLASS`, `n_plausible` and any `model_probability_CLASS`.
 
         Example:
             >>> import spatialrisk as sr
@@ -138,8 +138,8 @@ class Assessment(Record):
             path: The folder.
             overwrite: Replace earlier results there. Files of your own in the folder stay.
             maps: Whether to write the maps, or which of "prediction", "expected_error", "dissimilarity",
-                "applicability", "low", "high", "probability", "plausible" and "n_plausible". With over 30
-                classes, "probability" and "plausible" are written only if they are named.
+                "applicability", "low", "high", "probability", "model_probability", "plausible" and
+                "n_plausible". With over 30 classes, those with a band for each must be named.
             title: The report's heading. It is kept with the results.
             progress: A function of a step's name and the share of it that is done.
         """

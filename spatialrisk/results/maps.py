@@ -31,7 +31,7 @@ from spatialrisk.results.report.pictures.shading import stored_thumbnail
 from spatialrisk.results.storage.folder import StoredRun
 from spatialrisk.scans.lazy import lazy_maps, preview
 from spatialrisk.scans.targets import LayerTarget, RasterTarget
-from spatialrisk.scans.writer import POINT_MAPS, Mapper, map_layer, write_maps
+from spatialrisk.scans.writer import POINT_MAPS, Mapper, Output, map_layer, write_maps
 from spatialrisk.study.new_target import NewRaster, fill_notes, read_new_target
 from spatialrisk.study.study import Study
 
@@ -79,9 +79,16 @@ class LiveMaps:
     source: PredictionSource
     surface: ErrorSurface
     assessed: pd.DataFrame  # the surface's dissimilarity and expected loss at the sampled cells
+    columns: frozenset[str]  # all that it gives
+
+    @property
+    def _outputs(self) -> dict[str, Output]:
+        """The maps that the surface fills. A model need not have probabilities, for one."""
+        outputs = map_outputs(self.study, self.surface)
+        return {name: output for name, output in outputs.items() if output.columns(name)[0] in self.columns}
 
     def _mapper(self, names: Sequence[str] | None = None, crs: CRS | None = None) -> Mapper:
-        outputs = map_outputs(self.study, self.surface)
+        outputs = self._outputs
         if names is not None:
             outputs = {name: outputs[name] for name in _chosen(names, list(outputs))}
         surface = self.surface if _OF_UNCERTAINTY & set(outputs) else replace(self.surface, uncertainty=None)
@@ -98,14 +105,14 @@ class LiveMaps:
 
     def write(self, folder: Path, names: Sequence[str] | None, progress: Progress) -> None:
         if names is None and self.study.task.width > MOST_CLASS_BANDS:
-            names = [name for name in map_outputs(self.study, self.surface) if name not in PER_CLASS]
+            names = [name for name in self._outputs if name not in PER_CLASS]
         write_maps(self.study.target, self._mapper(names), folder, progress)
 
     def thumbnail(self, record: Record, column: str) -> Thumbnail | None:
         target = self.study.target
         if isinstance(target, LayerTarget) or target.xy is None or is_rotated(target.stack.grid.transform):
             return None
-        outputs = map_outputs(self.study, self.surface)
+        outputs = self._outputs
         names = [name for name, output in outputs.items() if column in output.columns(name)]
         if not names:
             return None

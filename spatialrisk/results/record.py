@@ -18,7 +18,8 @@ from spatialrisk.results.json_types import plain
 LAYERS = ("samples", "zones", "left_out", "checked")  # the tables that a folder also holds for a GIS
 _JSON_KEYS = (
     "task metric method level estimate interval naive verdict reasons notes n_samples n_dropped dropped "
-    "estimate_inside bias bias_interval r2 r2_interval lcf_auc diagnostics confusion classes"
+    "estimate_inside bias bias_interval r2 r2_interval lcf_auc diagnostics confusion classes "
+    "baseline_accuracy"
 )
 _ZONE_KEYS = ["zone", "estimate", "low", "high", "outside_share", "n_cells", "n_samples"]
 
@@ -96,6 +97,11 @@ class Record:
     def diagnostics(self) -> dict[str, Any]:
         """Further facts about the samples, the target and the weights, by name."""
         return self.facts.to_dict()
+
+    @property
+    def baseline_accuracy(self) -> float | None:
+        """For classes, the accuracy of a map that shows the commonest one everywhere."""
+        return None if self.confusion is None else float(self.confusion.sum().max())
 
     @property
     def weights(self) -> np.ndarray:

@@ -19,7 +19,7 @@ from spatialrisk.results.report import tuning as words
 from spatialrisk.results.report.notebook import Summarised
 from spatialrisk.results.report.pictures import intervals, plots
 from spatialrisk.risk.estimate import Estimate
-from spatialrisk.risk.ranking import paired_difference, with_extrapolation
+from spatialrisk.risk.ranking import paired_difference, with_extrapolation, within_range
 from spatialrisk.tasks.predictions import Predictions
 from spatialrisk.tuning.candidates import Budget
 from spatialrisk.tuning.importance import importances
@@ -69,7 +69,8 @@ class Search:
             one, other, self.metric, blocks=self.scorer.matched.blocks, level=self.level
         )
         figure = float(self.metric.figure(self.estimate.mean)) + difference[0]
-        return dict(zip(_FIGURES, (figure, *with_extrapolation(*difference)), strict=True))
+        widened = within_range(with_extrapolation(*difference), self.metric)
+        return dict(zip(_FIGURES, (figure, *widened), strict=True))
 
     def _table(self) -> pd.DataFrame:
         """The winner first, then the others by their error."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from spatialrisk.metrics.metric import Metric
 from spatialrisk.registry import METHODS
-from spatialrisk.risk.estimate import Estimate, on_all_rows
+from spatialrisk.risk.estimate import JUDGED_LEVEL, Estimate, on_all_rows
 from spatialrisk.risk.figures.margins import Margins
 from spatialrisk.risk.figures.scoring import as_scored
 from spatialrisk.risk.intervals import sampling_interval
@@ -46,6 +46,7 @@ def _plain_mean(name: str, held: HeldOut, scale: str, metric: Metric, level: flo
         method=name,
         mean=mean,
         interval=sampling_interval(losses, weights / weights.mean(), units, level),
+        judged_interval=sampling_interval(losses, weights / weights.mean(), units, JUDGED_LEVEL),
         weights=on_all_rows(held, rows, weights),
         influence=np.bincount(units, weights * (losses - mean), survey.n_units) / weights.sum(),
         ess=survey.n_units,

@@ -10,6 +10,8 @@ import numpy as np
 from spatialrisk.validation.heldout import HeldOut
 from spatialrisk.validation.plan import RANDOM
 
+JUDGED_LEVEL = 0.9  # the verdict is on the evidence, and so must not depend on the level that was asked for
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Estimate:
@@ -18,6 +20,7 @@ class Estimate:
     method: str
     mean: float
     interval: tuple[float, float]
+    judged_interval: tuple[float, float]  # the same at `JUDGED_LEVEL`
     weights: np.ndarray  # of the held-out rows; they sum to 1
     influence: np.ndarray  # how far each unit moves the mean
     ess: float  # the effective sample size, in units

@@ -24,6 +24,12 @@ def with_extrapolation(difference: float, low: float, high: float) -> tuple[floa
     return (difference, near, far) if difference >= 0 else (difference, -far, -near)
 
 
+def within_range(difference: tuple[float, float, float], metric: Metric) -> tuple[float, float, float]:
+    """Two figures that lie between 0 and 1 cannot differ by more than 1."""
+    value, low, high = difference
+    return (value, max(low, -1.0), min(high, 1.0)) if metric.binary else difference
+
+
 def block_standard_error(influence: np.ndarray, blocks: np.ndarray) -> float:
     """The standard error from each unit's `influence`, where `blocks` of units are independent."""
     by_block = np.bincount(blocks, influence)
@@ -38,4 +44,4 @@ def paired_difference(
     degrees_of_freedom = int(blocks.max())  # they are numbered from 0
     margin = float(t_quantile(level, degrees_of_freedom) * block_standard_error(influence, blocks))
     difference = float(metric.figure(one.mean) - metric.figure(other.mean))
-    return difference, difference - margin, difference + margin
+    return within_range((difference, difference - margin, difference + margin), metric)

@@ -11,11 +11,10 @@ from scipy.special import ndtri
 from spatialrisk.metrics.losses import squared_error
 from spatialrisk.metrics.metric import Metric
 from spatialrisk.risk.design import Design
-from spatialrisk.risk.estimate import Estimate
+from spatialrisk.risk.estimate import JUDGED_LEVEL, Estimate
 from spatialrisk.risk.fitted import NARROW, WIDE
 from spatialrisk.risk.matched.coverage import Coverage
 from spatialrisk.risk.matched.estimator import MatchedEstimate
-from spatialrisk.risk.matched.uncertainty import matched_interval
 from spatialrisk.validation.heldout import HeldOut
 from spatialrisk.wording import readable
 
@@ -30,7 +29,9 @@ _TOO_FEW = 10
 _REACH = 0.4  # how far any other interval than the default one may reach above the error, as a share of it
 # An interval of error rates that is no wider than this is of use, whatever the ratio of its ends.
 _SLIGHT = 0.05
-_JUDGED_LEVEL = 0.9
+# The width of an interval of AUC or F1, up to which it can be reliable, and from which it is unreliable.
+_NARROW_SCORE = 0.1
+_WIDE_SCORE = 0.25
 _OF_WIDTH = {
     CAUTION: "The interval is wide, so quote it with the estimate.",
     UNRELIABLE: "The interval is very wide, so quote its ends and not the estimate alone.",
@@ -95,7 +96,7 @@ def doubts_of_reach(coverage: Coverage, outside_share: float) -> Iterator[Doubt]
 
 def _judged_interval(matched: MatchedEstimate) -> tuple[float, float]:
     """The interval of the RMSE or the error rate at one level, so that no option moves the verdict."""
-    low, high = matched_interval(matched.mean, matched.terms, size=matched.ess, level=_JUDGED_LEVEL)
+    low, high = matched.judged_interval
     return (low, min(high, 1)) if matched.terms.binary else (low**0.5, high**0.5)
 
 
@@ -145,7 +146,7 @@ def doubts_of_width(matched: MatchedEstimate, unit: str) -> Iterator[Doubt]:
 def doubts_of_ends(figure: tuple[float, float, float], metric: Metric, level: float) -> Iterator[Doubt]:
     """The same rule for any mean loss and the ends of its interval."""
     mean, *ends = figure
-    power = ndtri((1 + _JUDGED_LEVEL) / 2) / ndtri((1 + level) / 2)
+    power = ndtri((1 + JUDGED_LEVEL) / 2) / ndtri((1 + level) / 2)
     low, high = mean * (np.array(ends) / mean) ** power if mean else ends
     if metric.loss is squared_error:
         low = low**0.5
@@ -157,7 +158,7 @@ def doubts_of_ends(figure: tuple[float, float, float], metric: Metric, level: fl
 def doubts_of_own_width(estimate: Estimate, metric: Metric) -> Iterator[Doubt]:
     """Judge the width for the methods and metrics whose errors the benchmark has not measured."""
     error = estimate.mean
-    top = estimate.interval[1]
+    top = estimate.judged_interval[1]
     if metric.transform == "root":
         error = metric.figure(error)
         top = metric.figure(top)
@@ -169,13 +170,23 @@ def doubts_of_own_width(estimate: Estimate, metric: Metric) -> Iterator[Doubt]:
         )
 
 
+def doubts_of_score(scored: Estimate) -> Iterator[Doubt]:
+    """AUC and F1 lie between 0 and 1, and are judged by how much of that range their interval spans."""
+    low, high = scored.judged_interval
+    if high - low <= _NARROW_SCORE:
+        return
+    verdict = CAUTION if high - low <= _WIDE_SCORE else UNRELIABLE
+    yield Doubt(verdict, f"{_OF_WIDTH[verdict]} More samples of the rarest classes would narrow it.")
+
+
 def doubts_of_method(estimate: Estimate, matched: MatchedEstimate) -> Iterator[Doubt]:
     """Weights on random folds cannot see a loss that grows with distance, nor can their interval."""
-    if estimate is not matched and not matched.interval[0] <= estimate.mean <= matched.interval[1]:
+    low, high = matched.judged_interval
+    if estimate is not matched and not low <= estimate.mean <= high:
         yield Doubt(
             CAUTION,
-            f"The estimate by {estimate.method} lies outside the interval of the default method, which also "
-            "tests the model at a distance. Compare the two.",
+            f"The estimate by {estimate.method} lies outside the 90% interval of the default method, which "
+            "also tests the model at a distance. Compare the two.",
         )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from spatialrisk.numerics.matrices import subsample
 from spatialrisk.registry import METHODS, make_weighter
-from spatialrisk.risk.estimate import Estimate, on_all_rows
+from spatialrisk.risk.estimate import JUDGED_LEVEL, Estimate, on_all_rows
 from spatialrisk.risk.intervals import sampling_interval
 from spatialrisk.validation.heldout import HeldOut
 from spatialrisk.validation.plan import RANDOM
@@ -64,6 +64,7 @@ class WeightedMean:
             method=self.method if isinstance(self.method, str) else type(self.method).__name__,
             mean=mean,
             interval=sampling_interval(values, weights, units, self.level),
+            judged_interval=sampling_interval(values, weights, units, JUDGED_LEVEL),
             weights=on_all_rows(held, rows, weights),
             influence=np.bincount(units, weights * (values - mean), survey.n_units) / len(rows),
             ess=effective_size(np.bincount(units, weights / weights.max())),

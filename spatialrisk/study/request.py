@@ -121,6 +121,7 @@ class Request:
     legend: Any = None
     colours: Any = None
     limits: Limits | None = None
+    threshold: float | None = None
     case_weights: str | None = None
     group: str | None = None
     time: str | None = None

@@ -158,6 +158,10 @@ class Task(ABC):
         """Whether the map holds values for which no sample speaks."""
         return ()
 
+    def notes(self, held: HeldOut, weights: np.ndarray) -> Iterable[str]:
+        """What a reader of the predictions should know. `weights` are those of the held-out rows."""
+        return ()
+
     # Each cell's outputs.
 
     @abstractmethod

@@ -113,3 +113,19 @@ def test_groups_features_and_envelope(rng):
 def test_bad_input_is_named(points, window, message):
     with pytest.raises(sr.InputError, match=message):
         sr.lcf(points, window=window)
+
+
+def test_small_tight_groups_are_clustered_though_the_mean_hides_them(rng):
+    found = sr.lcf(rng.random((200, 2)).repeat(5, axis=0) + rng.normal(0, 0.004, (1000, 2)))
+    assert found.auc < 0.15
+    assert found.pattern == "clustered"
+
+
+@pytest.mark.parametrize("n", [10, 30, 300])
+def test_random_points_have_no_clumps_even_on_a_rasters_cells(n, rng):
+    assert not any(sr.lcf(rng.integers(40, size=(n, 2)) + 0.5).has_clumps for _ in range(30))
+
+
+def test_a_triangular_lattice_has_no_clumps():
+    row, column = np.mgrid[:20, :20].reshape(2, -1)
+    assert not sr.lcf(np.column_stack([column + row % 2 / 2, row * 3**0.5 / 2])).has_clumps

@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 
 import spatialrisk as sr
+from spatialrisk.metrics.metric import Metric
+from spatialrisk.risk.ranking import within_range
 from spatialrisk.risk.verdict import verdict_of_width
 
 
@@ -104,4 +106,18 @@ def test_a_method_that_the_default_contradicts(places, assess_errors, rng):
     target = places(rng, 500, a=rng.uniform(0.7, 0.9, 500))
     found = assess_errors(samples, target, rng.normal(0, np.exp(-3 * samples["a"])), method="nw")
     assert found.verdict != "reliable"
-    assert any("outside the interval of the default method" in reason for reason in found.reasons)
+    assert any("outside the 90% interval of the default method" in reason for reason in found.reasons)
+
+
+@pytest.mark.parametrize("options", [{"simple_random": True}, {"method": "nw"}, {"metric": "mae"}, {}])
+def test_the_verdict_is_the_same_at_every_level(options, places, assess_errors, rng):
+    samples = places(rng, 60)
+    errors = rng.normal(size=60)
+    target = places(rng, 300)
+    found = [assess_errors(samples, target, errors, level=level, **options) for level in (0.5, 0.999)]
+    assert found[0].reasons == found[1].reasons
+
+
+def test_two_rates_differ_by_no_more_than_one():
+    assert within_range((0.6, -1.2, 1.7), Metric.named("error_rate")) == (0.6, -1, 1)
+    assert within_range((0.6, -1.2, 1.7), Metric.named("rmse")) == (0.6, -1.2, 1.7)

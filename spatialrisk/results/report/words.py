@@ -16,6 +16,7 @@ from spatialrisk.wording import readable
 RATES = [name for name, row in METRICS.items() if row.loss == "zero_one" and not row.score]  # in percent
 RISING = [name for name, row in METRICS.items() if row.transform == "complement"]  # higher is better
 LCF_TITLE = "LCF (−1 regular, 0 random, 1 clustered)"
+_OF_PROBABILITIES = ("log_loss", "brier", "auc")
 _NAMED_FEATURES = 30
 _TITLES = {name: method.title for name, method in METHODS.items()} | {
     "joined": "first estimate and labels, joined",
@@ -124,11 +125,25 @@ def overall_accuracy(record: Record) -> tuple[float, float, float] | None:
     return None if record.confusion is None else (float(np.trace(record.confusion)), np.nan, np.nan)
 
 
+def _beside_trivial_map(record: Record, accuracy: float, low: float) -> str:
+    """A rare class makes any map look accurate, so an accuracy is never given alone."""
+    baseline = record.baseline_accuracy
+    if baseline is None or record.confusion is None:
+        return ""
+    commonest = record.confusion.sum().idxmax()
+    trivial = f"A map of the class {commonest!r} everywhere would be {baseline:.1%} accurate"
+    if accuracy <= baseline + 5e-4:  # as the two are shown
+        return f"{trivial}, so this one is no better."
+    return f"{trivial}, so this one may be no better." if low <= baseline else f"{trivial}."
+
+
 def headline(record: Record) -> str:
-    accuracy = overall_accuracy(record)
-    if accuracy is None or record.metric == "accuracy":
-        return answer(record)
-    return f"{answer(record)} Its overall accuracy is {ranged(*accuracy, metric='accuracy')}."
+    sentences = [answer(record)]
+    if accuracy := overall_accuracy(record):
+        if record.metric != "accuracy":
+            sentences.append(f"Its overall accuracy is {ranged(*accuracy, metric='accuracy')}.")
+        sentences.append(_beside_trivial_map(record, *accuracy[:2]))
+    return " ".join(filter(None, sentences))
 
 
 def verdict_meaning(record: Record) -> str:
@@ -212,6 +227,11 @@ def _each_cell(record: Record) -> Iterator[str]:
     caveat = "That level is not guaranteed, and is for the target as a whole"
     if (width := facts.median_width) is not None:
         yield f"A cell's {level} interval is typically {with_unit(number(width), record)} wide. {caveat}."
+    if record.metric in _OF_PROBABILITIES:
+        yield (
+            f"The {metric_name(record.metric)} scores the model's own probabilities (model_probability), "
+            "and not the calibrated ones (probability)."
+        )
     if (size := facts.mean_plausible) is not None:
         yield (
             f"A cell's {level} set of plausible classes holds {size:.1f} of them on average. {caveat}: a "

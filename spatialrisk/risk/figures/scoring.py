@@ -8,7 +8,7 @@ import numpy as np
 
 from spatialrisk.metrics.metric import Metric
 from spatialrisk.metrics.scores import Score
-from spatialrisk.risk.estimate import Estimate
+from spatialrisk.risk.estimate import JUDGED_LEVEL, Estimate
 from spatialrisk.risk.figures.class_model import ClassFit
 from spatialrisk.risk.figures.margins import Margins
 from spatialrisk.validation.heldout import HeldOut
@@ -46,7 +46,16 @@ def as_scored(margins: Margins, metric: Metric, classes: ClassFit | None = None)
         value = _over_cells(held, estimate, metric, classes)
     influence = np.zeros(len(estimate.weights))
     influence[rows] = at_rows
-    low, high = margins.of_share(metric.name, value, margins.sampling_error(influence), among=1.0)
+    error = margins.sampling_error(influence)
+
+    def interval(level: float) -> tuple[float, float]:
+        low, high = replace(margins, level=level).of_share(metric.name, value, error, among=1.0)
+        return 1 - high, 1 - low
+
     return replace(
-        estimate, mean=1 - value, interval=(1 - high, 1 - low), influence=-margins.by_unit(influence)
+        estimate,
+        mean=1 - value,
+        interval=interval(margins.level),
+        judged_interval=interval(JUDGED_LEVEL),
+        influence=-margins.by_unit(influence),
     )

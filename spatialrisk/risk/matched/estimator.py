@@ -13,7 +13,7 @@ from spatialrisk.numerics.kernels.gaussian import median_distance
 from spatialrisk.numerics.matrices import subsample
 from spatialrisk.numerics.neighbours import nearest
 from spatialrisk.numerics.parallel import serial_blas
-from spatialrisk.risk.estimate import Estimate, on_all_rows
+from spatialrisk.risk.estimate import JUDGED_LEVEL, Estimate, on_all_rows
 from spatialrisk.risk.matched.coverage import Coverage, measure_coverage
 from spatialrisk.risk.matched.local_loss import LocalLoss, describe_losses
 from spatialrisk.risk.matched.loss_model import LossModel, RandomFoldPrior, Scaler, regress_losses
@@ -190,13 +190,18 @@ class MatchedMean:
             coverage=coverage,
             binary=self.metric.binary,
         )
-        low, high = matched_interval(excess, terms, size=size, level=self.level)
+
+        def interval(level: float) -> tuple[float, float]:
+            low, high = matched_interval(excess, terms, size=size, level=level)
+            return model.base + low, model.base + high
+
         pool_shares = np.zeros(len(pooled))
         pool_shares[pool.counted] = shares
         return MatchedEstimate(
             method="auto",
             mean=model.base + excess,
-            interval=(model.base + low, model.base + high),
+            interval=interval(self.level),
+            judged_interval=interval(JUDGED_LEVEL),
             weights=on_all_rows(held, rows.index.to_numpy(), weights),
             influence=by_unit * excess,
             ess=size,

@@ -16,6 +16,7 @@ from spatialrisk.registry import MOST_CLASSES
 from spatialrisk.risk.verdict import UNRELIABLE, Doubt
 from spatialrisk.study.columns.values import as_numbers, near_miss
 from spatialrisk.study.legends.given import Decoder, translated
+from spatialrisk.tasks.classification.threshold import at_threshold
 from spatialrisk.tasks.predictions import Predictions
 
 _ROUNDING = 1e-4  # by which a stored probability may pass 0 or 1
@@ -85,11 +86,13 @@ class ProbabilityDecoder(Decoder):
 
     probable: int  # the position of that class
     certain: int  # the value of a probability of 1
+    threshold: float | None
 
     def __call__(self, table: pd.DataFrame) -> Predictions:
         chance = as_numbers(table[self.column], "the predictions").to_numpy() / self.certain
         probabilities = np.column_stack([1 - chance, chance] if self.probable else [chance, 1 - chance])
-        return Predictions(np.where(chance > 0.5, self.probable, 1 - self.probable), probabilities)
+        likelier = np.where(chance > 0.5, self.probable, 1 - self.probable)
+        return at_threshold(Predictions(likelier, probabilities), self.threshold)
 
     def _is_unknown(self, predicted: Predictions) -> np.ndarray:
         return self.task.outputs(predicted).min(axis=1) < -_ROUNDING

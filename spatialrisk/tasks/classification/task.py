@@ -32,6 +32,12 @@ from spatialrisk.tasks.classification import legend as legends
 from spatialrisk.tasks.classification import reading
 from spatialrisk.tasks.classification.figures import confusion_and_accuracies
 from spatialrisk.tasks.classification.surrogates import LocalClasses
+from spatialrisk.tasks.classification.threshold import (
+    at_threshold,
+    check_threshold,
+    needs_probabilities,
+    suggestion,
+)
 from spatialrisk.tasks.predictions import OnePassModel, Predictions
 from spatialrisk.totals.estimator import Whole
 from spatialrisk.totals.means import Quantities, Scale
@@ -57,6 +63,7 @@ def _class_storage(codes: Collection[int]) -> tuple[str, int]:
 @dataclass(frozen=True, eq=False)
 class Classification(Task):
     classes: np.ndarray
+    threshold: float | None = None  # see `at_threshold`
 
     name = CLASSIFICATION
     is_classes = True
@@ -92,7 +99,8 @@ class Classification(Task):
     def read(
         cls, labels: pd.Series, used: np.ndarray, request: Request
     ) -> tuple[Task, np.ndarray, list[str]]:
-        task = cls(reading.distinct_classes(labels[used]))
+        task = cls(reading.distinct_classes(labels[used]), request.threshold)
+        check_threshold(task.threshold, task.names)
         reading.check_not_background(str(labels.name), task.names, is_probability_sample=bool(request.design))
         for option, value in (("unit", request.unit), ("limits", request.limits)):
             if value:
@@ -125,8 +133,16 @@ class Classification(Task):
             probable = legends.probable_class(pairs, names, certain)
             note = f"The predictions were read as the probability of the class {names[probable]}."
             return reading.ProbabilityDecoder(
-                column=column, task=self, legend=pairs, probable=probable, certain=certain, notes=(note,)
+                column=column,
+                task=self,
+                legend=pairs,
+                probable=probable,
+                certain=certain,
+                threshold=self.threshold,
+                notes=(note,),
             )
+        if self.threshold is not None:
+            raise needs_probabilities()
         pairs = pairs or legends.legend_of_file(values, own_names, names)
         only_mapped, notes = legends.match_classes(
             names, at_samples=at_samples, everywhere=values, legend=pairs, stated=legend is not None
@@ -168,6 +184,9 @@ class Classification(Task):
         return positions
 
     def predict(self, model: Any, X: Any) -> Predictions:
+        return at_threshold(self._own_predictions(model, X), self.threshold)
+
+    def _own_predictions(self, model: Any, X: Any) -> Predictions:
         if not (hasattr(model, "predict_proba") and hasattr(model, "classes_")):
             return Predictions(self._positions(model.predict(X)))
         known = self._positions(model.classes_)
@@ -199,7 +218,7 @@ class Classification(Task):
         """The mean of the probabilities, and the class with most votes. A lone member keeps its classes."""
         votes = np.tensordot(shares, [self._votes(member) for member in members], axes=1)
         probabilities = np.tensordot(shares, [self.outputs(member) for member in members], axes=1)
-        return Predictions(votes.argmax(axis=1), probabilities)
+        return at_threshold(Predictions(votes.argmax(axis=1), probabilities), self.threshold)
 
     def distance(self, one: Predictions, other: Predictions, y: np.ndarray) -> float:
         if one.probabilities is None or other.probabilities is None:
@@ -229,6 +248,13 @@ class Classification(Task):
                 f"The class {', '.join(rare[:8])} is missing from the training rows of a fold, so it counts "
                 "as always wrong there. Add samples of it at other places, or merge it with another.",
             )
+
+    def notes(self, held: HeldOut, weights: np.ndarray) -> Iterator[str]:
+        if self.threshold is None:
+            yield from suggestion(held, weights, self.names)
+        else:
+            mapped = self.names[1]
+            yield f"The class {mapped!r} is mapped wherever its probability is {self.threshold:g} or more."
 
     # Each cell's outputs.
 
@@ -260,6 +286,7 @@ class Classification(Task):
             "probability": Output(BandFormat(bands=bands)),
             "plausible": Output(BandFormat("uint8", nodata=255, tags=tags, bands=bands)),
             "n_plausible": Output(BandFormat("int16", nodata=-1, tags=tags)),
+            "model_probability": Output(BandFormat(bands=bands)),
         }
 
     def cell_facts(self, study: Study, cells: pd.DataFrame) -> dict[str, Any]:
@@ -274,7 +301,7 @@ class Classification(Task):
             )
         if self.width > MOST_CLASS_BANDS:
             yield (
-                f"With {self.width} classes, the maps with a band for each (probability and plausible) are "
+                f"With {self.width} classes, the maps with a band for each, such as probability, are "
                 "written only if the maps option names them."
             )
 

@@ -69,8 +69,9 @@ class Regression(Task):
         cls, labels: pd.Series, used: np.ndarray, request: Request
     ) -> tuple[Task, np.ndarray, list[str]]:
         y = as_numbers(labels[used], "the samples").to_numpy()
-        if request.colours is not None:
-            raise InputError("colours= is for classes; leave it out, or set task= to classification.")
+        for option, value in (("colours", request.colours), ("threshold", request.threshold)):
+            if value is not None:
+                raise InputError(f"{option}= is for classes; leave it out, or set task= to classification.")
         if request.limits:
             reading.check_limits(request.limits, y)
         return cls(), y, []

@@ -53,8 +53,11 @@ PROBABILITY = Ramp(("#f4f9ff", BLUE, "#002742"), 0, 1, "probability", percent=Tr
 
 def _parts(record: Record, column: str) -> tuple[str, str | None]:
     """The map that holds `column`, and the class if it has a band for each."""
-    kind, _, name = column.partition("_")
-    return (kind, name) if kind in PER_CLASS and name in record.facts.class_names else (column, None)
+    for kind in PER_CLASS:
+        name = column.removeprefix(f"{kind}_")
+        if name != column and name in record.facts.class_names:
+            return kind, name
+    return column, None
 
 
 def drawable(record: Record) -> list[str]:
@@ -102,8 +105,8 @@ def usual_range(values: ArrayLike, tail: float) -> tuple[float, float]:
 def _ramp_of(record: Record, column: str) -> Ramp:
     name, class_name = _parts(record, column)
     level = f"{record.level * 100:g}%"
-    if name == "probability":
-        return replace(PROBABILITY, title=f"probability of {short(str(class_name), 30)}")
+    if name in ("probability", "model_probability"):
+        return replace(PROBABILITY, title=f"{name.replace('_', ' ')} of {short(str(class_name), 30)}")
     if name == "n_plausible":
         most = max(int(record.cells[name].max()), 2)
         return Ramp(MAGMA[::-1], 0.5, most + 0.5, f"plausible classes, at {level}", whole=True)
