@@ -191,12 +191,13 @@ def test_an_area_cuts_the_target(assessed, scene):
 def test_classes_give_a_variable_for_each(classified, points):
     maps = classified.predict().compute()
     per_class = [f"{kind}_{name}" for kind in ("probability", "plausible") for name in ("forêt", "grass")]
-    assert list(maps) == [*AMOUNTS[:4], *per_class, "n_plausible"]
+    own = ["model_probability_forêt", "model_probability_grass"]
+    assert list(maps) == [*AMOUNTS[:4], *per_class, "n_plausible", *own]
     assert maps["prediction"].attrs["class_1"] == "forêt"
     cells = classified.predict(points).dropna()
     at = (cells["row"], cells["col"])
     assert (cells["prediction"] == np.where(maps["prediction"].values[at] == 1, "forêt", "grass")).all()
-    for name in per_class:
+    for name in [*per_class, *own]:
         np.testing.assert_allclose(cells[name], maps[name].values[at], atol=1e-6)
 
 
