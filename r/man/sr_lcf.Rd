@@ -26,7 +26,7 @@ sr_lcf(points, window = NULL, other = NULL, ..., by = NULL, simulations = 0,
   \item{correction}{Edge correction. Choose from "isotropic", "translation". In two dimensions it is "isotropic" by
     default.}
   \item{r_max}{Largest distance. By default it is a quarter of the window's shortest side, or the radius that holds
-    1,000 points if that is less.}
+    1,000 points if that is less. In a window of islands, it stops before the gaps between them.}
   \item{coords}{Coordinate columns of a plain table: east, then north. Usual names, such as x and y, are found
     without it.}
   \item{crs}{CRS of any input that has none. Give an EPSG code, a string or the result of \code{sf::st_crs}.}

@@ -19,7 +19,7 @@ from spatialrisk.metrics.metric import Metric
 from spatialrisk.numerics.matrices import principal_axes, subsample
 from spatialrisk.patterns.curve import check_points, lcf_curve
 from spatialrisk.patterns.window import Window
-from spatialrisk.registry import CLUSTERED, MOST_CLASS_BANDS, PER_CLASS
+from spatialrisk.registry import MOST_CLASS_BANDS, PER_CLASS
 from spatialrisk.risk.estimate import Estimate
 from spatialrisk.scans.targets import LayerTarget
 from spatialrisk.study.design.identity import days_of, labelled_points, rows_among
@@ -188,9 +188,8 @@ def sample_pattern(study: Study) -> tuple[dict[str, Any], list[str]]:
             "correlation function (LCF)."
         )
         return {}, notes
-    scale = " at some distances" if curve.has_clumps and curve.auc <= CLUSTERED else ""
     notes.append(
-        f"The samples in the target are {curve.pattern}{scale}, {_MEANINGS[curve.pattern]}. Their local "
+        f"The samples in the target are {curve.description}, {_MEANINGS[curve.pattern]}. Their local "
         f"correlation function (LCF) averages {curve.auc:.2f}, where 0 is random and 1 is tightly clustered."
     )
     return {"lcf_auc": curve.auc, "lcf": pd.DataFrame({"r": curve.r, "k": curve.k, "lcf": curve.lcf})}, notes

@@ -134,7 +134,7 @@ SCORE_CLUSTERING = Verb(
                 kinds.NUMBER,
                 "Largest distance",
                 "By default it is a quarter of the window's shortest side, or the radius that holds 1,000 "
-                "points if that is less.",
+                "points if that is less. In a window of islands, it stops before the gaps between them.",
             ),
         ),
         *shared.PLACE,

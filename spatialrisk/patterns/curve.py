@@ -5,9 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
+import shapely
 from scipy.special import gammainc, gammaln
 
 from spatialrisk.errors import InputError
+from spatialrisk.numerics.matrices import subsample
 from spatialrisk.numerics.pspline import rising_spline
 from spatialrisk.patterns.ripley import ripley_k
 from spatialrisk.patterns.window import Window
@@ -20,6 +22,11 @@ _LEAST_POINTS = 10
 _CLUMP_RATIO = 2  # times the neighbours of a random pattern. No even lattice reaches it
 _CLUMP_EXCESS = 0.5  # further neighbours of a point, so that a few repeated locations make no clumps
 _BY_CHANCE = 1e-6
+_CIRCLES = 200
+_DIRECTIONS = 256
+_MOST_OUTSIDE = 0.1  # of the circles
+_RADIUS_STEP = 1.25
+_RADIUS_STEPS = _RADIUS_STEP ** np.arange(-20, 1)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -41,6 +48,11 @@ class Curve:
         if self.has_clumps or self.auc > max(CLUSTERED, high):
             return "clustered"
         return "regular" if self.auc < min(-CLUSTERED, low) else "close to random"
+
+    @property
+    def description(self) -> str:
+        """The pattern, in words that do not contradict `auc`."""
+        return "clustered at some distances" if self.has_clumps and self.auc <= CLUSTERED else self.pattern
 
 
 def check_points(points: np.ndarray, spread: bool = True) -> None:
@@ -71,6 +83,28 @@ def default_radius(window: Window, count: int) -> float:
     d = len(window.low)
     holding = (_NEIGHBOURS * window.volume / count / _unit_ball(d)) ** (1 / d)
     return float(min(window.sides.min() / 4, holding))
+
+
+def _within_reach(radius: float, points: np.ndarray, window: Window) -> float:
+    """`radius`, or less in a window of islands.
+
+    No edge correction makes up for a circle that lies wholly outside the window. K then stops growing, as
+    it does beyond a cluster, and random points would look clustered.
+    """
+    if window.polygon is None or shapely.get_num_geometries(window.polygon) == 1:
+        return radius
+    centres = subsample(points, _CIRCLES, np.random.default_rng(0))
+    angles = np.linspace(0, 2 * np.pi, _DIRECTIONS, endpoint=False)
+    circle = np.column_stack([np.cos(angles), np.sin(angles)])
+    for trial in radius * _RADIUS_STEPS:
+        outside = np.ones(len(centres), bool)
+        for direction in circle:
+            outside[outside] = ~window.holds(centres[outside] + trial * direction)
+            if outside.mean() <= _MOST_OUTSIDE:
+                break
+        else:
+            return float(trial / _RADIUS_STEP)
+    return radius
 
 
 def _has_clumps(neighbours: np.ndarray, by_chance: np.ndarray, pairs_per_neighbour: float) -> bool:
@@ -134,7 +168,7 @@ def lcf_curve(
     if simulations < 0 or (r_max is not None and not 0 < r_max < np.inf):
         raise InputError("r_max= must be positive, and simulations= 0 or more.")
     count = len(points if other is None else other)
-    r = np.linspace(0, r_max or default_radius(window, count), _RADII)
+    r = np.linspace(0, r_max or _within_reach(default_radius(window, count), points, window), _RADII)
     curve = _measure(points, other, window, r, correction)
     rng = np.random.default_rng(seed)
     if not simulations:

@@ -60,7 +60,7 @@ class LCF(Curve, Summarised):
 
     def __repr__(self) -> str:
         text = (
-            f"The {self.n:,} points are {self.pattern}: LCF AUC {self.auc:.3f}, over distances up to "
+            f"The {self.n:,} points are {self.description}: LCF AUC {self.auc:.3f}, over distances up to "
             f"{readable(self.r[-1])} {self.unit}."
         )
         if self.auc_envelope is not None:

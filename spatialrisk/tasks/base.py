@@ -158,6 +158,10 @@ class Task(ABC):
         """Whether the map holds values for which no sample speaks."""
         return ()
 
+    def best_guess(self, predicted: Predictions) -> np.ndarray:
+        """The values that would be mapped if the map did not lean one way on purpose."""
+        return predicted.values
+
     def notes(self, held: HeldOut, weights: np.ndarray) -> Iterable[str]:
         """What a reader of the predictions should know. `weights` are those of the held-out rows."""
         return ()

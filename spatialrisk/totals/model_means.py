@@ -66,15 +66,20 @@ class Expected(NamedTuple):
     """What to expect of the true value at each of some cells."""
 
     predicted: np.ndarray
+    best_guess: np.ndarray  # the same, unless a threshold makes the map
     truth: np.ndarray  # a column for the correction of an amount, or one for each class's probability
     variances: np.ndarray
     nearest_units: np.ndarray
     xy: np.ndarray | None
 
     def at(self, cells: slice) -> Expected:
-        predicted, truth, variances, units, xy = self
         return Expected(
-            predicted[cells], truth[cells], variances[cells], units[cells], xy if xy is None else xy[cells]
+            predicted=self.predicted[cells],
+            best_guess=self.best_guess[cells],
+            truth=self.truth[cells],
+            variances=self.variances[cells],
+            nearest_units=self.nearest_units[cells],
+            xy=None if self.xy is None else self.xy[cells],
         )
 
 
@@ -144,7 +149,22 @@ class ModelMeans:
                 truth.shape[1] ** 2 * (self.standard.ess + 2)
             )  # no error seen proves no perfect map
             variances = np.maximum(truth * (1 - truth), unseen)
-        return Expected(predicted.values, truth, variances, cells.nearest_units(self.survey), cells.rows.xy)
+        return Expected(
+            predicted=predicted.values,
+            best_guess=self.survey.task.best_guess(predicted),
+            truth=truth,
+            variances=variances,
+            nearest_units=cells.nearest_units(self.survey),
+            xy=cells.rows.xy,
+        )
+
+    def _lean(self, expected: Expected, weights: np.ndarray) -> np.ndarray | float:
+        """The share that a threshold adds to each class. It is there on purpose, and so is no error."""
+        if isinstance(self.truth, Correction):
+            return 0.0
+        width = self.survey.task.width
+        mapped = np.bincount(expected.predicted, weights, width)
+        return (mapped - np.bincount(expected.best_guess, weights, width)) / weights.sum()
 
     def _correction(self, expected: Expected, weights: np.ndarray, mapped: Mapped) -> np.ndarray:
         """The correction of the map's mean."""
@@ -159,7 +179,8 @@ class ModelMeans:
     ) -> tuple[np.ndarray, MeanTerms]:
         """`weights` holds the ground of each cell, if they are not all alike."""
         weights = np.ones(len(expected.truth)) if weights is None else weights
-        correction = self._correction(expected, weights, mapped)
+        lean = self._lean(expected, weights)
+        correction = self._correction(expected, weights, mapped) + lean
         variance = np.average(expected.variances, axis=0, weights=weights)
         terms = MeanTerms(
             spatial=self.correlogram.mean_covariance(expected.xy, np.sqrt(expected.variances)),
@@ -171,7 +192,7 @@ class ModelMeans:
         )
         # Patches of one class are picked by class, so their mix says nothing of the target's.
         trust = 1 - self.standard.terms.purity
-        return mapped.value + trust * correction, terms
+        return mapped.value - lean + trust * correction, terms
 
     def __call__(self, expected: Expected, mapped: Mapped, weights: np.ndarray | None = None) -> Means:
         value, terms = self.measure(expected, mapped, weights)

@@ -7,6 +7,7 @@ import pytest
 import shapely
 
 import spatialrisk as sr
+from spatialrisk.patterns.window import uniform_points
 
 CASES = [
     "clusters_l_shape",
@@ -119,6 +120,22 @@ def test_small_tight_groups_are_clustered_though_the_mean_hides_them(rng):
     found = sr.lcf(rng.random((200, 2)).repeat(5, axis=0) + rng.normal(0, 0.004, (1000, 2)))
     assert found.auc < 0.15
     assert found.pattern == "clustered"
+    assert "clustered at some distances" in " ".join(str(found).split())
+
+
+@pytest.mark.parametrize("radius", [5, 30, 100])
+def test_a_window_of_islands_does_not_make_points_clustered(radius, rng):
+    islands = [shapely.Point(x, y).buffer(radius) for x in (0, 400, 1000) for y in (0, 500, 900)]
+    window = shapely.union_all(islands)
+    assert sr.lcf(uniform_points(window, 400, rng), window=window).pattern == "close to random"
+    on_two = uniform_points(shapely.union_all(islands[:2]), 400, rng)
+    assert sr.lcf(on_two, window=window).pattern == "clustered"
+
+
+def test_scattered_fragments_keep_the_usual_radius(rng):
+    corners = rng.random((1500, 2)) * 1000
+    window = shapely.union_all(shapely.box(*corners.T, *(corners + 12).T))
+    assert sr.lcf(uniform_points(window, 100, rng), window=window).r[-1] > 245
 
 
 @pytest.mark.parametrize("n", [10, 30, 300])

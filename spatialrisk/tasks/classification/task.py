@@ -249,6 +249,9 @@ class Classification(Task):
                 "as always wrong there. Add samples of it at other places, or merge it with another.",
             )
 
+    def best_guess(self, predicted: Predictions) -> np.ndarray:
+        return predicted.values if self.threshold is None else self.outputs(predicted).argmax(axis=1)
+
     def notes(self, held: HeldOut, weights: np.ndarray) -> Iterator[str]:
         if self.threshold is None:
             yield from suggestion(held, weights, self.names)

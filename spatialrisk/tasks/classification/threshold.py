@@ -25,7 +25,7 @@ def check_threshold(threshold: float | None, names: list[str]) -> None:
             f"threshold= is for two classes, and there are {len(names)} ({listed(names)}); leave it out."
         )
     if not (isinstance(threshold, float | np.floating) and 0 < threshold < 1):
-        raise InputError(f"threshold= must be a probability between 0 and 1, such as 0.2, not {threshold}.")
+        raise InputError(f"threshold= must be a probability between 0 and 1, such as 0.2, not {threshold!r}.")
 
 
 def needs_probabilities() -> InputError:
