@@ -1,9 +1,9 @@
 """How near each figure is to the truth, beside the rivals.
 
-python benchmarks/accuracy.py [development | aside | suite] [--quick] [--buffered] [--steadiness]
+python benchmarks/accuracy.py [--suite] [--quick] [--buffered] [--steadiness]
 
-Try ideas on the development areas, with --quick. The held-out tables are cached, so nothing is refitted.
-Look at the areas set aside only when every choice has been made.
+Each fold of areas is scored with constants that were fitted on the other folds. Try ideas with --quick.
+The held-out tables are cached, so nothing is refitted; they take about 35 GB.
 """
 
 from __future__ import annotations
@@ -15,8 +15,9 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import rivals
-from cases import SEEDS, Case, suite_cases, wide_cases
+from cases import SEEDS, Case, grid_cases, suite_cases, tasks, wide_cases
 from common import by_area, each, show
+from fit_intervals import FAR_OFF, fit_multipliers, log_score, misses, out_of_fold, with_intervals
 from measure import figure_table, measure, measure_estimate
 
 
@@ -41,40 +42,64 @@ def report_methods(results: pd.DataFrame, mean_losses: pd.DataFrame) -> None:
     show(f"Percent off, in {len(results)} cases", pd.DataFrame(rows).T.infer_objects(), ".1f")
 
 
+def report_lead(results: pd.DataFrame, mean_losses: pd.DataFrame) -> None:
+    """Beside the rival that is best over all areas."""
+    rivals_off = mean_losses.pow(1 / results["power"], axis="index").apply(_off, results=results)
+    best = rivals_off.mean().idxmin()
+    table = results.assign(auto=_off(results["estimate"], results), rival=rivals_off[best])
+    more = table["area"].isin([area.name for area in tasks.more_areas()])
+    for title, part in (("all areas", table), ("more_areas", table[more])):
+        by = part.groupby("area")[["auto", "rival"]].mean()
+        ratio = by["auto"].mean() / by["rival"].mean()
+        error = (by["auto"] - ratio * by["rival"]).sem() / by["rival"].mean()
+        print(f"\nOn {title}, auto is {ratio:.3f} ± {error:.3f} as far off as {best}.")
+    table["behind"] = table["auto"] - table["rival"]
+    by = table.groupby("area").agg(
+        auto=("auto", "mean"), rival=("rival", "mean"), behind=("behind", "mean"), error=("behind", "sem")
+    )
+    show("By area", by.assign(covered=_covered(table).groupby(table["area"]).mean()), ".1f")
+
+
+def _covered(results: pd.DataFrame) -> pd.Series:
+    return 100.0 * results["truth"].between(results["low"], results["high"])
+
+
 def report_intervals(results: pd.DataFrame) -> None:
     scored = results.assign(
-        covered=100.0 * results["truth"].between(results["low"], results["high"]),
+        covered=_covered(results),
         width=50 * (results["high"] - results["low"]) / results["estimate"],
+        score=100 * log_score(results),
     )
-    table = scored.groupby("design").agg(covered=("covered", "mean"), half_width=("width", "median"))
-    show("The interval", table.T, ".1f")
-    print(f"\nIn all: covered {by_area(scored, 'covered')}, median half-width {scored['width'].median():.1f}")
+    table = scored.groupby("design").agg(
+        covered=("covered", "mean"), half_width=("width", "median"), score=("score", "mean")
+    )
+    show("The interval, with its score on the log scale in hundredths", table.T, ".1f")
+    print(f"\nIn all: covered {by_area(scored, 'covered')}, score {by_area(scored, 'score')},", end=" ")
+    print(f"median half-width {scored['width'].median():.1f}")
 
 
-def report_verdicts(results: pd.DataFrame) -> None:
-    off = _off(results["estimate"], results).groupby(results["verdict"])
+def report_verdicts(results: pd.DataFrame, name: str) -> None:
+    off = misses(results, name).groupby(results["verdict"])
     table = {
         "cases": off.size(),
-        "median off": off.median(),
-        "ninth decile": off.quantile(0.9),
-        "over 25% off": off.agg(lambda own: (own > 25).sum()),
+        "median off": 100 * off.median(),
+        "ninth decile": 100 * off.quantile(0.9),
+        f"over {FAR_OFF[name]} off": off.agg(lambda own: (own > FAR_OFF[name]).sum()),
     }
-    show("The verdict", pd.DataFrame(table), ".0f")
+    show(f"The verdict on the {name}", pd.DataFrame(table), ".0f")
 
 
-def report_figures(results: pd.DataFrame) -> None:
+def report_figures(results: pd.DataFrame, coverage: pd.DataFrame) -> None:
     """In hundredths: of the true RMSE for the bias, and of 1 for the others."""
     table = figure_table(results)
     table["off"] = 100 * (table["value"] - table["truth"]).abs()
     table["naive off"] = 100 * (table["naive"] - table["truth"]).abs()
     table["gain"] = table["naive off"] - table["off"]
-    table["covered"] = 100.0 * table["truth"].between(table["low"] - 1e-9, table["high"] + 1e-9)
     rows = {
         name: {
             **own[["off", "naive off"]].mean(),
             "gain": by_area(own, "gain"),
-            "covered": by_area(own, "covered"),
-            "half-width": 50 * (own["high"] - own["low"]).median(),
+            "covered": by_area(coverage[coverage["figure"] == name], "covered"),
         }
         for name, own in table.groupby("figure", sort=False)
     }
@@ -95,29 +120,45 @@ def report_steadiness(cases: list[Case]) -> None:
     print(f"the median move is {moved.median():.2f} of it.")
 
 
+def _intervals_out_of_fold(results: pd.DataFrame) -> pd.DataFrame:
+    folds = (own for _, own in results.groupby("fold"))
+    return pd.concat(
+        with_intervals(own, fit_multipliers(results.drop(own.index))) for own in folds
+    ).sort_index()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("areas", nargs="?", choices=("development", "aside", "suite"), default="development")
+    parser.add_argument("--suite", action="store_true", help="easier tasks, with the constants as they are")
     parser.add_argument("--quick", action="store_true", help="only the estimate and its interval")
     parser.add_argument("--buffered", action="store_true", help="add TWCV, which refits 200 times")
-    parser.add_argument("--steadiness", action="store_true", help="repeat two seeds with shuffled rows")
-    parser.add_argument("--seed", type=int, default=3, help="of `suite`")
+    parser.add_argument("--steadiness", action="store_true", help="repeat one seed with shuffled rows")
     options = parser.parse_args()
-    set_aside = options.areas == "aside"
-    if options.areas == "suite":
-        cases = list(suite_cases(options.seed))
-    else:
-        cases = list(wide_cases(set_aside=set_aside, seeds=SEEDS))
+    cases = list(suite_cases(3) if options.suite else wide_cases())
+    mean_losses = pd.DataFrame(each(partial(rivals.mean_losses, buffered=options.buffered), cases, "Rivals"))
+    if options.suite:
+        results = pd.DataFrame(each(measure_estimate, cases, "Measuring"))
+        report_methods(results, mean_losses)
+        report_intervals(results)
+        return
 
-    results = pd.DataFrame(each(measure_estimate if options.quick else measure, cases, "Measuring"))
-    mean_losses = each(partial(rivals.mean_losses, buffered=options.buffered), cases, "Rivals")
-    report_methods(results, pd.DataFrame(mean_losses))
+    work = measure_estimate if options.quick else measure
+    measured = pd.DataFrame(each(work, [*cases, *grid_cases()], "Measuring"))
+    judged = {"error": _intervals_out_of_fold(measured)} if options.quick else out_of_fold(measured)
+    results = judged["error"].iloc[: len(cases)]
+    report_methods(results, mean_losses)
+    report_lead(results, mean_losses)
     report_intervals(results)
+    grids = judged["error"].iloc[len(cases) :]
+    print(
+        f"\nOn grids it is {100 * misses(grids, 'error').mean():.1f}% off, and covers {_covered(grids).mean():.1f}%."
+    )
     if not options.quick:
-        report_verdicts(results)
-        report_figures(results)
+        for name in FAR_OFF:
+            report_verdicts(judged[name], name)
+        report_figures(results, judged["figures"])
     if options.steadiness:
-        report_steadiness(list(wide_cases(set_aside=set_aside, seeds=SEEDS[:2])))
+        report_steadiness(list(wide_cases(SEEDS[:1])))
 
 
 if __name__ == "__main__":

@@ -27,7 +27,14 @@ from spatialrisk.models.fitting import named_learner
 from spatialrisk.tasks.classification.task import Classification
 from spatialrisk.tasks.regression.task import Regression
 
-DEVELOPMENT = ("ailerons", "bank8fm", "abalone", "california", "A", "D")  # with the areas not set aside
+DEVELOPMENT = ("ailerons", "bank8fm", "abalone", "california", "A", "D")  # and the areas not named below
+TEST_AREAS = (
+    "africa_vegetation",
+    "plum_island_landuse",
+    "scotland_magnetic",
+    "slovenia_landcover",
+    "us_county_homicide",
+)
 AREA_LEARNERS = ("forest", "boosting", "forest", "linear", "forest")
 PAPERS_LEARNERS = {"kernel ridge": PapersRidge(), "SVM": SVC(C=10)}
 IN_FULL = {"kmm": sr.KMM(), "kmm-w": sr.KMMW(shrink=False)}
@@ -42,7 +49,8 @@ class Problem(NamedTuple):
 
 def problems(development: bool) -> Iterator[Problem]:
     seeds = range(100, 110) if development else range(10)
-    for number, case in enumerate(cases.wide_cases(set_aside=not development, seeds=range(3))):
+    names = [name for name in cases.areas() if (name in TEST_AREAS) != development]
+    for number, case in enumerate(cases.wide_cases(range(3), names)):
         learner = AREA_LEARNERS[number % len(AREA_LEARNERS)]
         yield Problem("areas", str(case.area), learner, replace(case, learner="forest").task)
     for name in SETS:

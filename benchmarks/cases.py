@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import chain, product
 from typing import Any, NamedTuple
 
 import designs
@@ -32,15 +33,7 @@ from spatialrisk.validation.plan import MOST_REFITS, plan_folds
 sys.path.insert(0, str(SHARED / "bench"))
 import tasks
 
-# No constant is fitted or chosen on these. They were picked before any result was seen: the first two
-# areas of classes and the first three of amounts, among those outside `suite`, by their names' CRC-32.
-SET_ASIDE = (
-    "slovenia_landcover",
-    "plum_island_landuse",
-    "africa_vegetation",
-    "us_county_homicide",
-    "scotland_magnetic",
-)
+FOLDS = 5  # of areas
 SEEDS = range(6)
 # Held-out tables are kept until any of this source changes.
 HOLDING_OUT = ("spatialrisk/models", "spatialrisk/tasks", "spatialrisk/validation", "benchmarks/learners.py")
@@ -48,7 +41,12 @@ HOLDING_OUT = ("spatialrisk/models", "spatialrisk/tasks", "spatialrisk/validatio
 
 @cache
 def areas() -> dict[str, tasks.Task]:
-    return {area.name: area for area in tasks.all_areas()}
+    return {area.name: area for area in chain(tasks.all_areas(), tasks.more_areas())}
+
+
+def fold_of(area: str) -> int:
+    """The areas are dealt into folds in the order of their names' CRC-32, which no result has touched."""
+    return sorted(areas(), key=lambda name: zlib.crc32(name.encode())).index(area) % FOLDS
 
 
 @cache
@@ -137,19 +135,16 @@ def _mapped_elsewhere(task: tasks.Task) -> tasks.Task:
     return replace(task, source=test, target=target)
 
 
-def wide_cases(*, set_aside: bool, seeds: range) -> Iterator[Case]:
+def wide_cases(seeds: Iterable[int] = SEEDS, names: Iterable[str] | None = None) -> Iterator[Case]:
     """Over any six seeds in a row, each area meets each design with each learner once."""
-    for name in areas():
-        if (name in SET_ASIDE) == set_aside:
-            for seed in seeds:
-                for number in range(len(designs.DESIGNS)):
-                    # Sizes turn with seed + number, so twice the number keeps learners apart from sizes.
-                    turn = seed + 2 * number + number // 3 + zlib.crc32(name.encode()) // 7
-                    yield Case(name, seed, number, LEARNERS[turn % len(LEARNERS)])
+    for name, seed, number in product(names or areas(), seeds, range(len(designs.DESIGNS))):
+        # Sizes turn with seed + number, so twice the number keeps learners apart from sizes.
+        turn = seed + 2 * number + number // 3 + zlib.crc32(name.encode()) // 7
+        yield Case(name, seed, number, LEARNERS[turn % len(LEARNERS)])
 
 
-def grid_cases(*, set_aside: bool, seeds: range) -> Iterator[Case]:
-    for case in wide_cases(set_aside=set_aside, seeds=seeds):
+def grid_cases(seeds: Iterable[int] = SEEDS[:3]) -> Iterator[Case]:
+    for case in wide_cases(seeds):
         if case.number == 0:
             yield replace(case, number=len(designs.DESIGNS))
 

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from dataclasses import asdict
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import pandas as pd
-from cases import Case, held_out, truth_of
+from cases import Case, fold_of, held_out, truth_of
 from common import remembered
+from fit_totals import zone_terms
 from sklearn.metrics import f1_score, roc_auc_score
 
 from spatialrisk.cells.error import Surfaces, fit_surfaces
@@ -16,6 +18,7 @@ from spatialrisk.conclusion import figures
 from spatialrisk.conclusion.steps import judge
 from spatialrisk.metrics.metric import Metric
 from spatialrisk.risk import verdict as rules
+from spatialrisk.risk.fitted import FIGURE_MULTIPLIERS, SETTINGS, Settings
 from spatialrisk.risk.matched.estimator import MatchedEstimate, MatchedMean
 from spatialrisk.totals.estimator import Whole
 from spatialrisk.totals.means import Scale
@@ -90,17 +93,13 @@ def _deciles(metric: Metric, expected: np.ndarray, losses: np.ndarray) -> pd.Dat
     return metric.figure(means) / metric.figure(losses.mean())
 
 
-def _measure(case: Case, whole: bool) -> dict[str, Any]:
-    held = held_out(case)
-    study = held.survey
-    metric = Metric.for_task(None, study.task)
+def _estimated(case: Case, held: HeldOut, estimate: MatchedEstimate, metric: Metric) -> dict[str, Any]:
     truth = truth_of(case)
-    y = truth.as_seen_by(study.task)
-    true_losses = metric.loss(y, held.at_cells)
-    estimate = MatchedMean(level=LEVEL, metric=metric).mean(held, metric.losses(held))
+    true_losses = metric.loss(truth.as_seen_by(held.survey.task), held.at_cells)
     low, high = metric.interval(estimate.interval)
-    found = {
+    return {
         "area": truth.area,
+        "fold": fold_of(case.area) if case.area else None,
         "design": truth.design,
         "learner": case.learner,
         "power": 1 if metric.binary else 2,  # from the figure to the mean loss
@@ -108,42 +107,62 @@ def _measure(case: Case, whole: bool) -> dict[str, Any]:
         "estimate": float(metric.figure(estimate.mean)),
         "low": low,
         "high": high,
-        "size": estimate.ess,
         "terms": asdict(estimate.terms),
     }
-    if not whole:
-        return found
 
+
+def _measure_estimates(case: Case, settings: tuple[Settings, ...]) -> list[dict[str, Any]]:
+    held = held_out(case)
+    metric = Metric.for_task(None, held.survey.task)
+    estimators = (MatchedMean(level=LEVEL, metric=metric, settings=each) for each in settings)
+    return [_estimated(case, held, each.mean(held, metric.losses(held)), metric) for each in estimators]
+
+
+def _measure(case: Case) -> dict[str, Any]:
+    held = held_out(case)
+    study = held.survey
+    metric = Metric.for_task(None, study.task)
+    y = truth_of(case).as_seen_by(study.task)
+    estimate = MatchedMean(level=LEVEL, metric=metric).mean(held, metric.losses(held))
     surfaces = fit_surfaces(held, estimate, metric, level=LEVEL, threshold_folds="knndm")
-    scores = _scores(held, estimate, surfaces, y) if metric.binary else []
 
     def rows(whole: Whole | None) -> list[dict[str, Any]]:
         further = figures.further_figures(study, held, estimate, surfaces, LEVEL, whole)
-        return (_of_classes if metric.binary else _of_amounts)(held, further, y) + scores
+        if not metric.binary:
+            return _of_amounts(held, further, y)
+        return _of_classes(held, further, y) + _scores(held, estimate, surfaces, y)
 
     mapped = held.survey.task.quantities(held).of_cells(held.at_cells, len(y))
     means = ModelMeans.fit(held, surfaces, scale=Scale(is_share=metric.binary), level=LEVEL)
     verdict = judge(study, held, estimate, surfaces, metric)
     of_width = [doubt.reason for doubt in rules.doubts_of_width(estimate, study.schema.plane.unit)]
-    return found | {
-        "verdict": verdict.word,
+    with mock.patch.dict(FIGURE_MULTIPLIERS, dict.fromkeys(FIGURE_MULTIPLIERS, 0)):
+        sampling_alone = rows(None)
+    return _estimated(case, held, estimate, metric) | {
         "other_doubts": [doubt.verdict for doubt in verdict.doubts if doubt.reason not in of_width],
         "figures": rows(Whole(mapped, means(means.expect(Cells.of_target(held)), mapped))),
-        "without totals": rows(None),  # whose intervals rest on `fitted.FIGURE_MULTIPLIERS` alone
-        "deciles": _deciles(metric, surfaces.cells["expected_loss"].to_numpy(), true_losses),
+        "sampling alone": sampling_alone,  # from which any multipliers' intervals follow
+        "deciles": _deciles(
+            metric, surfaces.cells["expected_loss"].to_numpy(), metric.loss(y, held.at_cells)
+        ),
+        "zones": zone_terms(held, surfaces, means, y),
     }
 
 
 def measure(case: Case) -> dict[str, Any]:
-    return remembered(_measure, case, True, until=_SOURCE)
+    return remembered(_measure, case, until=_SOURCE)
+
+
+def measure_estimates(case: Case, settings: tuple[Settings, ...]) -> list[dict[str, Any]]:
+    """Only the estimate and its interval under each of the `settings`, which is several times as quick."""
+    return remembered(_measure_estimates, case, settings, until=_SOURCE)
 
 
 def measure_estimate(case: Case) -> dict[str, Any]:
-    """Only the estimate and its interval, which is several times as quick."""
-    return remembered(_measure, case, False, until=_SOURCE)
+    return measure_estimates(case, (SETTINGS,))[0]
 
 
 def figure_table(results: pd.DataFrame, column: str = "figures") -> pd.DataFrame:
     """A row for each further figure of each case, under the case's index."""
     rows = results[column].explode()
-    return pd.DataFrame(rows.tolist(), rows.index).dropna().join(results[["area", "design"]])
+    return pd.DataFrame(rows.tolist(), rows.index).dropna().join(results[["area", "fold", "design"]])

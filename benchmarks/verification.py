@@ -1,6 +1,6 @@
 """What a probability sample gives: alone through `assess`, and joined through `verify`.
 
-python benchmarks/verification.py [development | aside] [--cases design verify]
+python benchmarks/verification.py [--seeds N] [--cases design verify]
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from cases import SEEDS, Case, assessed, suite_cases, wide_cases, zone_numbers
+from cases import Case, assessed, suite_cases, wide_cases, zone_numbers
 from common import by_area, each, show
 
 import spatialrisk as sr
@@ -202,10 +202,10 @@ def show_designed(table: pd.DataFrame) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", nargs="?", choices=("development", "aside"), default="development")
+    parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--cases", nargs="+", choices=("design", "verify"), default=("design", "verify"))
     options = parser.parse_args()
-    cases = list(wide_cases(set_aside=options.part == "aside", seeds=SEEDS))
+    cases = list(wide_cases(range(options.seeds)))
     if "design" in options.cases:
         show_designed(pd.concat(each(designed, cases, "Drawing")))
     if "verify" in options.cases:

@@ -38,6 +38,7 @@ class MetricRow:
     transform: str = "identity"  # from the mean loss to the figure: a key of `metrics.metric.TRANSFORMS`
     unit: str | None = None  # with {} for the label's
     score: str | None = None  # a function in `metrics.scores`, where the figure is no mean of the loss
+    of_probabilities: bool = False  # the model's own, and not the mapped classes
 
 
 @dataclass(frozen=True)
@@ -71,9 +72,11 @@ METRICS = {
     "mae": MetricRow("MAE", REGRESSION, "absolute_error", unit="{}"),
     "error_rate": MetricRow("error rate", CLASSIFICATION, "zero_one"),
     "accuracy": MetricRow("accuracy", CLASSIFICATION, "zero_one", transform="complement"),
-    "log_loss": MetricRow("log loss", CLASSIFICATION, "log_loss"),
-    "brier": MetricRow("Brier score", CLASSIFICATION, "brier"),
-    "auc": MetricRow("AUC", CLASSIFICATION, "zero_one", transform="complement", score="auc"),
+    "log_loss": MetricRow("log loss", CLASSIFICATION, "log_loss", of_probabilities=True),
+    "brier": MetricRow("Brier score", CLASSIFICATION, "brier", of_probabilities=True),
+    "auc": MetricRow(
+        "AUC", CLASSIFICATION, "zero_one", transform="complement", score="auc", of_probabilities=True
+    ),
     "f1": MetricRow("macro F1", CLASSIFICATION, "zero_one", transform="complement", score="f1"),
 }
 MODELS = {

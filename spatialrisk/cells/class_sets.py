@@ -11,6 +11,7 @@ from spatialrisk.numerics.quantiles import weighted_quantile
 from spatialrisk.risk.figures.class_model import ClassFit, ClassModel
 from spatialrisk.tasks.predictions import Predictions
 from spatialrisk.validation.descriptors import Surrogates, View
+from spatialrisk.validation.heldout import HeldOut
 
 _CAUTION = 1.5  # the sets allow for an error rate that is higher by this many `Terms.extrapolation`
 
@@ -34,13 +35,13 @@ class ClassSets:
     model: ClassModel
     names: list[str]
     level: float
-    threshold: float  # a class at least this probable is plausible
+    thresholds: np.ndarray  # of each class's probability, from which it is plausible
 
     def __call__(
-        self, surrogates: Surrogates, view: View, predicted: Predictions, error_rate: np.ndarray
+        self, surrogates: Surrogates, view: View, predicted: Predictions, _standard_loss: np.ndarray
     ) -> pd.DataFrame:
-        probabilities = self.model(surrogates.predict(view), predicted, error_rate)
-        plausible = _claims(probabilities, predicted.values) >= self.threshold
+        probabilities = self.model(surrogates.predict(view), predicted)
+        plausible = _claims(probabilities, predicted.values) >= self.thresholds
         parts = [
             pd.DataFrame(probabilities, columns=class_columns("probability", self.names)),
             pd.DataFrame(plausible.astype(np.uint8), columns=class_columns("plausible", self.names)),
@@ -53,15 +54,27 @@ class ClassSets:
         return pd.concat(parts, axis=1)
 
 
-def fit_sets(
-    classes: ClassFit, mapped: np.ndarray, *, names: list[str], level: float, extrapolation: float
-) -> ClassSets:
-    """The smallest sets that leave out no more of the target's probability than `level` allows.
+def class_thresholds(claims: np.ndarray, y: np.ndarray, shares: np.ndarray, missed: float) -> np.ndarray:
+    """For each class, the highest threshold that leaves out under the share `missed` of its own rows.
 
-    `mapped` is the prediction at the sampled cells. One threshold for all cells gives the least mean size.
+    A class without rows is plausible only where it is mapped or likeliest.
     """
+    thresholds = np.ones(claims.shape[1])
+    for label in np.unique(y):
+        own = y == label
+        thresholds[label] = weighted_quantile(claims[own, label], shares[own], missed)
+    return thresholds
+
+
+def fit_sets(
+    held: HeldOut, classes: ClassFit, *, names: list[str], level: float, extrapolation: float
+) -> ClassSets:
+    """Mondrian conformal prediction (Vovk 2013), with the held-out rows weighted toward the target.
+
+    One threshold for all classes would give smaller sets, but would leave the rare classes out of them.
+    """
+    claims = _claims(classes.at_rows, held.predicted.values[classes.rows])
     missed = (1 - level) * np.exp(-_CAUTION * extrapolation)
-    claims = _claims(classes.at_cells, mapped)
-    threshold = weighted_quantile(claims.ravel(), classes.at_cells.ravel(), missed)
-    # Cells that tie with the threshold must not fall to either side by rounding.
-    return ClassSets(model=classes.model, names=names, level=level, threshold=threshold * (1 - 1e-9))
+    thresholds = class_thresholds(claims, held.observed[classes.rows], classes.shares, missed)
+    # Cells that tie with a threshold must not fall to either side by rounding.
+    return ClassSets(model=classes.model, names=names, level=level, thresholds=thresholds * (1 - 1e-9))

@@ -59,6 +59,19 @@ def compare_methods(
     return [figures.reported(study, held, surfaces.matched, surfaces, metric, level), *others]
 
 
+def _doubts_of_width(
+    study: Study, held: HeldOut, estimate: Estimate, surfaces: Surfaces | None, metric: Metric
+) -> list[rules.Doubt]:
+    if metric.score:
+        scored = figures.reported(study, held, estimate, surfaces, metric, JUDGED_LEVEL)
+        return list(rules.doubts_of_score(scored, metric))
+    of_own = list(rules.doubts_of_own_width(estimate, metric))
+    if study.design or surfaces is None:
+        return of_own
+    of_standard = list(rules.doubts_of_width(surfaces.standard, study.schema.plane.unit))
+    return of_standard if of_standard or estimate is surfaces.standard else of_own
+
+
 def judge(
     study: Study, held: HeldOut, estimate: Estimate, surfaces: Surfaces | None, metric: Metric
 ) -> Verdict:
@@ -67,16 +80,11 @@ def judge(
         *rules.doubts_of_precision(estimate, study.n_units),
         *rules.doubts_of_losses(held, metric.losses(held), study.lost_classes),
     ]
-    if metric.score:
-        doubts += rules.doubts_of_score(
-            figures.reported(study, held, estimate, surfaces, metric, JUDGED_LEVEL)
-        )
+    of_width = _doubts_of_width(study, held, estimate, surfaces, metric)
     if study.design:  # it speaks for its target by design, so distances do not matter
         doubts += rules.doubts_of_design(study.design)
-        if not metric.score:
-            doubts += rules.doubts_of_own_width(estimate, metric)
         return rules.decide(
-            doubts,
+            doubts + of_width,
             otherwise=f"This is a {study.design.kind} probability sample with an effective sample size of "
             f"{estimate.ess:,.0f}.",
         )
@@ -85,13 +93,8 @@ def judge(
     doubts += rules.doubts_of_reach(surfaces.standard.coverage, outside)
     doubts += study.task.doubts_of_map(held)
     doubts += rules.doubts_of_method(estimate, surfaces.matched)
-    if not metric.score:
-        of_width = list(rules.doubts_of_width(surfaces.standard, study.schema.plane.unit))
-        if not of_width and estimate is not surfaces.standard:
-            of_width += rules.doubts_of_own_width(estimate, metric)
-        doubts += of_width
     return rules.decide(
-        doubts,
+        doubts + of_width,
         otherwise=f"The interval is narrow, {1 - outside:.0%} of the target is inside the area of "
         f"applicability, and the effective sample size is {estimate.ess:,.0f}.",
     )
@@ -130,13 +133,14 @@ def _facts(
     grid = study.target.stack.grid if isinstance(study.target, RasterTarget) else None
     predictors = set(study.schema.features) - {*study.schema.axes, MAPPED, study.request.predicted}
     of_cells = study.task.cell_facts(study, surfaces.cells) if surfaces and surfaces.at.uncertainty else {}
-    # The benchmark is of the default method and metric, on sound data.
-    is_benchmarked = surfaces and estimate is surfaces.standard and not (metric.score or study.suspects)
+    # The benchmark is of the default method, on sound data. AUC and F1 share the default metric's loss.
+    is_benchmarked = surfaces and estimate is surfaces.standard and not study.suspects
+    misses = TYPICAL_MISS[metric.name if metric.score else "error"]
     return Facts(
         **tables.weight_facts(estimate),
         mean_loss=estimate.mean,
         weighted_loss=float(estimate.weights @ losses),
-        typical_miss=TYPICAL_MISS[verdict.word] if is_benchmarked else None,
+        typical_miss=misses[verdict.word] if is_benchmarked else None,
         suspects=study.suspects,
         n_units=study.n_units,
         design=study.design.kind if study.design else None,

@@ -1,60 +1,106 @@
-"""Poisson, logistic and conditional logistic regression with a small ridge."""
+"""Poisson, logistic and conditional logistic regression, with a ridge and with slopes that cannot fall."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, softmax
-from sklearn.linear_model import LogisticRegression, PoissonRegressor
+from scipy.optimize import Bounds, minimize
+from scipy.special import expit, log_softmax
 
-_STEPS = 50
-_SETTLED = 1e-6
 _FARTHEST = 30  # of a linear predictor, so that its exponential stays finite
+
+
+def _with_intercept(X: np.ndarray) -> np.ndarray:
+    return np.column_stack([np.ones(len(X)), X])
 
 
 @dataclass(frozen=True)
 class GLM:
     coefficients: np.ndarray  # the intercept first
     logistic: bool
+    ridge: float
 
     @classmethod
-    def fit(cls, X: np.ndarray, y: np.ndarray, shares: np.ndarray, logistic: bool, ridge: float) -> GLM:
-        """`y` is 0 or 1, or else not negative with a mean near 1. `X` is standardised. `shares` sum to 1."""
+    def fit(
+        cls,
+        X: np.ndarray,
+        y: np.ndarray,
+        shares: np.ndarray,
+        *,
+        logistic: bool,
+        ridge: float,
+        rising: np.ndarray,
+    ) -> GLM:
+        """`y` is 0 or 1, or else not negative with a mean near 1. `X` is standardised. `shares` sum to 1.
+
+        The columns that are `rising` get no negative slope.
+        """
         counted = y[shares > 0]
         if not counted.any() or (logistic and counted.all()):  # the best intercept is then infinite
             intercept = _FARTHEST if counted.any() else -_FARTHEST
-            return cls(np.append(intercept, np.zeros(X.shape[1])), logistic)
-        settings = {"solver": "newton-cholesky", "tol": 1e-8}
-        if logistic:
-            fitted = LogisticRegression(C=1 / ridge, **settings).fit(X, y, sample_weight=shares)
-        else:
-            fitted = PoissonRegressor(alpha=ridge, **settings).fit(X, y, sample_weight=shares)
-        return cls(np.append(fitted.intercept_, fitted.coef_), logistic)
+            return cls(np.append(intercept, np.zeros(X.shape[1])), logistic, ridge)
+        terms = _with_intercept(X)
+
+        def cost(coefficients: np.ndarray) -> tuple[float, np.ndarray]:
+            linear = terms @ coefficients
+            mean = expit(linear) if logistic else np.exp(linear)
+            cumulant = np.logaddexp(0, linear) if logistic else mean
+            slopes = np.append(0, coefficients[1:])
+            value = shares @ (cumulant - y * linear) + ridge * (slopes @ slopes) / 2
+            return value, (shares * (mean - y)) @ terms + ridge * slopes
+
+        bounds = Bounds(np.append(-np.inf, np.where(rising, 0, -np.inf)))
+        precision = {"ftol": 0, "gtol": 1e-9}
+        start = np.zeros(terms.shape[1])
+        best = minimize(cost, start, jac=True, method="L-BFGS-B", bounds=bounds, options=precision)
+        return cls(best.x, logistic, ridge)
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
         linear = (self.coefficients[0] + X @ self.coefficients[1:]).clip(-_FARTHEST, _FARTHEST)
         return expit(linear) if self.logistic else np.exp(linear)
 
+    def _variances(self, X: np.ndarray) -> np.ndarray:
+        mean = self(X)
+        return mean * (1 - mean) if self.logistic else mean
+
+    def log_gradient(self, X: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """How the logarithm of the weighted mean prediction at `X` changes with each coefficient."""
+        return (weights * self._variances(X)) @ _with_intercept(X) / (weights @ self(X))
+
+    def leverages(self, X: np.ndarray, shares: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+        """How far a unit of each fitted row's response moves a figure that has this `gradient`."""
+        terms = _with_intercept(X)
+        penalty = self.ridge * np.diag(np.append(0, np.ones(X.shape[1])))
+        curvature = (terms.T * (shares * self._variances(X))) @ terms + penalty
+        return shares * (terms @ np.linalg.solve(curvature, gradient))
+
 
 def conditional_logit(
-    X: np.ndarray, chosen: np.ndarray, shares: np.ndarray, *, prior: np.ndarray, ridge: float
-) -> np.ndarray:
-    """The b of P(class) = softmax(X·b), shrunk toward `prior`, by Newton's method.
+    X: np.ndarray, chosen: np.ndarray, shares: np.ndarray, *, prior: np.ndarray, ridges: tuple[float, float]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The slopes b, none negative, and the classes' intercepts a, of P(class) = softmax(X·b + a).
 
-    `X` is rows × classes × terms.
+    `X` is rows × classes × terms. The two `ridges` draw the slopes to `prior` and the intercepts to 0.
     """
-    observed = shares @ X[np.arange(len(X)), chosen]
-    terms = X.reshape(-1, len(prior))
-    coefficients = prior.copy()
-    for _ in range(_STEPS):
-        probabilities = softmax(X @ coefficients, axis=1)
-        expected = np.einsum("ik,ikp->ip", probabilities, X)
-        second_moments = (terms.T * (shares[:, None] * probabilities).ravel()) @ terms
-        curvature = second_moments - (expected.T * shares) @ expected + ridge * np.eye(len(prior))
-        gradient = observed - shares @ expected - ridge * (coefficients - prior)
-        step = np.linalg.solve(curvature, gradient)
-        coefficients += step / max(1, np.abs(step).max())
-        if np.abs(step).max() < _SETTLED:
-            break
-    return coefficients
+    _, n_classes, n_terms = X.shape
+    start = np.append(prior, np.zeros(n_classes))
+    ridge = np.repeat(ridges, [n_terms, n_classes])
+    # The cost hardly curves along a rare class's intercept, so the search takes longer steps there.
+    stride = np.append(np.ones(n_terms), (np.bincount(chosen, shares, n_classes) + ridges[1]) ** -0.5)
+    observed = np.arange(len(X)), chosen
+
+    def cost(steps: np.ndarray) -> tuple[float, np.ndarray]:
+        moved = stride * steps
+        slopes, intercepts = np.split(start + moved, [n_terms])
+        logs = log_softmax(X @ slopes + intercepts, axis=1)
+        residuals = shares[:, None] * np.exp(logs)
+        residuals[observed] -= shares
+        gradient = np.append(np.tensordot(residuals, X), residuals.sum(axis=0)) + ridge * moved
+        return ridge @ moved**2 / 2 - shares @ logs[observed], stride * gradient
+
+    bounds = Bounds(np.append(-prior, np.full(n_classes, -np.inf)))
+    precision = {"ftol": 0, "gtol": 1e-7}
+    best = minimize(cost, 0 * start, jac=True, method="L-BFGS-B", bounds=bounds, options=precision)
+    slopes, intercepts = np.split(start + stride * best.x, [n_terms])
+    return slopes, intercepts

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from spatialrisk.metrics.metric import Metric
 from spatialrisk.registry import METHODS
-from spatialrisk.risk.estimate import JUDGED_LEVEL, Estimate, on_all_rows
+from spatialrisk.risk.estimate import Estimate, on_all_rows
 from spatialrisk.risk.figures.margins import Margins
 from spatialrisk.risk.figures.scoring import as_scored
 from spatialrisk.risk.intervals import sampling_interval
@@ -33,7 +34,7 @@ def cross_validations(
     return found
 
 
-def _plain_mean(name: str, held: HeldOut, scale: str, metric: Metric, level: float, nw: Estimate) -> Estimate:
+def _plain_mean(name: str, held: HeldOut, scale: str, metric: Metric, nw: Estimate) -> Estimate:
     """The mean loss over all of one scale's rows. The facts about its weights are those of `nw`."""
     survey = held.survey
     rows = held.rows_of(scale)
@@ -45,8 +46,7 @@ def _plain_mean(name: str, held: HeldOut, scale: str, metric: Metric, level: flo
         nw,
         method=name,
         mean=mean,
-        interval=sampling_interval(losses, weights / weights.mean(), units, level),
-        judged_interval=sampling_interval(losses, weights / weights.mean(), units, JUDGED_LEVEL),
+        interval_at=partial(sampling_interval, losses, weights / weights.mean(), units),
         weights=on_all_rows(held, rows, weights),
         influence=np.bincount(units, weights * (losses - mean), survey.n_units) / weights.sum(),
         ess=survey.n_units,
@@ -65,7 +65,7 @@ def usual_estimates(
     }
     nw = weighted.pop("nw")
     plain = [
-        _plain_mean(name, rows, scale, metric, level, nw)
+        _plain_mean(name, rows, scale, metric, nw)
         for name, (rows, scale) in (scales | {"nw": (held, RANDOM)}).items()
         if name != skip
     ]

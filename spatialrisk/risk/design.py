@@ -10,7 +10,7 @@ import numpy as np
 
 from spatialrisk.errors import InputError
 from spatialrisk.numerics.neighbours import nearest
-from spatialrisk.risk.estimate import JUDGED_LEVEL, Estimate, on_all_rows
+from spatialrisk.risk.estimate import Estimate, on_all_rows
 from spatialrisk.risk.intervals import mean_interval, t_quantile, wilson_interval
 from spatialrisk.validation.heldout import HeldOut
 from spatialrisk.validation.plan import RANDOM
@@ -161,8 +161,8 @@ class DesignMean:
         return Estimate(
             method="design",
             mean=found.estimate,
-            interval=found.interval,
-            judged_interval=self.design.ratio(values[rows], level=JUDGED_LEVEL).interval,
+            level=self.level,
+            interval_at=lambda level: self.design.ratio(values[rows], level=level).interval,
             weights=on_all_rows(held, rows, shares),
             influence=np.bincount(survey.units, shares * (values[rows] - found.estimate)),
             ess=effective_size(np.bincount(survey.units, shares)),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -19,8 +20,8 @@ class Estimate:
 
     method: str
     mean: float
-    interval: tuple[float, float]
-    judged_interval: tuple[float, float]  # the same at `JUDGED_LEVEL`
+    level: float
+    interval_at: Callable[[float], tuple[float, float]]  # any level
     weights: np.ndarray  # of the held-out rows; they sum to 1
     influence: np.ndarray  # how far each unit moves the mean
     ess: float  # the effective sample size, in units
@@ -28,6 +29,14 @@ class Estimate:
     mmd_before: float
     mmd_after: float
     converged: bool = True
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return self.interval_at(self.level)
+
+    @property
+    def judged_interval(self) -> tuple[float, float]:
+        return self.interval_at(JUDGED_LEVEL)
 
 
 class Estimator(Protocol):

@@ -1,38 +1,50 @@
-"""Every constant that is fitted on a benchmark. `benchmarks/calibrate.py` prints the first ones anew."""
+"""Every constant that is fitted on the benchmark. `benchmarks/calibrate.py` refits them all."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
 
+class Settings(NamedTuple):
+    """The settings of the default estimator."""
+
+    kernel_ridge: float  # of the matching
+    bandwidth: float  # of its kernel, as a share of the median distance between rows
+    alike: float  # standard deviations by which the descriptors' means may differ, and be about the same
+    prior_rows: float  # the regression's ridge weighs as much as this many rows without a slope
+    floor: float  # added to a variance before its logarithm, as a share of the mean squared error
+    edge: float  # no slope is followed into this share of the rows, over the root of the sample's size
+    half_trust: float  # the effective sample size at which half of the matching's correction is applied
+    most_gain: float  # in log loss, for cells that are nearer to samples than any fold got
+
+
+SETTINGS = Settings(
+    kernel_ridge=20.0,
+    bandwidth=0.5,
+    alike=0.3,
+    prior_rows=12.0,
+    floor=0.2,
+    edge=0.2,
+    half_trust=150.0,
+    most_gain=0.7,
+)
+
+
 class Multipliers(NamedTuple):
     """The multipliers of the terms in `uncertainty.Terms` that have the same names."""
 
-    independent: float
-    spatial: float
+    sampling: float
+    skew: float  # of `sampling` again, and upward only
     shift: float
-    beyond: float
+    correction: float
     nearer: float
-    gap: float
     far: float
-    untested: float
+    gap: float
     tail: float
-    purity: float
-    bounded: float  # losses of 0 or 1 cannot run away, so a shift or a gap weighs less with them
 
 
 MULTIPLIERS = Multipliers(
-    independent=1.13,
-    spatial=1.3,
-    shift=0.21,
-    beyond=0.49,
-    nearer=0.54,
-    gap=0.2,
-    far=0.29,
-    untested=0.3,
-    tail=1.04,
-    purity=0.26,
-    bounded=0.41,
+    sampling=1.15, skew=0.75, shift=0.21, correction=0.15, nearer=0.4, far=0.45, gap=0.3, tail=1.7
 )
 
 # What each further figure's standard error gains from a unit of `Terms.extrapolation`.
@@ -46,16 +58,23 @@ FIGURE_MULTIPLIERS = {
     "users_accuracy": 5.55,
 }
 
-# The ratio of the ends of the 90% interval, up to which an estimate can be reliable, and from which it
-# is unreliable.
-NARROW = 1.55
-WIDE = 2.49
 
-# By verdict: the median of |estimate/truth − 1|, and its ninth decile.
-TYPICAL_MISS = {"reliable": (0.06, 0.18), "caution": (0.1, 0.31), "unreliable": (0.23, 0.59)}
+class Widths(NamedTuple):
+    """Of the 90% interval."""
+
+    narrow: float  # up to which an estimate can be reliable
+    wide: float  # beyond which it is unreliable
 
 
-# The rest come from `benchmarks/totals.py calibrate`.
+# For an error they are ratios of the interval's ends. For AUC and F1 they are differences.
+WIDTHS = {"error": Widths(1.55, 2.49), "auc": Widths(0.1, 0.25), "f1": Widths(0.1, 0.25)}
+
+# By verdict, the median miss and its ninth decile: |estimate/truth − 1| for an error, and else |estimate − truth|.
+TYPICAL_MISS = {
+    "error": {"reliable": (0.06, 0.18), "caution": (0.1, 0.31), "unreliable": (0.23, 0.59)},
+    "auc": {"reliable": (0.06, 0.18), "caution": (0.1, 0.31), "unreliable": (0.23, 0.59)},
+    "f1": {"reliable": (0.06, 0.18), "caution": (0.1, 0.31), "unreliable": (0.23, 0.59)},
+}
 
 
 class MeanMultipliers(NamedTuple):

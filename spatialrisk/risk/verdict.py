@@ -12,7 +12,7 @@ from spatialrisk.metrics.losses import squared_error
 from spatialrisk.metrics.metric import Metric
 from spatialrisk.risk.design import Design
 from spatialrisk.risk.estimate import JUDGED_LEVEL, Estimate
-from spatialrisk.risk.fitted import NARROW, WIDE
+from spatialrisk.risk.fitted import WIDTHS, Widths
 from spatialrisk.risk.matched.coverage import Coverage
 from spatialrisk.risk.matched.estimator import MatchedEstimate
 from spatialrisk.validation.heldout import HeldOut
@@ -23,15 +23,13 @@ RELIABLE, CAUTION, UNRELIABLE = VERDICTS = ("reliable", "caution", "unreliable")
 _OUTSIDE = 0.15
 _GAP = 0.125
 _MOST = 0.5
+_HEAVY_TAIL = 0.13  # of `Terms.tail`: a Hill index of 1.1 among 200 samples
 # Effective sample sizes.
 _FEW = 50
 _TOO_FEW = 10
 _REACH = 0.4  # how far any other interval than the default one may reach above the error, as a share of it
 # An interval of error rates that is no wider than this is of use, whatever the ratio of its ends.
 _SLIGHT = 0.05
-# The width of an interval of AUC or F1, up to which it can be reliable, and from which it is unreliable.
-_NARROW_SCORE = 0.1
-_WIDE_SCORE = 0.25
 _OF_WIDTH = {
     CAUTION: "The interval is wide, so quote it with the estimate.",
     UNRELIABLE: "The interval is very wide, so quote its ends and not the estimate alone.",
@@ -100,14 +98,19 @@ def _judged_interval(matched: MatchedEstimate) -> tuple[float, float]:
     return (low, min(high, 1)) if matched.terms.binary else (low**0.5, high**0.5)
 
 
-def verdict_of_width(
-    low: float, high: float, *, rate: bool, narrow: float = NARROW, wide: float = WIDE
-) -> str:
+def verdict_of_width(low: float, high: float, *, rate: bool, by: Widths = WIDTHS["error"]) -> str:
     """The ratio of an interval's ends is the best single sign of how far off its estimate will be."""
-    if high <= narrow * low:
+    if high <= by.narrow * low:
         return RELIABLE
     slight = rate and high - low <= _SLIGHT
-    return CAUTION if high <= wide * low or slight else UNRELIABLE
+    return CAUTION if high <= by.wide * low or slight else UNRELIABLE
+
+
+def verdict_of_score(low: float, high: float, by: Widths) -> str:
+    """AUC and F1 lie between 0 and 1, and are judged by how much of that range their interval spans."""
+    if high - low <= by.narrow:
+        return RELIABLE
+    return CAUTION if high - low <= by.wide else UNRELIABLE
 
 
 def _causes_of_width(matched: MatchedEstimate, unit: str) -> Iterator[str]:
@@ -124,9 +127,9 @@ def _causes_of_width(matched: MatchedEstimate, unit: str) -> Iterator[str]:
             f"{coverage.feature_gap:.0%} of the target has predictor values that the samples cover only "
             "thinly. Add samples where the dissimilarity is high."
         )
-    if matched.terms.tail > _MOST:
+    if matched.terms.tail > _HEAVY_TAIL:
         yield "A few samples have huge errors, and the target may hold worse. Check their labels."
-    if matched.terms.purity > _MOST:
+    if coverage.patches > _MOST:
         yield (
             "The samples lie in patches of one class, as training areas do, and so leave out the mixed "
             "ground where maps err most. Add samples at random places."
@@ -170,13 +173,10 @@ def doubts_of_own_width(estimate: Estimate, metric: Metric) -> Iterator[Doubt]:
         )
 
 
-def doubts_of_score(scored: Estimate) -> Iterator[Doubt]:
-    """AUC and F1 lie between 0 and 1, and are judged by how much of that range their interval spans."""
-    low, high = scored.judged_interval
-    if high - low <= _NARROW_SCORE:
-        return
-    verdict = CAUTION if high - low <= _WIDE_SCORE else UNRELIABLE
-    yield Doubt(verdict, f"{_OF_WIDTH[verdict]} More samples of the rarest classes would narrow it.")
+def doubts_of_score(scored: Estimate, metric: Metric) -> Iterator[Doubt]:
+    verdict = verdict_of_score(*scored.judged_interval, WIDTHS[metric.name])
+    if verdict != RELIABLE:
+        yield Doubt(verdict, f"{_OF_WIDTH[verdict]} More samples of the rarest classes would narrow it.")
 
 
 def doubts_of_method(estimate: Estimate, matched: MatchedEstimate) -> Iterator[Doubt]:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from spatialrisk.numerics.matrices import subsample
 from spatialrisk.registry import METHODS, make_weighter
-from spatialrisk.risk.estimate import JUDGED_LEVEL, Estimate, on_all_rows
+from spatialrisk.risk.estimate import Estimate, on_all_rows
 from spatialrisk.risk.intervals import sampling_interval
 from spatialrisk.validation.heldout import HeldOut
 from spatialrisk.validation.plan import RANDOM
@@ -63,8 +64,8 @@ class WeightedMean:
         return Estimate(
             method=self.method if isinstance(self.method, str) else type(self.method).__name__,
             mean=mean,
-            interval=sampling_interval(values, weights, units, self.level),
-            judged_interval=sampling_interval(values, weights, units, JUDGED_LEVEL),
+            level=self.level,
+            interval_at=partial(sampling_interval, values, weights, units),
             weights=on_all_rows(held, rows, weights),
             influence=np.bincount(units, weights * (values - mean), survey.n_units) / len(rows),
             ess=effective_size(np.bincount(units, weights / weights.max())),

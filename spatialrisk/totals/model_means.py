@@ -116,7 +116,7 @@ class ModelMeans:
         truth: Correction | ClassModel
         if classes := surfaces.classes:
             truth = classes.model
-            shares = shares[np.searchsorted(rows, classes.rows)]
+            shares = classes.shares
             rows = classes.rows
             observed = held.observed[rows, None] == np.arange(held.survey.task.width)
             impurity = 1 - np.vecdot(classes.at_rows, classes.at_rows)
@@ -139,15 +139,14 @@ class ModelMeans:
         predicted = cells.predicted
         assert predicted is not None
         surrogates = self.surface.surrogates
-        loss = self.surface.standard_loss(surrogates.describe(cells.view, predicted), cells.view, cells.X)
         if isinstance(self.truth, Correction):
+            descriptors = surrogates.describe(cells.view, predicted)
             truth = self.truth(cells.view, predicted.values)[:, None]
-            variances = loss[:, None]
+            variances = self.surface.standard_loss(descriptors, cells.view, cells.X)[:, None]
         else:
-            truth = self.truth(surrogates.predict(cells.view), predicted, loss)
-            unseen = 1 / (
-                truth.shape[1] ** 2 * (self.standard.ess + 2)
-            )  # no error seen proves no perfect map
+            truth = self.truth(surrogates.predict(cells.view), predicted)
+            # A sample without an error does not prove a perfect map.
+            unseen = 1 / (truth.shape[1] ** 2 * (self.standard.ess + 2))
             variances = np.maximum(truth * (1 - truth), unseen)
         return Expected(
             predicted=predicted.values,
@@ -191,7 +190,7 @@ class ModelMeans:
             known=variance / effective_size(weights) + mapped.variance,
         )
         # Patches of one class are picked by class, so their mix says nothing of the target's.
-        trust = 1 - self.standard.terms.purity
+        trust = 1 - self.standard.coverage.patches
         return mapped.value - lean + trust * correction, terms
 
     def __call__(self, expected: Expected, mapped: Mapped, weights: np.ndarray | None = None) -> Means:

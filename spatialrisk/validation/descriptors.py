@@ -42,7 +42,7 @@ class View:
     """All about some rows that does not depend on the user's model."""
 
     distances: Columns
-    neighbours: np.ndarray  # the labels of the nearest training rows
+    neighbours: np.ndarray  # the labels of the nearest training rows in the features, the twin first
     leaves: np.ndarray
     nearby: np.ndarray | None  # rank × rows: the nearest places on the ground that have samples
     trend: np.ndarray | None  # what a linear model makes of an amount

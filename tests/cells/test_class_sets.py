@@ -3,11 +3,11 @@ import pandas as pd
 import pytest
 from scipy.special import softmax
 from sklearn.linear_model import RidgeClassifier
+from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import KNeighborsClassifier
 
 import spatialrisk as sr
-from spatialrisk.cells.class_sets import fit_sets
-from spatialrisk.risk.figures.class_model import ClassFit
+from spatialrisk.cells.class_sets import class_thresholds
 
 NAMES = ["bog", "fen", "heath", "wood"]
 
@@ -55,17 +55,42 @@ def test_an_overconfident_model_is_calibrated(rng):
     assert 1 - right.mean() == pytest.approx(found.estimate, abs=1e-3)
 
 
-def test_the_threshold_is_the_highest_that_keeps_the_level(rng):
-    chances = rng.dirichlet(np.full(4, 0.7), 200)
-    fit = ClassFit(model=None, rows=None, at_rows=None, at_cells=chances)
-    mapped = chances.argmax(axis=1)
+def test_each_classs_threshold_is_the_highest_that_keeps_the_level(rng):
+    claims = rng.dirichlet(np.full(4, 0.7), 200)
+    y = rng.integers(3, size=200)
+    shares = rng.dirichlet(np.ones(200))
+    thresholds = class_thresholds(claims, y, shares, missed=0.1)
+    for label in range(3):
+        own = claims[y == label, label]
+        kept = [value for value in own if np.average(own >= value, weights=shares[y == label]) >= 0.9]
+        assert thresholds[label] == max(kept)
+    assert thresholds[3] == 1
 
-    def kept(threshold):
-        return (chances * ((chances >= threshold) | (np.arange(4) == mapped[:, None]))).sum() / 200
 
-    best = max(value for value in chances.ravel() if kept(value) >= 0.9)
-    assert fit_sets(fit, mapped, names=NAMES, level=0.9, extrapolation=0).threshold == pytest.approx(best)
-    assert fit_sets(fit, mapped, names=NAMES, level=0.9, extrapolation=0.3).threshold < 0.9 * best
+def with_a_rare_class(rng, n):
+    """Mires are 3% of the area, and nowhere the likeliest class."""
+    table = field(rng, n)[0]
+    return table.assign(label=table["label"].mask(rng.random(n) < 0.18 * table["a"] ** 5, "mire"))
+
+
+def test_a_rare_class_is_in_its_own_cells_sets(rng):
+    target = with_a_rare_class(rng, 8000)
+    _, cells = assess(with_a_rare_class(rng, 1500), target, model="linear", max_refits=16)
+    assert (cells["prediction"] != "mire").mean() > 0.99
+    assert cells["plausible_mire"][target["label"] == "mire"].mean() == pytest.approx(0.9, abs=0.08)
+    assert cells["plausible_mire"].mean() < 0.55
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_calibration_keeps_the_ranking_of_a_class_with_few_samples(seed):
+    rng = np.random.default_rng(seed)
+    target = with_a_rare_class(rng, 8000)
+    _, cells = assess(with_a_rare_class(rng, 300), target, model="linear", max_refits=16)
+    own, calibrated = (
+        roc_auc_score(target["label"] == "mire", cells[name])
+        for name in ("model_probability_mire", "probability_mire")
+    )
+    assert calibrated > own - 0.04
 
 
 def test_a_finished_map_gets_sets(rng):

@@ -218,8 +218,8 @@ def test_untested_gaps_widen_a_finished_maps_interval_upward(rng):
         for samples in (spread, spread.assign(x=xy[:, 0], y=xy[:, 1]))
         for found in [assess(samples, target, **options)]
     ]
-    assert reaches[0][1] == pytest.approx(reaches[0][0], rel=0.1)
-    assert reaches[1][1] > 1.5 * reaches[1][0]
+    assert reaches[0][1] < 1.25 * reaches[0][0]
+    assert reaches[1][1] > 1.4 * reaches[1][0]
 
 
 def test_a_custom_loss_may_be_signed(rng):

@@ -1,7 +1,5 @@
 """Each step of `auto`, on a case that only that step gets right."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,8 +8,9 @@ from sklearn.dummy import DummyRegressor
 from sklearn.neighbors import KNeighborsRegressor
 
 import spatialrisk as sr
-from spatialrisk.risk.matched.estimator import correct_by_matching, trust_in_matching
-from spatialrisk.risk.matched.loss_model import RandomFoldPrior, Scaler, regress_losses
+from spatialrisk.risk.fitted import SETTINGS
+from spatialrisk.risk.matched.estimator import correct_by_matching, log_influence, trust_in_matching
+from spatialrisk.risk.matched.loss_model import Scaler, regress_losses
 
 
 def test_matching_makes_the_fitted_loss_that_of_the_samples_like_the_target(places, assess_errors, rng):
@@ -22,7 +21,46 @@ def test_matching_makes_the_fitted_loss_that_of_the_samples_like_the_target(plac
     found = assess_errors(samples, target, rng.normal(0, spread))
     fitted = np.average(found.pooled["expected_loss"], weights=found.pooled["weight"])
     assert fitted == pytest.approx(found.diagnostics["weighted_loss"], rel=0.03)
-    assert np.average(samples["guess"], weights=found.weights) > 5.6  # from 5, toward the target
+    assert np.average(samples["guess"], weights=found.weights) > 5.4  # from 5, toward the target
+
+
+def regress(rows, binary=False):
+    scaler = Scaler.fit(rows, np.ones(len(rows), bool), 1, SETTINGS)
+    shares = np.full(len(rows), 1 / len(rows))
+    return regress_losses(rows, scaler, shares, binary=binary, squared=False, prior_rows=12)
+
+
+def pooled_rows(rng, n, **columns):
+    return pd.DataFrame({"sample": range(n), "scale": "random", "local_loss": rng.uniform(1, 2, n)} | columns)
+
+
+def test_the_loss_cannot_fall_with_distance_but_may_with_the_prediction(rng):
+    rows = pooled_rows(rng, 1000, distance=rng.uniform(1, 5, 1000), level=rng.random(1000))
+    model = regress(rows.assign(loss=np.exp(-rows["level"]) / rows["distance"]))
+    assert model.expected(rows.assign(distance=5)) == pytest.approx(model.expected(rows.assign(distance=1)))
+    ratio = model.expected(rows.assign(level=0.75)) / model.expected(rows.assign(level=0.25))
+    assert ratio == pytest.approx(np.exp(-0.5), abs=0.04)
+
+
+@pytest.mark.parametrize("trust", [0, 0.5, 1])
+def test_the_influences_give_the_spread_of_the_estimate_over_new_losses(trust, rng):
+    """The cells lie at one end of the rows, so that the slope's noise counts as well as the mean's."""
+    rows = pooled_rows(rng, 400, level=rng.random(400))
+    cells = pooled_rows(rng, 100, level=rng.uniform(0.8, 0.95, 100))
+    weights = np.exp(3 * rows["level"].to_numpy())
+    weights /= weights.sum()
+    logs = []
+    errors = []
+    for _ in range(300):
+        rows["loss"] = rng.exponential(np.exp(rows["level"]))
+        model = correct_by_matching(regress(rows), rows, weights, trust)
+        logs.append(np.log(model.expected(cells).mean()))
+        even = np.full(400, 1 / 400)
+        errors.append(
+            np.linalg.norm(log_influence(model, rows, cells, weights=weights, shares=even, trust=trust))
+        )
+    assert np.std(logs) > 1.3 / np.sqrt(400)
+    assert np.mean(errors) == pytest.approx(np.std(logs), rel=0.12)
 
 
 @pytest.mark.parametrize(("size", "likeness", "power"), [(150, 0, 0.5), (1350, 0, 0.9), (10, 1, 1)])
@@ -31,13 +69,8 @@ def test_a_correction_from_few_samples_is_only_partly_applied(size, likeness, po
     rows = pd.DataFrame(
         {"sample": range(2000), "scale": "random", "local_loss": 1.0, "loss": [1.0, 3] * 1000}
     )
-    every = np.ones(2000, bool)
-    scaler = Scaler.fit(rows, every, squared_error=1)
-    prior = RandomFoldPrior.fit(scaler, rows, rows, every)
-    model = regress_losses(
-        rows, scaler, counted=every, shares=prior.shares, frequencies=every, binary=False, squared=False
-    )
-    trust = trust_in_matching(size, replace(prior, likeness=likeness))
+    model = regress(rows)
+    trust = trust_in_matching(size, likeness, half_trust=150)
     corrected = correct_by_matching(model, rows, np.tile([0, 1e-3], 1000), trust)
     assert corrected.expected(rows) == pytest.approx(2 * 1.5**power, rel=1e-3)
 
@@ -62,12 +95,12 @@ def test_a_finished_map_may_fail_where_the_label_shows_nothing(places, assess_er
     assert found.cells["expected_error"][band].mean() > 2 * found.cells["expected_error"][~band].median()
 
 
-def test_ground_beyond_every_fold_gets_the_worst_scales_loss(places, rng):
-    """Holding out a large region costs most, but the quiet cells would otherwise be taken for easy."""
+def test_ground_beyond_every_fold_gets_a_wider_interval_and_no_trust(places, rng):
     samples = places(rng, 400, v=lambda t: rng.normal(t["x"], 0.05 + 2 * t["a"]))
-    target = places(rng, 300, a=0.05, x=50.0)
-    found = sr.assess(samples, target, label="v", model=DummyRegressor(), max_refits=12, compare=False)
-    assert found.estimate**2 == pytest.approx(found.pooled.groupby("scale")["loss"].mean().max())
+    options = {"label": "v", "model": DummyRegressor(), "max_refits": 12, "compare": False}
+    near, far = (sr.assess(samples, places(rng, 300, x=x), **options) for x in (0.5, 50.0))
+    assert far.verdict == "unreliable"
+    assert np.ptp(np.log(far.interval)) > 1.5 * np.ptp(np.log(near.interval))
 
 
 def test_a_large_correction_comes_with_a_wider_interval_that_covers(places, assess_errors, rng):

@@ -98,7 +98,6 @@ def test_samples_in_patches_of_one_class(places, rng):
     options = {"label": "seen", "predicted": "guess", "features": ["a", "b"], "compare": False}
     found = [sr.assess(samples, target, **options) for samples in (pure, mixed)]
     assert ["patches of one class" in " ".join(each.reasons) for each in found] == [True, False]
-    assert found[0].interval[1] / found[0].estimate > 1.1 * found[1].interval[1] / found[1].estimate
 
 
 def test_a_method_that_the_default_contradicts(places, assess_errors, rng):

@@ -16,7 +16,7 @@ from spatialrisk.wording import readable
 RATES = [name for name, row in METRICS.items() if row.loss == "zero_one" and not row.score]  # in percent
 RISING = [name for name, row in METRICS.items() if row.transform == "complement"]  # higher is better
 LCF_TITLE = "LCF (−1 regular, 0 random, 1 clustered)"
-_OF_PROBABILITIES = ("log_loss", "brier", "auc")
+_OF_PROBABILITIES = [name for name, row in METRICS.items() if row.of_probabilities]
 _NAMED_FEATURES = 30
 _TITLES = {name: method.title for name, method in METHODS.items()} | {
     "joined": "first estimate and labels, joined",
@@ -194,10 +194,12 @@ def track_record(record: Record) -> str:
     typical = record.facts.typical_miss
     if not typical:
         return ""
-    name = metric_name(TASKS[record.task].default_metric)
+    is_score = METRICS[record.metric].score
+    name = metric_name(record.metric if is_score else TASKS[record.task].default_metric)
+    median, decile = (format(miss, ".2f" if is_score else ".0%") for miss in typical)
     return (
-        f"On maps with a known truth, estimates with this verdict were typically {typical[0]:.0%} off "
-        f"the true {name}, and one in ten was over {typical[1]:.0%} off."
+        f"On maps with a known truth, estimates with this verdict were typically {median} off "
+        f"the true {name}, and one in ten was over {decile} off."
     )
 
 

@@ -1,4 +1,8 @@
-"""The probability of each true class at any cell, calibrated for the target."""
+"""The probability of each true class at any cell, calibrated for the target.
+
+It is a logarithmic pool of the model's probabilities and the surrogates'. No weight is negative, so a
+class that they all find likelier at one cell than at another stays so, within each mapped class.
+"""
 
 from __future__ import annotations
 
@@ -17,20 +21,23 @@ from spatialrisk.validation.heldout import HeldOut
 _FLOOR = 0.02  # added to a share before its logarithm, since a share of 0 proves little
 _MOST_ENTRIES = 1_000_000  # rows × classes, to fit on or to hold at a time
 _PRIOR_CASES = 5  # a confusion between two classes is believed as far as it has more cases than this
+_PRIOR_ROWS = 100  # the pool's weights are drawn to their prior as strongly as by this many samples
 _TILTING_ROUNDS = 30
 
 
-def _terms(
-    surrogate_shares: Columns, predicted: Predictions | None, error_rate: np.ndarray
-) -> list[np.ndarray]:
-    """Each is rows × classes. The first, with a coefficient of 1, is a fair guess alone."""
-    terms = [np.log(shares + _FLOOR) for shares in surrogate_shares.values()]
-    if predicted is None:
-        return terms
-    if predicted.probabilities is not None:
-        terms.append(np.log(predicted.probabilities + _FLOOR))
-    mapped = (predicted.values[:, None] == np.arange(terms[0].shape[1])).astype(float)
-    return [mapped * -logit(error_rate.clip(1e-3, 1 - 1e-3))[:, None], mapped, *terms]
+def _terms(surrogate_shares: Columns, predicted: Predictions | None) -> np.ndarray:
+    """The logarithms of the probabilities, as rows × classes × sources. The model's come last."""
+    sources = list(surrogate_shares.values())
+    if predicted is not None:
+        certain = predicted.values[:, None] == np.arange(sources[0].shape[1])
+        sources.append(certain if predicted.probabilities is None else predicted.probabilities)
+    return np.log(np.stack(sources, axis=-1, dtype=float) + _FLOOR)
+
+
+def _prior(n_surrogates: int, has_model: bool) -> np.ndarray:
+    """The model has as much say as the surrogates together."""
+    even = np.full(n_surrogates, 1 / n_surrogates)
+    return np.append(even, 1) / 2 if has_model else even
 
 
 def joint_shares(mapped: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -43,30 +50,21 @@ def joint_shares(mapped: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> 
 
 @dataclass(frozen=True)
 class ClassModel:
-    coefficients: np.ndarray
+    slopes: np.ndarray
+    intercepts: np.ndarray
     factors: np.ndarray  # of the odds: mapped class × true class
 
-    def __call__(
-        self, surrogate_shares: Columns, predicted: Predictions | None, error_rate: np.ndarray
-    ) -> np.ndarray:
-        """Combine the surrogates' probabilities, the predictions, and their chance of being wrong."""
-        parts = [
-            self._of_part(
-                {name: shares[part] for name, shares in surrogate_shares.items()},
-                predicted and predicted[part],
-                error_rate[part],
-            )
-            for part in spans(len(error_rate), _MOST_ENTRIES // len(self.factors))
-        ]
+    def __call__(self, surrogate_shares: Columns, predicted: Predictions | None) -> np.ndarray:
+        parts = []
+        for part in spans(len(surrogate_shares["tree"]), _MOST_ENTRIES // len(self.factors)):
+            shares = {name: values[part] for name, values in surrogate_shares.items()}
+            parts.append(self._of_part(shares, predicted and predicted[part]))
         return np.vstack(parts)
 
-    def _of_part(
-        self, surrogate_shares: Columns, predicted: Predictions | None, error_rate: np.ndarray
-    ) -> np.ndarray:
-        terms = _terms(surrogate_shares, predicted, error_rate)
-        log_odds = sum(slope * term for slope, term in zip(self.coefficients, terms, strict=True))
+    def _of_part(self, surrogate_shares: Columns, predicted: Predictions | None) -> np.ndarray:
+        log_odds = _terms(surrogate_shares, predicted) @ self.slopes + self.intercepts
         if predicted is not None:
-            log_odds = log_odds + np.log(self.factors)[predicted.values]
+            log_odds += np.log(self.factors)[predicted.values]
         return softmax(log_odds, axis=1)
 
 
@@ -74,6 +72,7 @@ class ClassModel:
 class ClassFit:
     model: ClassModel
     rows: np.ndarray  # the held-out rows that it was fitted on
+    shares: np.ndarray  # of the target, that each stands for
     at_rows: np.ndarray  # their probabilities, before the tilt to the target's error rate
     at_cells: np.ndarray
 
@@ -104,31 +103,35 @@ def _tilt(probabilities: np.ndarray, mapped: np.ndarray, error_rate: float) -> f
     return factor
 
 
-def fit_classes(held: HeldOut, matched: MatchedEstimate, at_cells: np.ndarray) -> ClassFit:
-    """`matched` is the estimate of the error rate, and `at_cells` each cell's chance of an error."""
+def fit_classes(held: HeldOut, matched: MatchedEstimate, error_rate: float) -> ClassFit:
+    """`matched` weighs the held-out rows, and the cells' probabilities are made to imply `error_rate`."""
     assert held.pool is not None
     positions, surrogate_shares = _fitting_rows(held, matched)
     rows = matched.pooled.index.to_numpy()[positions]
     y = held.observed[rows]
     predicted = None if held.at_cells is None else held.predicted[rows]
-    expected = matched.model.expected(matched.pooled.iloc[positions])
     shares = matched.shares[positions] / matched.shares[positions].sum()
 
-    X = np.stack(_terms(surrogate_shares, predicted, expected), axis=-1)
-    prior = np.eye(X.shape[-1])[0]
-    coefficients = conditional_logit(X, y, shares, prior=prior, ridge=1 / held.survey.n_units)
+    one_row = 1 / held.survey.n_units
+    slopes, intercepts = conditional_logit(
+        _terms(surrogate_shares, predicted),
+        y,
+        shares,
+        prior=_prior(len(surrogate_shares), has_model=predicted is not None),
+        ridges=(_PRIOR_ROWS * one_row, one_row),
+    )
     size = held.survey.task.width
-    model = ClassModel(coefficients, factors=np.ones((size, size)))
+    model = ClassModel(slopes, intercepts, factors=np.ones((size, size)))
     if predicted is not None:
         observed = joint_shares(predicted.values, y[:, None] == np.arange(size), shares)
-        fitted = joint_shares(predicted.values, model(surrogate_shares, predicted, expected), shares)
+        fitted = joint_shares(predicted.values, model(surrogate_shares, predicted), shares)
         smoothing = _PRIOR_CASES / matched.ess
         model = replace(model, factors=(observed + smoothing) / (fitted + smoothing))
-    at_rows = model(surrogate_shares, predicted, expected)
+    at_rows = model(surrogate_shares, predicted)
 
     cells = held.pool.cell_view
-    of_cells = (cells.surrogates.predict(cells.view), held.at_cells, at_cells)
+    of_cells = (cells.surrogates.predict(cells.view), held.at_cells)
     if held.at_cells is not None:
-        factor = _tilt(model(*of_cells), held.at_cells.values, float(at_cells.mean()))
+        factor = _tilt(model(*of_cells), held.at_cells.values, error_rate)
         model = replace(model, factors=model.factors * np.where(np.eye(size, dtype=bool), factor, 1))
-    return ClassFit(model=model, rows=rows, at_rows=at_rows, at_cells=model(*of_cells))
+    return ClassFit(model=model, rows=rows, shares=shares, at_rows=at_rows, at_cells=model(*of_cells))

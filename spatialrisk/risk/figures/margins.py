@@ -11,7 +11,7 @@ from spatialrisk.risk.design import Design
 from spatialrisk.risk.estimate import Estimate
 from spatialrisk.risk.fitted import FIGURE_MULTIPLIERS
 from spatialrisk.risk.intervals import t_quantile, wilson_interval
-from spatialrisk.risk.matched.uncertainty import sampling_variances
+from spatialrisk.risk.matched.uncertainty import sampling_error
 from spatialrisk.validation.heldout import HeldOut
 from spatialrisk.validation.plan import RANDOM
 from spatialrisk.weights.base import effective_size
@@ -37,7 +37,7 @@ class Margins:
             return self.design.ratio(values[self.held.rows_of(RANDOM)], level=self.level).standard_error
         influence = self.by_unit(values - self.estimate.weights @ values)
         blocks = np.arange(len(influence)) if self.blocks is None else self.blocks
-        return float(np.sqrt(sum(sampling_variances(influence, blocks, self.estimate.ess))))
+        return sampling_error(influence, blocks, self.estimate.ess)
 
     def margin(self, figure: str, error: float, scale: float = 1.0) -> float:
         """An interval's margin, from the sampling `error` and the extrapolation in units of `scale`."""

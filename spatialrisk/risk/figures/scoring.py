@@ -8,7 +8,7 @@ import numpy as np
 
 from spatialrisk.metrics.metric import Metric
 from spatialrisk.metrics.scores import Score
-from spatialrisk.risk.estimate import JUDGED_LEVEL, Estimate
+from spatialrisk.risk.estimate import Estimate
 from spatialrisk.risk.figures.class_model import ClassFit
 from spatialrisk.risk.figures.margins import Margins
 from spatialrisk.validation.heldout import HeldOut
@@ -48,14 +48,14 @@ def as_scored(margins: Margins, metric: Metric, classes: ClassFit | None = None)
     influence[rows] = at_rows
     error = margins.sampling_error(influence)
 
-    def interval(level: float) -> tuple[float, float]:
+    def interval_at(level: float) -> tuple[float, float]:
         low, high = replace(margins, level=level).of_share(metric.name, value, error, among=1.0)
         return 1 - high, 1 - low
 
     return replace(
         estimate,
         mean=1 - value,
-        interval=interval(margins.level),
-        judged_interval=interval(JUDGED_LEVEL),
+        level=margins.level,
+        interval_at=interval_at,
         influence=-margins.by_unit(influence),
     )

@@ -11,6 +11,10 @@ from spatialrisk.numerics.neighbours import nearest
 from spatialrisk.validation.heldout import HeldOut
 from spatialrisk.validation.plan import RANDOM
 from spatialrisk.validation.pool import Pool
+from spatialrisk.validation.survey import Survey
+
+_PURE = 0.8  # the agreement of neighbouring samples' classes, beyond chance, from which they form patches
+_PATCH_MATES = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,11 +28,26 @@ class Coverage:
     feature_far: float = 0.0
     later: float = 0.0  # after the last sample, by more than any held-out sample was
     untested: float = 0.0  # without refits: where nothing says how the loss grows with distance
+    patches: float = 0.0  # in gaps between patches of one class, such as training areas
     distances: tuple[float, float] | None = None  # the median cell's to a sample, and the median sample's
 
 
 def _share_beyond(distances: Any, edge: float) -> float:
     return float(np.mean(distances > edge * (1 + 1e-9)))
+
+
+def class_purity(survey: Survey) -> float:
+    """A score from 0 where neighbouring units often differ in class, to 1 where they never do."""
+    assert survey.samples.xy is not None
+    first = np.unique(survey.units, return_index=True)[1]
+    xy = survey.samples.xy[first]
+    y = survey.y[first]
+    shares = np.bincount(y) / len(y)
+    if shares.max() == 1:
+        return 0.0
+    mates = nearest(xy, xy, _PATCH_MATES + 1)[1][:, 1:]
+    kappa = 1 - np.mean(y[mates] != y[:, None]) / (1 - shares @ shares)
+    return max(float(kappa - _PURE) / (1 - _PURE), 0)
 
 
 def measure_coverage(held: HeldOut, pool: Pool) -> Coverage:
@@ -63,5 +82,6 @@ def measure_coverage(held: HeldOut, pool: Pool) -> Coverage:
         gap=gap,
         far=_share_beyond(to_samples, reach),
         untested=untested,
+        patches=gap * held.survey.task.purity(held.survey),
         distances=(float(np.median(to_samples)), float(np.median(spacing))),
     )

@@ -13,11 +13,12 @@ from spatialrisk.numerics.kernels.gaussian import median_distance
 from spatialrisk.numerics.matrices import subsample
 from spatialrisk.numerics.neighbours import nearest
 from spatialrisk.numerics.parallel import serial_blas
-from spatialrisk.risk.estimate import JUDGED_LEVEL, Estimate, on_all_rows
+from spatialrisk.risk.estimate import Estimate, on_all_rows
+from spatialrisk.risk.fitted import SETTINGS, Settings
 from spatialrisk.risk.matched.coverage import Coverage, measure_coverage
 from spatialrisk.risk.matched.local_loss import LocalLoss, describe_losses
 from spatialrisk.risk.matched.loss_model import LossModel, RandomFoldPrior, Scaler, regress_losses
-from spatialrisk.risk.matched.uncertainty import Terms, matched_interval, measure_terms
+from spatialrisk.risk.matched.uncertainty import Terms, sampling_error
 from spatialrisk.validation.heldout import HeldOut
 from spatialrisk.validation.plan import RANDOM, spatial_blocks
 from spatialrisk.validation.splitter import row_codes
@@ -32,16 +33,13 @@ _MATCHED_ON = (
     "level",
     "margin",
     "neighbour_disagreement",
+    "ground_disagreement",
     "local_variance",
     "ground_variance",
     "off_target",
 )
-_RIDGE = 20.0
-_BANDWIDTH = 0.5  # of the median distance between rows
 _FINE_SCALES = (RANDOM, "spatial 150", "spatial 40")
-_MOST_GAIN = 0.7
 _MATCHED_ROWS = 10_000  # on each side
-_HALF_TRUST = 150  # the effective sample size at which half of the matching's correction is applied
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -59,7 +57,7 @@ class MatchedEstimate(Estimate):
 
 
 def match_descriptors(
-    survey: Survey, scaler: Scaler, rows: pd.DataFrame, cells: pd.DataFrame
+    survey: Survey, scaler: Scaler, rows: pd.DataFrame, cells: pd.DataFrame, settings: Settings
 ) -> tuple[np.ndarray, KMM]:
     """Step 3 of `auto`: weights under which the descriptors of `rows` resemble those of `cells`."""
     rng = np.random.default_rng(survey.seed)
@@ -72,8 +70,8 @@ def match_descriptors(
     solved = subsample(X, _MATCHED_ROWS, rng)
     rows_per_unit = (survey.replicates.max() + 1) / survey.n_units
     matcher = KMM(
-        ridge=_RIDGE * np.sqrt(rows_per_unit) * len(solved) / len(X),
-        bandwidth=_BANDWIDTH * median_distance(solved, rng) or 1.0,
+        ridge=settings.kernel_ridge * np.sqrt(rows_per_unit) * len(solved) / len(X),
+        bandwidth=settings.bandwidth * median_distance(solved, rng) or 1.0,
         random_state=survey.seed,
     )
     matcher.fit(solved, X_target=subsample(scaler.clipped(cells)[:, axes], _MATCHED_ROWS, rng))
@@ -100,7 +98,7 @@ def correct_by_matching(model: LossModel, rows: pd.DataFrame, weights: np.ndarra
 def nearness_gain(
     scaler: Scaler, rows: pd.DataFrame, cells: pd.DataFrame, weights: np.ndarray, *, squared: bool
 ) -> float:
-    """Step 6 of `auto`: how far the log loss falls because cells are nearer to samples than any fold gets.
+    """How far the log loss falls because cells are nearer to samples than any fold gets.
 
     On a grid of plots a held-out plot is a whole step from the rest, and a cell under half a step. The
     slope compares each sample with itself across scales, so hard ground that was sampled densely cannot
@@ -121,25 +119,53 @@ def nearness_gain(
     if information < 1e-12 * own["size"].sum() or not information:
         return 0.0
     slope = power * float(offsets @ paired["size"]) / information  # one Poisson step from a slope of 0
-    return min(max(excess, 0) * max(slope, 0), _MOST_GAIN)
+    return max(excess, 0) * max(slope, 0)
 
 
-def log_influence(model: LossModel, rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
-    """Each row's influence on the logarithm of the estimate."""
-    observed, fitted = _observed_and_fitted(model, rows)
-    influence = weights * (observed - fitted) / (weights @ fitted)
-    return influence - influence.sum() * weights
+def allow_for_nearness(
+    model: LossModel, rows: pd.DataFrame, cells: pd.DataFrame, weights: np.ndarray, gain: float
+) -> LossModel:
+    """Step 6 of `auto`: lower the log loss by as much of the `gain` as the regression has not yet given."""
+    given = np.log(weights @ model.fitted(rows) / model.fitted(cells).mean())
+    return replace(model, correction=model.correction * np.exp(np.clip(given, 0, gain) - gain))
 
 
-def trust_in_matching(size: float, prior: RandomFoldPrior) -> float:
+def trust_in_matching(size: float, likeness: float, half_trust: float) -> float:
     """How much of the correction to apply: one from few effective samples is mostly noise."""
-    return 1 - (1 - prior.likeness) * _HALF_TRUST / (size + _HALF_TRUST)
+    return 1 - (1 - likeness) * half_trust / (size + half_trust)
+
+
+def log_influence(
+    model: LossModel,
+    rows: pd.DataFrame,
+    cells: pd.DataFrame,
+    *,
+    weights: np.ndarray,
+    shares: np.ndarray,
+    trust: float,
+) -> np.ndarray:
+    """Each row's influence on the logarithm of the estimate, through both the regression and its correction.
+
+    The regression was fitted with `shares`, and corrected with `weights`. The farther the cells are from
+    the rows, the more its slopes count.
+    """
+    observed, fitted = _observed_and_fitted(model, rows)
+    if not weights @ observed:
+        return np.zeros(len(rows))
+    regression = model.regression
+    X = model.scaler.clipped(rows)
+    at_cells = regression.log_gradient(model.scaler.clipped(cells), np.ones(len(cells)))
+    gradient = at_cells - trust * regression.log_gradient(X, weights)
+    leverages = regression.leverages(X, shares, gradient) + trust * weights / (weights @ observed)
+    influence = leverages * (observed - fitted * (weights @ observed) / (weights @ fitted))
+    return influence - influence.sum() * weights
 
 
 @dataclass(frozen=True, kw_only=True)
 class MatchedMean:
     level: float
     metric: Metric  # whose losses the values are
+    settings: Settings = SETTINGS
 
     def mean(self, held: HeldOut, values: np.ndarray) -> MatchedEstimate:
         with serial_blas():
@@ -152,47 +178,50 @@ class MatchedMean:
         pooled, cells, local_loss = describe_losses(held, pool, losses)
         rows = pooled[pool.counted]
         units = survey.units[rows["sample"]]
-        frequencies = survey.frequencies[pooled["sample"]]
-
+        frequencies = survey.frequencies[rows["sample"]]
         squared = self.metric.loss is squared_error
+        settings = self.settings
 
-        scaler = Scaler.fit(pooled, pool.counted, survey.task.typical_squared_error(held))
-        prior = RandomFoldPrior.fit(scaler, rows, cells, frequencies[pool.counted])
-        weights, matcher = match_descriptors(survey, scaler, rows, cells)
+        scaler = Scaler.fit(pooled, pool.counted, survey.task.typical_squared_error(held), settings)
+        prior = RandomFoldPrior.fit(scaler, rows, cells, frequencies, alike=settings.alike)
+        weights, matcher = match_descriptors(survey, scaler, rows, cells, settings)
         weights = prior.shrink(weights)
-        shares = (weights + prior.shrink(frequencies[pool.counted])) / 2
+        shares = (weights + prior.shrink(frequencies)) / 2
         model = regress_losses(
-            pooled,
+            rows,
             scaler,
-            counted=pool.counted,
-            shares=shares,
-            frequencies=frequencies,
+            shares,
             binary=self.metric.binary,
             squared=squared,
+            prior_rows=settings.prior_rows,
         )
         size = effective_size(np.bincount(units, weights))
-        model = correct_by_matching(model, rows, weights, trust_in_matching(size, prior))
-        gain = nearness_gain(scaler, rows, cells, weights, squared=squared)
-        model = replace(model, correction=model.correction * np.exp(-gain))
+        trust = trust_in_matching(size, prior.likeness, settings.half_trust)
+        model = correct_by_matching(model, rows, weights, trust)
+        gain = min(nearness_gain(scaler, rows, cells, weights, squared=squared), settings.most_gain)
+        model = allow_for_nearness(model, rows, cells, weights, gain)
         excess = float(model.expected(cells).mean()) - model.base
 
-        by_unit = np.bincount(units, log_influence(model, rows, weights), survey.n_units)
+        influence = log_influence(model, rows, cells, weights=weights, shares=shares, trust=trust)
+        by_unit = np.bincount(units, influence, survey.n_units)
         blocks = spatial_blocks(survey)
         coverage = measure_coverage(held, pool)
-        terms = measure_terms(
-            held,
-            losses,
-            by_unit=by_unit,
-            blocks=blocks,
-            size=size,
+        moved = model.fitted(cells).mean() / (prior.shares @ model.fitted(rows))
+        terms = Terms(
+            sampling=sampling_error(by_unit, blocks, size),
             shift=prior.shift,
+            correction=abs(float(np.log(moved))),
             nearer=gain,
-            coverage=coverage,
+            far=max(coverage.far, coverage.feature_far, coverage.later),
+            gap=coverage.gap,
+            tail=survey.task.tail_weight(losses[held.rows_of(RANDOM)], size),
+            excess=excess,
+            size=size,
             binary=self.metric.binary,
         )
 
-        def interval(level: float) -> tuple[float, float]:
-            low, high = matched_interval(excess, terms, size=size, level=level)
+        def interval_at(level: float) -> tuple[float, float]:
+            low, high = terms.interval(level)
             return model.base + low, model.base + high
 
         pool_shares = np.zeros(len(pooled))
@@ -200,8 +229,8 @@ class MatchedMean:
         return MatchedEstimate(
             method="auto",
             mean=model.base + excess,
-            interval=interval(self.level),
-            judged_interval=interval(JUDGED_LEVEL),
+            level=self.level,
+            interval_at=interval_at,
             weights=on_all_rows(held, rows.index.to_numpy(), weights),
             influence=by_unit * excess,
             ess=size,

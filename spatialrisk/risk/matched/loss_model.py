@@ -8,28 +8,14 @@ import numpy as np
 import pandas as pd
 
 from spatialrisk.numerics.glm import GLM
+from spatialrisk.risk.fitted import Settings
 from spatialrisk.validation.plan import RANDOM
 
 _BOOKKEEPING = ("sample", "scale", "fold", "loss")
 _DISTANCES = ("distance", "sparseness", "feature_distance", "time_gap")
-_SHARES = ("tree_disagreement", "neighbour_disagreement")  # for classes
-# For amounts, variances are compared on a log scale, above these shares of the mean squared error.
-_VARIANCE_FLOORS = {
-    "local_variance": 0.05,
-    "ground_variance": 0.05,
-    "tree_spread": 0.02,
-    "trend_disagreement": 0.25,
-    "tree_disagreement": 0.25,
-    "neighbour_disagreement": 0.25,
-}
-# A slope is not followed into the last few samples, or the last share of a small survey: it is noise there.
-_EDGE_SAMPLES = 5
-_EDGE_SHARE = 0.02
-_HEADROOM = 3  # the factor by which a cell may top the pooled rows' fits: an exponential can run away
-_LEAST_RIDGE = 3e-3
-_PRIOR_ROWS = 25  # the ridge weighs as much as this many rows without a slope
-_ALIKE = 0.3  # standard deviations by which the descriptors' means may differ, and be about the same
-_WHOLLY_FAR = 5  # a cell this many times as far as any held-out sample is beyond all evidence
+_VARIANCES = ("local_variance", "ground_variance", "tree_spread")
+# Every other descriptor says how hard a row is, so a falling slope could only be noise.
+_EITHER_WAY = ("level", "margin", "off_target")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,21 +30,24 @@ class Scaler:
     bounds: tuple[np.ndarray, np.ndarray] | tuple[float, float] = (-np.inf, np.inf)
 
     @classmethod
-    def fit(cls, rows: pd.DataFrame, counted: np.ndarray, squared_error: float | None) -> Scaler:
+    def fit(
+        cls, rows: pd.DataFrame, counted: np.ndarray, squared_error: float | None, settings: Settings
+    ) -> Scaler:
         """`squared_error` is a regression's typical one, and None for classes."""
         floors = {"local_loss": float(rows["local_loss"].mean() / 10) or 1.0}
         for name in set(_DISTANCES) & set(rows):  # a distance can be zero
             usual = rows[name][rows["scale"] == RANDOM].median() or rows[name].mean()
             floors[name] = float(usual / 4 + 1e-3 * rows[name].mean()) or 1.0
-        if squared_error is not None:
-            floors |= {name: share * (squared_error or 1.0) for name, share in _VARIANCE_FLOORS.items()}
         names = [name for name in rows if name not in _BOOKKEEPING]
-        raw = cls(names=names, floors=floors, logits=_SHARES if squared_error is None else ())
+        disagreements = tuple(name for name in names if name.endswith("_disagreement"))
+        if squared_error is not None:
+            floors |= dict.fromkeys(_VARIANCES + disagreements, settings.floor * (squared_error or 1.0))
+        raw = cls(names=names, floors=floors, logits=disagreements if squared_error is None else ())
         values = raw(rows[counted])
         varies = np.ptp(values, axis=0) > 1e-9 * np.abs(values).max(axis=0)
         mean = values.mean(axis=0)
         spread = np.where(varies, values.std(axis=0), np.inf)
-        edge = min(_EDGE_SAMPLES / rows["sample"][counted].nunique(), _EDGE_SHARE)
+        edge = settings.edge / np.sqrt(rows["sample"][counted].nunique())
         low, high = np.quantile((values - mean) / spread, [edge, 1 - edge], axis=0)
         return replace(raw, mean=mean, spread=spread, bounds=(low, high))
 
@@ -85,8 +74,6 @@ class LossModel:
     base: float
     unit: float
     ceiling: float  # no cell is expected to lose more than this, over the base
-    reach: float  # how far from their training rows the held-out samples got
-    worst: float  # the highest mean loss of any scale
     correction: float = 1.0  # by matching, and for nearness
     calibration: float = 1.0  # to another estimate
 
@@ -94,16 +81,9 @@ class LossModel:
         """The regression alone, on its own scale."""
         return self.regression(self.scaler.clipped(table))
 
-    def raise_far_cells(self, loss: np.ndarray, table: pd.DataFrame) -> np.ndarray:
-        """Step 7 of `auto`: ground that no held-out sample speaks for is never taken to be easy."""
-        if "distance" not in table:
-            return loss
-        beyond = np.clip(table["distance"].to_numpy() / self.reach, 1, _WHOLLY_FAR)
-        return loss + np.log(beyond) / np.log(_WHOLLY_FAR) * np.maximum(self.worst - self.base - loss, 0)
-
     def expected(self, table: pd.DataFrame) -> np.ndarray:
         loss = np.minimum(self.unit * self.correction * self.fitted(table), self.ceiling)
-        loss = self.base + self.calibration * self.raise_far_cells(loss, table)
+        loss = self.base + self.calibration * loss
         return np.minimum(loss, 1) if self.regression.logistic else loss
 
     def calibrated(self, cells: pd.DataFrame, mean_loss: float) -> LossModel:
@@ -122,68 +102,51 @@ class LossModel:
 class RandomFoldPrior:
     """Where random folds already test the model as the target will, other scales could only add bias."""
 
-    shares: np.ndarray  # of the counted rows, on random folds alone
+    shares: np.ndarray  # of the counted rows: on random folds alone, where any count
     likeness: float  # from 0 to 1: how far the target's descriptors are those of the random folds
     shift: float  # standard deviations between the two
 
     @classmethod
     def fit(
-        cls, scaler: Scaler, rows: pd.DataFrame, cells: pd.DataFrame, frequencies: np.ndarray
+        cls, scaler: Scaler, rows: pd.DataFrame, cells: pd.DataFrame, frequencies: np.ndarray, *, alike: float
     ) -> RandomFoldPrior:
         random = frequencies * (rows["scale"] == RANDOM).to_numpy()
         tested = random if random.any() else frequencies
         centre = np.average(scaler(rows), axis=0, weights=tested)
         shift = float(np.sqrt(np.mean((centre - scaler.clipped(cells).mean(axis=0)) ** 2)))
-        if not random.any():
-            return cls(random, likeness=0.0, shift=shift)
-        likeness = float(np.exp(-((shift / _ALIKE) ** 4)))  # flat near 0, which is chance
-        return cls(random / random.sum(), likeness=likeness, shift=shift)
+        likeness = float(np.exp(-((shift / alike) ** 4)))  # flat near 0, which is chance
+        return cls(tested / tested.sum(), likeness=likeness if random.any() else 0.0, shift=shift)
 
     def shrink(self, weights: np.ndarray) -> np.ndarray:
         return (1 - self.likeness) * weights / weights.sum() + self.likeness * self.shares
 
 
-def _regress_roots(X: np.ndarray, squares: np.ndarray, shares: np.ndarray, ridge: float) -> GLM:
+def _regress_roots(
+    X: np.ndarray, squares: np.ndarray, shares: np.ndarray, *, ridge: float, rising: np.ndarray
+) -> GLM:
     """A few huge squared errors would set the slopes, so these come from the errors' sizes."""
     roots = np.sqrt(squares)
-    slopes = 2 * GLM.fit(X, roots / roots.mean(), shares, logistic=False, ridge=ridge).coefficients[1:]
-    shape = GLM(np.append(0, slopes), logistic=False)
+    of_roots = GLM.fit(X, roots / roots.mean(), shares, logistic=False, ridge=ridge, rising=rising)
+    slopes = 2 * of_roots.coefficients[1:]
+    shape = replace(of_roots, coefficients=np.append(0, slopes))
     scale = max(shares @ squares, 1e-12) / (shares @ shape(X))
-    return GLM(np.append(np.log(scale), slopes), logistic=False)
+    return replace(of_roots, coefficients=np.append(np.log(scale), slopes))
 
 
 def regress_losses(
-    pooled: pd.DataFrame,
-    scaler: Scaler,
-    *,
-    counted: np.ndarray,
-    shares: np.ndarray,
-    frequencies: np.ndarray,
-    binary: bool,
-    squared: bool,
+    rows: pd.DataFrame, scaler: Scaler, shares: np.ndarray, *, binary: bool, squared: bool, prior_rows: float
 ) -> LossModel:
-    """Step 4 of `auto`: a Poisson regression of the counted losses, or a logistic one if `binary`."""
-    rows = pooled[counted]
+    """Step 4 of `auto`: a monotone Poisson regression of the losses, or a logistic one if `binary`."""
     X = scaler(rows)
     losses = rows["loss"].to_numpy()
     base = min(float(losses.min()), 0.0)
     unit = float(losses.any()) if binary else float(losses.mean() - base)
     response = (losses - base) / (unit or 1)
-    ridge = max(_LEAST_RIDGE, _PRIOR_ROWS * float(shares @ shares))
+    ridge = prior_rows * float(shares @ shares)
+    rising = ~np.isin(scaler.names, _EITHER_WAY)
     if squared and unit:
-        regression = _regress_roots(X, response, shares, ridge)
+        regression = _regress_roots(X, response, shares, ridge=ridge, rising=rising)
     else:
-        regression = GLM.fit(X, response, shares, logistic=binary, ridge=ridge)
-
-    reach = float(rows["distance"].quantile(0.99)) if "distance" in rows else 0.0
-    scales = pd.factorize(pooled["scale"])[0]
-    scale_means = np.bincount(scales, frequencies * pooled["loss"]) / np.bincount(scales, frequencies)
-    return LossModel(
-        scaler=scaler,
-        regression=regression,
-        base=base,
-        unit=unit,
-        ceiling=1.0 if binary else min(float(losses.max() - base), _HEADROOM * unit * regression(X).max()),
-        reach=reach or np.inf,
-        worst=float(scale_means.max()),
-    )
+        regression = GLM.fit(X, response, shares, logistic=binary, ridge=ridge, rising=rising)
+    ceiling = 1.0 if binary else float(losses.max() - base)
+    return LossModel(scaler=scaler, regression=regression, base=base, unit=unit, ceiling=ceiling)

@@ -47,6 +47,9 @@ class LocalClasses:
         if predicted is not None:
             found["tree_disagreement"] = 1 - shares[np.arange(len(shares)), predicted.values]
             found["neighbour_disagreement"] = (view.neighbours != predicted.values[:, None]).mean(axis=1)
+            found["twin_disagreement"] = view.neighbours[:, 0] != predicted.values
+            if view.nearby is not None:
+                found["ground_disagreement"] = 1 - self.ground_shares[view.nearby[0], predicted.values]
             if predicted.probabilities is not None:
                 top = np.partition(predicted.probabilities, -2, axis=1)
                 found["margin"] = top[:, -1] - top[:, -2]

@@ -20,7 +20,7 @@ from spatialrisk.models.encoding import level_name, level_positions
 from spatialrisk.registry import CLASSIFICATION, MOST_CLASS_BANDS
 from spatialrisk.risk.figures.class_model import ClassFit, fit_classes
 from spatialrisk.risk.figures.margins import Margins
-from spatialrisk.risk.matched.uncertainty import class_purity
+from spatialrisk.risk.matched.coverage import class_purity
 from spatialrisk.risk.verdict import CAUTION, Doubt
 from spatialrisk.scans.writer import Output
 from spatialrisk.study.columns.values import FEW_LEVELS
@@ -263,12 +263,13 @@ class Classification(Task):
 
     def fit_cells(self, held: HeldOut, calibration: Calibration) -> tuple[ClassSets | None, ClassFit]:
         standard = calibration.standard
-        classes = fit_classes(held, standard, at_cells=calibration.loss_model.expected(standard.cells))
+        error_rate = float(calibration.loss_model.expected(standard.cells).mean())
+        classes = fit_classes(held, standard, error_rate)
         if held.at_cells is None:
             return None, classes
         sets = fit_sets(
+            held,
             classes,
-            held.at_cells.values,
             names=self.names,
             level=calibration.level,
             extrapolation=calibration.extrapolation,
@@ -300,7 +301,7 @@ class Classification(Task):
         if rare := self.for_table(counts.index[counts < _FEW_UNITS].to_numpy()).tolist():
             yield (
                 f"Classes with under {_FEW_UNITS} independent samples ({listed(rare)}) have rough "
-                "probabilities, and will often be missing from the plausible classes where they are true."
+                "probabilities, and the plausible classes may miss them more often than the level says."
             )
         if self.width > MOST_CLASS_BANDS:
             yield (

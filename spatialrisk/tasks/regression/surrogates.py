@@ -79,4 +79,8 @@ class LocalAmounts:
         if predicted is not None:
             for name in ("tree", "neighbour", "trend"):
                 found[f"{name}_disagreement"] = (by_surrogate[name] - predicted.values) ** 2
+            found["twin_disagreement"] = (view.neighbours[:, 0] - predicted.values) ** 2
+            if view.nearby is not None and self.moments is not None:
+                at_nearest_place = self.centre + self.moments[view.nearby[0], 0]
+                found["ground_disagreement"] = (at_nearest_place - predicted.values) ** 2
         return found
