@@ -6,7 +6,7 @@ import sys
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 from itertools import chain, product
 from typing import Any, NamedTuple
 
@@ -35,7 +35,7 @@ import tasks
 
 FOLDS = 5  # of areas
 SEEDS = range(6)
-# Held-out tables are kept until any of this source changes.
+# The held-out predictions depend on this source.
 HOLDING_OUT = ("spatialrisk/models", "spatialrisk/tasks", "spatialrisk/validation", "benchmarks/learners.py")
 
 
@@ -154,14 +154,11 @@ def suite_cases(seed: int) -> Iterator[Case]:
         yield Case(None, seed, number, "forest")
 
 
-def _hold_out(case: Case) -> HeldOut:
-    study = case.study()
-    held = Predictor(case.model()).hold_out(study, plan_folds(study, budget=MOST_REFITS))
-    return replace(held, final=held.final and replace(held.final, model=None, forest=None))  # they are large
-
-
+@lru_cache(1)
 def held_out(case: Case) -> HeldOut:
-    return remembered(_hold_out, case, until=HOLDING_OUT)
+    """It takes 40 MB, so a script finishes with one case before it turns to the next."""
+    study = case.study()
+    return Predictor(case.model()).hold_out(study, plan_folds(study, budget=MOST_REFITS))
 
 
 def _grid_edges(xy: np.ndarray, side: int) -> np.ndarray:
