@@ -3,14 +3,16 @@
 python benchmarks/accuracy.py [--suite] [--quick] [--buffered] [--steadiness]
 
 Each fold of areas is scored with constants that were fitted on the other folds. Try ideas with --quick.
-The held-out tables are cached, so nothing is refitted; they take about 35 GB.
+A run takes about half an hour on two cores, and one that is stopped goes on where it left off.
 """
 
 from __future__ import annotations
 
 import argparse
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -127,6 +129,10 @@ def _intervals_out_of_fold(results: pd.DataFrame) -> pd.DataFrame:
     ).sort_index()
 
 
+def _beside_rivals(case: Case, work: Callable[[Case], Any], buffered: bool) -> tuple[Any, dict[str, float]]:
+    return work(case), rivals.mean_losses(case, buffered=buffered)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--suite", action="store_true", help="easier tasks, with the constants as they are")
@@ -135,24 +141,24 @@ def main() -> None:
     parser.add_argument("--steadiness", action="store_true", help="repeat one seed with shuffled rows")
     options = parser.parse_args()
     cases = list(suite_cases(3) if options.suite else wide_cases())
-    mean_losses = pd.DataFrame(each(partial(rivals.mean_losses, buffered=options.buffered), cases, "Rivals"))
+    work = measure_estimate if options.quick or options.suite else measure
+    both = each(partial(_beside_rivals, work=work, buffered=options.buffered), cases, "Measuring")
+    ours, theirs = zip(*both, strict=True)
+    mean_losses = pd.DataFrame(theirs)
     if options.suite:
-        results = pd.DataFrame(each(measure_estimate, cases, "Measuring"))
-        report_methods(results, mean_losses)
-        report_intervals(results)
+        report_methods(pd.DataFrame(ours), mean_losses)
+        report_intervals(pd.DataFrame(ours))
         return
 
-    work = measure_estimate if options.quick else measure
-    measured = pd.DataFrame(each(work, [*cases, *grid_cases()], "Measuring"))
+    measured = pd.DataFrame([*ours, *each(work, grid_cases(), "Measuring on grids")])
     judged = {"error": _intervals_out_of_fold(measured)} if options.quick else out_of_fold(measured)
     results = judged["error"].iloc[: len(cases)]
     report_methods(results, mean_losses)
     report_lead(results, mean_losses)
     report_intervals(results)
     grids = judged["error"].iloc[len(cases) :]
-    print(
-        f"\nOn grids it is {100 * misses(grids, 'error').mean():.1f}% off, and covers {_covered(grids).mean():.1f}%."
-    )
+    off = 100 * misses(grids, "error").mean()
+    print(f"\nOn grids it is {off:.1f}% off, and covers {_covered(grids).mean():.1f}%.")
     if not options.quick:
         for name in FAR_OFF:
             report_verdicts(judged[name], name)

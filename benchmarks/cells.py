@@ -1,9 +1,8 @@
 """Each cell's interval or class set, beside MAPIE, quantile-forest and geoconformal.
 
-python benchmarks/cells.py [development | aside] [--no-peers]
+python benchmarks/cells.py [--no-peers] [--seeds 6]
 
-Install the peers with `uv sync --inexact --group peers`. Look at the areas set aside only when every
-choice has been made.
+Install the peers with `uv sync --inexact --group peers`.
 """
 
 from __future__ import annotations
@@ -18,6 +17,7 @@ import pandas as pd
 from cases import SEEDS, Case, held_out, truth_of, wide_cases
 from cell_peers import BASELINE, LEVELS, scored_cells
 from common import each, remembered, show
+from sklearn.metrics import roc_auc_score
 
 from spatialrisk.cells.class_sets import class_columns
 from spatialrisk.cells.error import fit_surfaces
@@ -27,23 +27,16 @@ from spatialrisk.tasks.classification.task import Classification
 from spatialrisk.validation.heldout import HeldOut
 
 OURS = "spatialrisk"
-_SOURCE = (
-    "spatialrisk/cells",
-    "spatialrisk/risk",
-    "spatialrisk/metrics",
-    "spatialrisk/numerics",
-    "benchmarks/cells.py",
-)
 _LEAST_CELLS = 30  # of a class, for its coverage to count
 _SHARES = {"under 5%": 0.05, "5 to 20%": 0.2, "over 20%": 1}  # of the target, that a class has
+_ENOUGH_SAMPLES = 10  # of a rare class
 
 
-def _our_cells(held: HeldOut, level: float) -> pd.DataFrame:
+def _our_cells(held: HeldOut) -> dict[float, pd.DataFrame]:
     metric = Metric.for_task(None, held.survey.task)
-    estimate = MatchedMean(level=level, metric=metric).mean(held, metric.losses(held))
-    return fit_surfaces(held, estimate, metric, level=level, threshold_folds="random").cells.iloc[
-        scored_cells(held)
-    ]
+    estimate = MatchedMean(level=LEVELS[0], metric=metric).mean(held, metric.losses(held))
+    fit = partial(fit_surfaces, held, estimate, metric, threshold_folds="random")
+    return {level: fit(level=level).cells.iloc[scored_cells(held)] for level in LEVELS}
 
 
 def _coverage(held: HeldOut, covered: np.ndarray, level: float) -> dict[str, float]:
@@ -77,6 +70,8 @@ def score_sets(held: HeldOut, y: np.ndarray, sets: np.ndarray, level: float) -> 
     classes = pd.Series(100.0 * covered).groupby(y).agg(["mean", "size"]).query(f"size >= {_LEAST_CELLS}")
     kinds = pd.cut(classes["size"] / len(y), [0, *_SHARES.values()], labels=list(_SHARES))
     by_class = classes["mean"].groupby(kinds, observed=False).mean().to_dict()
+    sampled = np.isin(classes.index, np.flatnonzero(np.bincount(held.survey.y) >= _ENOUGH_SAMPLES))
+    by_class["under 5%, ten samples"] = classes["mean"][(kinds == "under 5%") & sampled].mean()
     return found | {
         "size": sets.sum(axis=1).mean(),
         "empty": 100 * np.mean(~sets.any(axis=1)),
@@ -89,11 +84,15 @@ def brier(probabilities: np.ndarray, y: np.ndarray) -> float:
     return float(np.mean(((probabilities - truth) ** 2).sum(axis=1) + (y < 0)))
 
 
-def _ours(case: Case) -> tuple[dict[float, np.ndarray], np.ndarray | None]:
+def mean_auc(probabilities: np.ndarray, y: np.ndarray) -> float:
+    present = np.unique(y[y >= 0])
+    return float(np.mean([roc_auc_score(y == label, probabilities[:, label]) for label in present]))
+
+
+def _ours(held: HeldOut) -> tuple[dict[float, np.ndarray], np.ndarray | None]:
     """The ends or the sets at each level, and any probabilities."""
-    held = held_out(case)
     task = held.survey.task
-    cells = {level: _our_cells(held, level) for level in LEVELS}
+    cells = _our_cells(held)
     if not isinstance(task, Classification):
         return {level: table[["low", "high"]].to_numpy() for level, table in cells.items()}, None
     plausible = class_columns("plausible", task.names)
@@ -101,16 +100,18 @@ def _ours(case: Case) -> tuple[dict[float, np.ndarray], np.ndarray | None]:
     return sets, cells[LEVELS[0]][class_columns("probability", task.names)].to_numpy()
 
 
-def measure(case: Case, peers: bool) -> list[dict[str, Any]]:
+def _measure(case: Case, peers: bool) -> list[dict[str, Any]]:
     held = held_out(case)
     truth = truth_of(case)
     y = truth.as_seen_by(held.survey.task)[scored_cells(held)]
-    ours, probabilities = remembered(_ours, case, until=_SOURCE)
+    ours, probabilities = _ours(held)
     answers = {OURS: ours} | (cell_peers.answers(case) if peers else {})
     facts = {"area": truth.area, "design": truth.design, "learner": case.learner}
     facts["classes"] = probabilities is not None
     if probabilities is not None and held.at_cells.probabilities is not None:
-        facts["brier"] = brier(probabilities, y) / brier(held.at_cells.probabilities[scored_cells(held)], y)
+        own = held.at_cells.probabilities[scored_cells(held)]
+        facts["brier"] = brier(probabilities, y) / brier(own, y)
+        facts["auc gain"] = 100 * (mean_auc(probabilities, y) - mean_auc(own, y))
     score = score_sets if facts["classes"] else score_intervals
     rows = []
     for level in LEVELS:
@@ -123,6 +124,10 @@ def measure(case: Case, peers: bool) -> list[dict[str, Any]]:
                 row["ours over it"] = scored[OURS]["score"] / own["score"]
             rows.append(row)
     return rows
+
+
+def measure(case: Case, peers: bool) -> list[dict[str, Any]]:
+    return remembered(_measure, case, peers)
 
 
 def _with_error(table: pd.DataFrame, column: str, digits: int) -> str:
@@ -145,13 +150,7 @@ def report(results: pd.DataFrame, title: str, digits: dict[str, int]) -> None:
         show(f"Ours, by {factor}", ours.groupby(factor)[list(digits)].mean().T, ".2f")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("areas", nargs="?", choices=("development", "aside"), default="development")
-    parser.add_argument("--no-peers", dest="peers", action="store_false")
-    options = parser.parse_args()
-    cases = wide_cases(set_aside=options.areas == "aside", seeds=SEEDS)
-    measured = each(partial(measure, peers=options.peers), cases, "Measuring")
+def report_all(measured: list[list[dict[str, Any]]]) -> None:
     results = pd.DataFrame([row for rows in measured for row in rows])
     coverage = {"covered": 1, "miss": 1, "farthest fifth": 1}
     report(results[~results["classes"]], "Intervals", coverage | {"width": 2, "score": 3, "ours over it": 3})
@@ -162,6 +161,17 @@ def main() -> None:
         f"\nThe Brier score is {_with_error(ours, 'brier', 3)} of the model's own, and lower in "
         f"{(ours['brier'] < 1).sum()} of {len(ours)} cases."
     )
+    gain = ours["auc gain"]
+    print(f"The AUC gains {_with_error(ours, 'auc gain', 1)} points. It loses over 3 in", end=" ")
+    print(f"{100 * (gain < -3).mean():.1f}% of the cases, and at most {-gain.min():.1f}.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, default=len(SEEDS))
+    parser.add_argument("--no-peers", dest="peers", action="store_false")
+    options = parser.parse_args()
+    report_all(each(partial(measure, peers=options.peers), wide_cases(range(options.seeds)), "Measuring"))
 
 
 if __name__ == "__main__":

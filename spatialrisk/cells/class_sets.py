@@ -13,8 +13,6 @@ from spatialrisk.tasks.predictions import Predictions
 from spatialrisk.validation.descriptors import Surrogates, View
 from spatialrisk.validation.heldout import HeldOut
 
-_CAUTION = 1.5  # the sets allow for an error rate that is higher by this many `Terms.extrapolation`
-
 
 def class_columns(kind: str, names: list[str]) -> list[str]:
     """`kind` is one of `registry.PER_CLASS`."""
@@ -74,7 +72,7 @@ def fit_sets(
     One threshold for all classes would give smaller sets, but would leave the rare classes out of them.
     """
     claims = _claims(classes.at_rows, held.predicted.values[classes.rows])
-    missed = (1 - level) * np.exp(-_CAUTION * extrapolation)
+    missed = (1 - level) * np.exp(-extrapolation)  # the target may be a standard error harder than the rows
     thresholds = class_thresholds(claims, held.observed[classes.rows], classes.shares, missed)
     # Cells that tie with a threshold must not fall to either side by rounding.
     return ClassSets(model=classes.model, names=names, level=level, thresholds=thresholds * (1 - 1e-9))

@@ -15,7 +15,6 @@ class Settings(NamedTuple):
     floor: float  # added to a variance before its logarithm, as a share of the mean squared error
     edge: float  # no slope is followed into this share of the rows, over the root of the sample's size
     half_trust: float  # the effective sample size at which half of the matching's correction is applied
-    most_gain: float  # in log loss, for cells that are nearer to samples than any fold got
 
 
 SETTINGS = Settings(
@@ -26,7 +25,6 @@ SETTINGS = Settings(
     floor=0.2,
     edge=0.2,
     half_trust=150.0,
-    most_gain=0.7,
 )
 
 
@@ -69,7 +67,8 @@ class Widths(NamedTuple):
 # For an error they are ratios of the interval's ends. For AUC and F1 they are differences.
 WIDTHS = {"error": Widths(1.55, 2.49), "auc": Widths(0.1, 0.25), "f1": Widths(0.1, 0.25)}
 
-# By verdict, the median miss and its ninth decile: |estimate/truth − 1| for an error, and else |estimate − truth|.
+# By verdict, the median miss and its ninth decile. The miss of an error is |estimate/truth − 1|, and that of
+# AUC or F1 is |estimate − truth|.
 TYPICAL_MISS = {
     "error": {"reliable": (0.06, 0.18), "caution": (0.1, 0.31), "unreliable": (0.23, 0.59)},
     "auc": {"reliable": (0.06, 0.18), "caution": (0.1, 0.31), "unreliable": (0.23, 0.59)},

@@ -119,7 +119,8 @@ def nearness_gain(
     if information < 1e-12 * own["size"].sum() or not information:
         return 0.0
     slope = power * float(offsets @ paired["size"]) / information  # one Poisson step from a slope of 0
-    return max(excess, 0) * max(slope, 0)
+    # No variogram rises faster than the square of the distance, so a steeper slope is noise.
+    return max(excess, 0) * float(np.clip(slope, 0, power))
 
 
 def allow_for_nearness(
@@ -198,7 +199,7 @@ class MatchedMean:
         size = effective_size(np.bincount(units, weights))
         trust = trust_in_matching(size, prior.likeness, settings.half_trust)
         model = correct_by_matching(model, rows, weights, trust)
-        gain = min(nearness_gain(scaler, rows, cells, weights, squared=squared), settings.most_gain)
+        gain = nearness_gain(scaler, rows, cells, weights, squared=squared)
         model = allow_for_nearness(model, rows, cells, weights, gain)
         excess = float(model.expected(cells).mean()) - model.base
 
