@@ -1,7 +1,7 @@
 """How much better `tune` makes a map, how well it knows that, and what it costs.
 
-python benchmarks/tuning.py aside              # the search, beside the default forest
-python benchmarks/tuning.py aside --features   # the choice of predictors, beside forward selection
+python benchmarks/tuning.py              # the search, beside the default forest
+python benchmarks/tuning.py --features   # the choice of predictors, beside forward selection
 """
 
 from __future__ import annotations
@@ -14,13 +14,14 @@ from unittest import mock
 
 import numpy as np
 import pandas as pd
-from cases import Case, wide_cases
+from cases import Case, fold_of, wide_cases
 from common import by_area, each, remembered, show, timed
 
 import spatialrisk as sr
 from spatialrisk.api import tune as workflow
 from spatialrisk.metrics.metric import Metric
 from spatialrisk.models.fitting import Fitted
+from spatialrisk.results import tuning as results
 from spatialrisk.study.inputs import open_inputs
 from spatialrisk.study.request import Request
 from spatialrisk.study.study import read_study
@@ -73,6 +74,7 @@ def _search(case: Case) -> dict[str, Any]:
     with (
         mock.patch.object(workflow, "choose", wraps=choose) as chose,
         mock.patch.object(workflow, "winning_model", wraps=winning_model) as built,
+        mock.patch.object(results, "with_extrapolation", wraps=results.with_extrapolation) as widened,
     ):
         found, tuning = timed(sr.tune, **_inputs(task))
     trials, scorer, metric = chose.call_args.args
@@ -80,16 +82,14 @@ def _search(case: Case) -> dict[str, Any]:
     scorer = replace(scorer, weights=random / random.sum())
     rival = winning_model(choose(trials, scorer, metric), built.call_args.args[1], scorer, features=None)
     figures = _figures("default", task, default) | _figures("winner", task, found.assessment)
-    low, high = found.gain_interval
     return figures | {
         "area": case.area,
+        "fold": fold_of(case.area),
         "design": task.design,
         "task": "classes" if task.classification else "amounts",
         "random": _error_of_model(task, scorer.held.survey, rival),
         "kept": 100 * (found.winner == DEFAULT),
-        "gain_covered": 100 * (low <= figures["default"] - figures["winner"] <= high)
-        if high > low
-        else np.nan,
+        "paired": widened.call_args_list[0].args,  # the gain and its interval, from sampling noise alone
         "assessing": assessing,
         "tuning": tuning,
         "fits": found.n_fits,

@@ -39,7 +39,7 @@ The curve and its score. With \code{by}, it holds only \code{table} and \code{gr
   \item{auc}{The LCF's mean from \code{r_max / 10} to \code{r_max}.}
   \item{pattern}{"clustered" if that is above 0.15, or if at some distance points have twice the neighbours that
     chance would give. It is "regular" below -0.15, and otherwise "close to random". An \code{auc}
-    within \code{auc_envelope} counts as random.}
+    within \code{auc_envelope} counts as random; without simulations, one within ±7/n for n points.}
   \item{r, k, lcf}{The distances, and Ripley's K and the LCF at each.}
   \item{table}{Those three, with the envelope's \code{low} and \code{high}. With \code{by}, a row for each group,
     with its \code{n}, \code{auc} and \code{pattern}.}

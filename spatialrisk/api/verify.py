@@ -103,6 +103,7 @@ def verify(
     facts = first.facts.updated(
         mean_loss=joined.mean,
         typical_miss=None,
+        typical_score_miss=None,
         sheets=[*known.sheets, *filter(None, [sample.sample])],
         suspects=suspects,
         first_method=first.facts.first_method or first.method,

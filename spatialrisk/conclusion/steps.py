@@ -135,12 +135,13 @@ def _facts(
     of_cells = study.task.cell_facts(study, surfaces.cells) if surfaces and surfaces.at.uncertainty else {}
     # The benchmark is of the default method, on sound data. AUC and F1 share the default metric's loss.
     is_benchmarked = surfaces and estimate is surfaces.standard and not study.suspects
-    misses = TYPICAL_MISS[metric.name if metric.score else "error"]
+    misses = TYPICAL_MISS[metric.name if metric.score else "error"][verdict.word] if is_benchmarked else None
     return Facts(
         **tables.weight_facts(estimate),
         mean_loss=estimate.mean,
         weighted_loss=float(estimate.weights @ losses),
-        typical_miss=misses[verdict.word] if is_benchmarked else None,
+        typical_miss=None if metric.score else misses,
+        typical_score_miss=misses if metric.score else None,
         suspects=study.suspects,
         n_units=study.n_units,
         design=study.design.kind if study.design else None,

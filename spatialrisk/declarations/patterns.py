@@ -145,7 +145,7 @@ SCORE_CLUSTERING = Verb(
         "auc": "The LCF's mean from `r_max / 10` to `r_max`.",
         "pattern": '"clustered" if that is above 0.15, or if at some distance points have twice the '
         'neighbours that chance would give. It is "regular" below -0.15, and otherwise "close to random". '
-        "An `auc` within `auc_envelope` counts as random.",
+        "An `auc` within `auc_envelope` counts as random; without simulations, one within ±7/n for n points.",
         "r, k, lcf": "The distances, and Ripley's K and the LCF at each.",
         "table": "Those three, with the envelope's `low` and `high`. With `by`, a row for each group, with "
         "its `n`, `auc` and `pattern`.",

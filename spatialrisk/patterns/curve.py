@@ -22,6 +22,7 @@ _LEAST_POINTS = 10
 _CLUMP_RATIO = 2  # times the neighbours of a random pattern. No even lattice reaches it
 _CLUMP_EXCESS = 0.5  # further neighbours of a point, so that a few repeated locations make no clumps
 _BY_CHANCE = 1e-6
+_AUC_NOISE = 7  # over the number of points, two standard deviations of a random pattern's AUC
 _CIRCLES = 200
 _DIRECTIONS = 256
 _MOST_OUTSIDE = 0.1  # of the circles
@@ -37,6 +38,7 @@ class Curve:
     auc: float
     n: int
     correction: str
+    auc_noise: float  # how far from 0 chance takes it, if nothing was simulated
     has_clumps: bool  # at some distance, though the mean over all of them may hide it
     envelope: tuple[np.ndarray, np.ndarray] | None = None  # the lowest and highest simulated curve
     auc_envelope: tuple[float, float] | None = None
@@ -44,7 +46,7 @@ class Curve:
     @property
     def pattern(self) -> str:
         """One of "clustered", "regular" and "close to random"."""
-        low, high = self.auc_envelope or (0, 0)
+        low, high = self.auc_envelope or (-self.auc_noise, self.auc_noise)
         if self.has_clumps or self.auc > max(CLUSTERED, high):
             return "clustered"
         return "regular" if self.auc < min(-CLUSTERED, low) else "close to random"
@@ -135,7 +137,9 @@ def _measure(
     count = len(points if other is None else other)
     dimensions = points.shape[1]
     density = count / window.volume
-    lcf = _from_neighbours(r, k * count / window.volume, round((len(points) * count) ** 0.25), dimensions)
+    neighbours = k * density
+    size = np.sqrt(len(points) * count)
+    lcf = _from_neighbours(r, neighbours, round(np.sqrt(size)), dimensions)
     nodes = np.append(r[-1] / 10, r[r > r[-1] / 10])
     pairs_per_neighbour = len(points) / 2 if other is None else len(points)
     return Curve(
@@ -145,8 +149,9 @@ def _measure(
         auc=float(np.trapezoid(np.interp(nodes, r, lcf), nodes) / np.ptp(nodes)),
         n=len(points),
         correction=correction,
+        auc_noise=_AUC_NOISE / size,
         has_clumps=_has_clumps(
-            k * density, _unit_ball(dimensions) * r**dimensions * density, pairs_per_neighbour
+            neighbours, _unit_ball(dimensions) * r**dimensions * density, pairs_per_neighbour
         ),
     )
 

@@ -63,6 +63,7 @@ class Facts(_Storable):
     mean_loss: float
     weighted_loss: float
     typical_miss: Sequence[float] | None = None  # the median and the 90th percentile, in the benchmark
+    typical_score_miss: Sequence[float] | None = None  # in its place for AUC and F1, as differences
     suspects: Sequence[Sequence[str]] = ()  # a verdict and a reason for each doubt about the data
 
     # The samples and the model.

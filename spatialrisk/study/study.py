@@ -277,7 +277,7 @@ def read_study(
         suspects += agreement.doubts_of_balance(design, known)
     notes += [*inputs.notes, *value_notes, *shape_notes, *_feature_notes(inputs, features, categorical)]
     notes += [*(decoder.notes if decoder else ()), *_notes(request, schema, ledger, target, located)]
-    notes += agreement.training_notes(inputs)
+    notes += [*agreement.training_notes(inputs), *task.mapping_notes()]
     if design and request.design.areas is not None:
         notes.append(f"The strata's areas were read as {design.hectares:,.10g} ha in all.")
     offered = Offered(

@@ -162,6 +162,10 @@ class Task(ABC):
         """The values that would be mapped if the map did not lean one way on purpose."""
         return predicted.values
 
+    def mapping_notes(self) -> Iterable[str]:
+        """How the map follows from the model, if not by its own `predict`."""
+        return ()
+
     def notes(self, held: HeldOut, weights: np.ndarray) -> Iterable[str]:
         """What a reader of the predictions should know. `weights` are those of the held-out rows."""
         return ()

@@ -7,6 +7,7 @@ from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.metrics import brier_score_loss
 
 import spatialrisk as sr
+from spatialrisk.risk.fitted import TYPICAL_MISS, WIDTHS
 
 QUICK = {"label": "present", "compare": False, "max_refits": 6, "threshold_folds": "random"}
 
@@ -69,7 +70,9 @@ def test_a_threshold_reaches_given_probabilities_and_the_other_verbs(ground):
     options = {"label": "present", "features": ["wet"], "threshold": 0.1}
     tuned = sr.tune(samples, target, models=["linear", "knn"], max_fits=20, **options).assessment.predict()
     assert np.array_equal(tuned["prediction"], tuned["model_probability_1"] >= 0.1 - 1e-7)
-    assert 0.15 < sr.adapt(samples, target, model="linear", **options).layer["prediction"].mean() < 0.4
+    adapted = sr.adapt(samples, target, model="linear", **options)
+    assert 0.15 < adapted.layer["prediction"].mean() < 0.4
+    assert "wherever its probability is 0.1 or more" in words(adapted)
     assert sr.select_models(["linear"], samples, target, max_refits=4, **options)["estimate"].iloc[0] > 0.15
 
 
@@ -104,9 +107,9 @@ def test_the_brier_score_is_that_of_a_map_that_is_delivered(ground):
 def test_an_auc_has_the_verdict_of_its_own_interval(ground):
     samples, target = ground
     found = assess((samples[:300], target), model="linear", metric="auc")
-    assert 0.1 < np.ptp(found.interval) <= 0.25
+    assert WIDTHS["auc"].narrow < np.ptp(found.interval) <= WIDTHS["auc"].wide
     assert found.verdict == "caution"
-    assert "typically" not in words(found)
+    assert f"typically {TYPICAL_MISS['auc']['caution'][0]:.2f} off the true AUC" in words(found)
 
 
 def test_a_threshold_leaves_the_estimated_area_and_its_interval_alone(ground):

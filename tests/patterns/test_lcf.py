@@ -143,6 +143,13 @@ def test_random_points_have_no_clumps_even_on_a_rasters_cells(n, rng):
     assert not any(sr.lcf(rng.integers(40, size=(n, 2)) + 0.5).has_clumps for _ in range(30))
 
 
+def test_few_points_need_a_stronger_pattern(rng):
+    window = shapely.box(0, 0, 1, 1)
+    patterns = [sr.lcf(rng.random((12, 2)), window=window).pattern for _ in range(60)]
+    assert patterns.count("close to random") >= 52
+    assert sr.lcf(rng.normal(0.5, 0.01, (12, 2)), window=window).pattern == "clustered"
+
+
 def test_a_triangular_lattice_has_no_clumps():
     row, column = np.mgrid[:20, :20].reshape(2, -1)
     assert not sr.lcf(np.column_stack([column + row % 2 / 2, row * 3**0.5 / 2])).has_clumps

@@ -123,7 +123,7 @@ def _each_cell(record: Record) -> Iterator[str]:
     if record.facts.mean_plausible is not None:
         yield (
             "Class probabilities were calibrated on the held-out predictions, and a class was plausible "
-            "above the one threshold that kept the stated share of the target's probability."
+            "above a threshold that was set to cover the true class at the stated level."
         )
 
 

@@ -191,10 +191,10 @@ def why_methods_differ(record: Record) -> str:
 
 def track_record(record: Record) -> str:
     """How far off such estimates have been, if that was measured."""
-    typical = record.facts.typical_miss
+    is_score = bool(record.facts.typical_score_miss)
+    typical = record.facts.typical_score_miss or record.facts.typical_miss
     if not typical:
         return ""
-    is_score = METRICS[record.metric].score
     name = metric_name(record.metric if is_score else TASKS[record.task].default_metric)
     median, decile = (format(miss, ".2f" if is_score else ".0%") for miss in typical)
     return (

@@ -158,6 +158,11 @@ def _weighted(stated: StatedDesign, layer: pd.DataFrame, ledger: Ledger, units: 
 
 
 def _stratified(labels: pd.Series, areas: pd.Series, units: np.ndarray, hectares: float | None) -> Design:
+    if len(areas) > 2 * len(labels):
+        raise InputError(
+            f"There are {len(areas):,} strata for {len(labels):,} samples. If they are a map's amounts or "
+            "probabilities, give strata= a raster of the classes that the sample was drawn from."
+        )
     names = [level_name(level) for level in areas.index]
     strata = level_positions(labels, areas.index)
     if (strata < 0).any():

@@ -252,12 +252,14 @@ class Classification(Task):
     def best_guess(self, predicted: Predictions) -> np.ndarray:
         return predicted.values if self.threshold is None else self.outputs(predicted).argmax(axis=1)
 
+    def mapping_notes(self) -> Iterator[str]:
+        if self.threshold is not None:
+            mapped = self.names[1]
+            yield f"The class {mapped!r} is mapped wherever its probability is {self.threshold:g} or more."
+
     def notes(self, held: HeldOut, weights: np.ndarray) -> Iterator[str]:
         if self.threshold is None:
             yield from suggestion(held, weights, self.names)
-        else:
-            mapped = self.names[1]
-            yield f"The class {mapped!r} is mapped wherever its probability is {self.threshold:g} or more."
 
     # Each cell's outputs.
 
