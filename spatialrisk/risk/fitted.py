@@ -42,7 +42,7 @@ class Multipliers(NamedTuple):
 
 
 MULTIPLIERS = Multipliers(
-    sampling=1.15, skew=0.75, shift=0.21, correction=0.15, nearer=0.4, far=0.45, gap=0.3, tail=1.7
+    sampling=1.19, skew=0.8, shift=0.19, correction=0.16, nearer=0.51, far=0.6, gap=0.34, tail=0.84
 )
 
 # What each further figure's standard error gains from a unit of `Terms.extrapolation`.
@@ -86,8 +86,8 @@ class MeanMultipliers(NamedTuple):
     correction: float
 
 
-OF_AMOUNTS = MeanMultipliers(spatial=0.55, local=0.46, overall=0.75, extrapolation=0.33, correction=0.49)
-OF_SHARES = MeanMultipliers(spatial=0.6, local=0.43, overall=0.0, extrapolation=1.18, correction=0.47)
+OF_AMOUNTS = MeanMultipliers(spatial=0.48, local=0.54, overall=1.21, extrapolation=0.28, correction=0.24)
+OF_SHARES = MeanMultipliers(spatial=0.85, local=0.29, overall=0.0, extrapolation=0.68, correction=0.29)
 
 # Of a zone's mean loss about the error map's: on the log scale, or for a rate on the angular one.
-ZONE_SPREAD = {"amount": 0.41, "rate": 0.084}
+ZONE_SPREAD = {"amount": 0.427, "rate": 0.077}
