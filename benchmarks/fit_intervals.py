@@ -9,15 +9,15 @@ import pandas as pd
 from measure import LEVEL, figure_table
 from scipy.optimize import brentq, minimize
 from scipy.special import expit, logit, stdtrit
+from sklearn.linear_model import LogisticRegression
 
 from spatialrisk.risk.fitted import Multipliers, Widths
 from spatialrisk.risk.matched.uncertainty import Terms
 from spatialrisk.risk.verdict import VERDICTS, verdict_of_score, verdict_of_width
 
 SCORES = ("auc", "f1")
-FAR_OFF = {"error": 0.25, "auc": 0.1, "f1": 0.1}
-_MOST_FAR_OFF = 0.03  # among the reliable: a margin below the one in twenty that is promised
-_OFTEN_FAR_OFF = 0.45  # among the unreliable
+FAR_OFF = {"error": 0.25, "auc": 0.05, "f1": 0.05}
+_CHANCES = (1 / 10, 1 / 3)  # of being far off, at the narrow width and at the wide one
 _LEAST_FIGURE = 1e-4  # so that an error rate of 0 has a logarithm
 
 
@@ -110,15 +110,13 @@ def misses(results: pd.DataFrame, name: str) -> pd.Series:
 
 
 def fit_widths(results: pd.DataFrame, name: str) -> Widths:
-    """The greatest width below which few are far off, and the least above which many are."""
-    width = results["high"] - results["low"] if name in SCORES else results["high"] / results["low"]
-    width = width.sort_values()
-    far_off = misses(results, name)[width.index] > FAR_OFF[name]
-    undoubted = far_off[results["other_doubts"].map(len)[width.index] == 0]
-    narrow = width[undoubted.index][undoubted.expanding().mean() <= _MOST_FAR_OFF].max()
-    often = far_off[::-1].expanding().mean()[::-1]
-    wide = width[often >= min(_OFTEN_FAR_OFF, often.max())].min()
-    return Widths(round(float(narrow), 2), round(float(max(narrow, wide)), 2))
+    """From a logistic regression of being far off on the logarithm of the interval's width."""
+    width = results["high"] - results["low"] if name in SCORES else np.log(results["high"] / results["low"])
+    usable = np.isfinite(width) & (width > 0)
+    far_off = misses(results, name) > FAR_OFF[name]
+    curve = LogisticRegression(C=np.inf).fit(np.log(width[usable].to_numpy())[:, None], far_off[usable])
+    widths = np.exp((logit(_CHANCES) - curve.intercept_[0]) / curve.coef_[0, 0])
+    return Widths(*(widths if name in SCORES else np.exp(widths)).round(2).tolist())
 
 
 def with_verdicts(results: pd.DataFrame, name: str, by: Widths) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from spatialrisk.cells.error import Surfaces
 from spatialrisk.metrics.metric import Metric
 from spatialrisk.risk.estimate import Estimate, naive_mean
 from spatialrisk.risk.figures.margins import Margins
-from spatialrisk.risk.figures.scoring import as_scored, score_rows
+from spatialrisk.risk.figures.scoring import as_scored, score_rows, shortfall_factor
 from spatialrisk.risk.matched.estimator import MatchedEstimate
 from spatialrisk.study.study import Study
 from spatialrisk.totals.estimator import Whole
@@ -50,7 +50,7 @@ def naive_figure(held: HeldOut, metric: Metric) -> float:
     return score_rows(held, metric, rows, held.survey.frequencies[held.samples[rows]]).value
 
 
-def inside_figure(held: HeldOut, surfaces: Surfaces | None, metric: Metric) -> float | None:
+def inside_figure(held: HeldOut, shown: Estimate, surfaces: Surfaces | None, metric: Metric) -> float | None:
     """The metric over the cells inside the area of applicability."""
     if surfaces is None or not surfaces.cells["applicability"].any():
         return None
@@ -59,7 +59,8 @@ def inside_figure(held: HeldOut, surfaces: Surfaces | None, metric: Metric) -> f
         return float(metric.figure(surfaces.cells["expected_loss"].iloc[inside].mean()))
     if held.at_cells is None or surfaces.classes is None:
         return None
-    return metric.score_cells(held.at_cells[inside], surfaces.classes.at_cells[inside])
+    implied = metric.score_cells(held.at_cells[inside], surfaces.classes.at_cells[inside])
+    return max(1 - (1 - implied) * shortfall_factor(held, shown, metric, surfaces.classes), 0)
 
 
 def further_figures(

@@ -220,7 +220,7 @@ def write_up(
         n_samples=len(study.rows),
         n_dropped=len(study.layer) - len(study.rows),
         dropped=study.ledger.counts(),
-        estimate_inside=figures.inside_figure(held, surfaces, metric),
+        estimate_inside=figures.inside_figure(held, shown, surfaces, metric),
         facts=_facts(
             study, held, estimate, surfaces, metric=metric, losses=losses, totals=totals, verdict=verdict
         ),

@@ -37,12 +37,17 @@ def _share_below(ranks: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return ((np.cumsum(at_rank) - at_rank / 2) / at_rank.sum())[ranks]
 
 
-def auc(predicted: Predictions, truth: np.ndarray, shares: np.ndarray) -> Score:
-    """The mean over the classes, each against the rest. Its influence is DeLong's."""
+def auc(
+    predicted: Predictions, truth: np.ndarray, shares: np.ndarray, relevance: np.ndarray | float = 1.0
+) -> Score:
+    """The mean over the classes, each against the rest. Its influence is DeLong's.
+
+    `relevance` multiplies each row's share, for each class.
+    """
     by_class = []
     influence = np.zeros(len(shares))
-    for real, scores in zip(truth.T, probabilities_of(predicted).T, strict=True):
-        other = 1.0 - real
+    sides = (relevance * truth).T, (relevance * (1.0 - truth)).T
+    for real, other, scores in zip(*sides, probabilities_of(predicted).T, strict=True):
         if shares @ real > 0 and shares @ other > 0:
             ranks = np.unique(scores, return_inverse=True)[1]
             beats = _share_below(ranks, shares * other)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import geopandas as gpd
@@ -17,6 +18,7 @@ from spatialrisk.io.output.layers import with_columns
 from spatialrisk.metrics.metric import Metric
 from spatialrisk.progress import Progress
 from spatialrisk.risk.estimate import Estimate
+from spatialrisk.risk.figures.scoring import shortfall_factor
 from spatialrisk.scans.tally import Tally
 from spatialrisk.study.study import Study
 from spatialrisk.study.zones import Zones
@@ -110,6 +112,11 @@ class _Estimator:
             return NO_SAMPLES
         return FEW_SAMPLES if self.n_units(zone) < LEAST_DRAWS else ""
 
+    @cached_property
+    def _shortfall_factor(self) -> float:
+        assert self.surfaces is not None and self.surfaces.classes is not None
+        return shortfall_factor(self.held, self.shown, self.metric, self.surfaces.classes)
+
     def errors(self, zones: list[Region], cells: Cells | None) -> Iterator[dict[str, Any]]:
         """The error of each zone of a batch."""
         unknown = dict.fromkeys(("estimate", "low", "high", "outside_share"), np.nan)
@@ -135,7 +142,8 @@ class _Estimator:
             if metric.score is not None:
                 mean = np.nan
             if cells.predicted is not None and probabilities is not None:
-                mean = 1 - metric.score_cells(cells.predicted[zone.drawn], probabilities[zone.drawn])
+                implied = metric.score_cells(cells.predicted[zone.drawn], probabilities[zone.drawn])
+                mean = min((1 - implied) * self._shortfall_factor, 1)
             mean, ends = self._loss(zone, mean, effective_units(nearest_units[zone.drawn]))
             low, high = metric.interval(ends)
             yield {"estimate": metric.figure(mean), "low": low, "high": high, "outside_share": 1 - applicable}

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import shapely
+from scipy.spatial import KDTree
 from scipy.special import expit, ndtri, softmax
 from sklearn.metrics import f1_score, roc_auc_score
 
@@ -166,6 +167,35 @@ def test_a_probability_samples_auc_covers(places, rng):
     options = {"label": "seen", "predicted": "chance", "metric": "auc", "simple_random": True, "level": 0.7}
     covered = [holds(sr.assess(draw(300), **options).interval, truth) for _ in range(80)]
     assert np.mean(covered) == pytest.approx(0.7, abs=0.13)
+
+
+def test_the_auc_of_small_classes_is_that_of_a_map_which_has_seen_them(places, rng):
+    """Each class has a corner of its own, so a spatial fold holds all of it out."""
+
+    def draw(n):
+        rows = places(rng, n)
+        ground = rows[["x", "y"]].rank(pct=True).to_numpy()
+        rows = rows.assign(a=ground[:, 0] + rng.normal(0, 0.1, n), b=ground[:, 1] + rng.normal(0, 0.1, n))
+        return rows.assign(seen=(ground * 3.999).astype(int) @ [4, 1])
+
+    samples, target = draw(4000), draw(3000)
+    camps = KDTree(samples[["x", "y"]]).query(samples.groupby("seen")[["x", "y"]].first(), 12)[1]
+    options = {"label": "seen", "task": "classification", "model": "linear", "features": ["a", "b"]}
+    zones = gpd.GeoDataFrame(
+        geometry=[shapely.box(*target[["x", "y"]].min() - 1, *target[["x", "y"]].max() + 1)]
+    )
+    found = sr.assess(
+        samples.iloc[np.unique(camps)],
+        target.drop(columns="seen"),
+        metric="auc",
+        zones=zones,
+        **options,
+        **QUICK,
+    )
+    chances = found.model.predict_proba(target[["a", "b"]])
+    truth = roc_auc_score(target["seen"], chances, multi_class="ovr")
+    assert found.estimate == pytest.approx(truth, abs=0.06)
+    assert found.zones["estimate"].iloc[0] == pytest.approx(found.estimate, abs=0.005)
 
 
 def test_auc_needs_probabilities_and_is_no_loss(places, rng):

@@ -133,6 +133,8 @@ def test_faulty_designs_are_named(scene, rng, write_raster, tmp_path):
     half = write_raster(tmp_path / "half.tif", {"zone": np.ones((60, 40), "uint8")})
     with pytest.raises(sr.InputError, match="do not cover 50"):
         sr.assess(scene.plots, label="biomass", map_raster=scene.map, strata=half)
+    with pytest.raises(sr.InputError, match="amounts or probabilities"):
+        sr.assess(scene.plots, label="biomass", map_raster=scene.map, strata="map")
 
 
 def test_training_locations_are_left_out_and_counted(scene):

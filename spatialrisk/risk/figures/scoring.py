@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from spatialrisk.metrics import scores
 from spatialrisk.metrics.metric import Metric
 from spatialrisk.metrics.scores import Score
 from spatialrisk.risk.estimate import Estimate
@@ -20,18 +22,46 @@ def score_rows(held: HeldOut, metric: Metric, rows: np.ndarray, weights: np.ndar
     return metric.score(held.predicted[rows], truth, weights / weights.sum())
 
 
-def _over_cells(held: HeldOut, estimate: Estimate, metric: Metric, classes: ClassFit) -> float:
+def _trained_shares(held: HeldOut) -> np.ndarray:
+    """For each held-out row and class, the share of that class's samples that the row's model had.
+
+    A fold that holds out most of a rare class ranks it far worse than the map does.
+    """
+    survey = held.survey
+    width = survey.task.width
+    if survey.given:
+        return np.ones((len(held.table), width))
+    counts = np.array([np.bincount(survey.y[split.train], minlength=width) for split in held.splits])
+    shares = counts / np.bincount(survey.y, minlength=width).clip(1)
+    return shares.repeat([len(split.test) for split in held.splits], axis=0)
+
+
+def _matched_auc(held: HeldOut, estimate: Estimate, classes: ClassFit, at_cells: float) -> Score:
     """What the calibrated probabilities imply at the cells, less what they overstate at the held-out rows."""
-    assert metric.score is not None and held.at_cells is not None
-    at_cells = metric.score_cells(held.at_cells, classes.at_cells)
-    if metric.name == "f1":  # it is the confusion matrix's, to which the probabilities are already fitted
-        return at_cells
-    weights = estimate.weights[classes.rows] + 1e-6 / len(classes.rows)  # so that no class drops out
-    implied = metric.score(held.predicted[classes.rows], classes.at_rows, weights / weights.sum()).value
-    observed = score_rows(held, metric, classes.rows, weights).value
+    rows = classes.rows
+    weights = estimate.weights[rows] + 1e-6 / len(rows)  # so that no class drops out
+    auc = partial(
+        scores.auc,
+        held.predicted[rows],
+        shares=weights / weights.sum(),
+        relevance=_trained_shares(held)[rows],
+    )
+    implied = auc(classes.at_rows).value
+    observed, at_rows = auc(held.observed[rows, None] == np.arange(held.survey.task.width))
     # As a ratio of shortfalls, since a sum could pass 1.
     smoothing = 1 / estimate.ess
-    return max(1 - (1 - at_cells) * (1 - observed + smoothing) / (1 - implied + smoothing), 0)
+    value = 1 - (1 - at_cells) * (1 - observed + smoothing) / (1 - implied + smoothing)
+    return Score(max(value, 0), at_rows)
+
+
+def shortfall_factor(held: HeldOut, scored: Estimate, metric: Metric, classes: ClassFit) -> float:
+    """What makes one minus the score that the probabilities imply agree with the estimate.
+
+    A part of the target takes the same factor as the whole.
+    """
+    assert held.at_cells is not None
+    implied = 1 - metric.score_cells(held.at_cells, classes.at_cells)
+    return scored.mean / implied if implied > 0 else 1.0
 
 
 def as_scored(margins: Margins, metric: Metric, classes: ClassFit | None = None) -> Estimate:
@@ -43,7 +73,12 @@ def as_scored(margins: Margins, metric: Metric, classes: ClassFit | None = None)
     rows = np.flatnonzero(estimate.weights)
     value, at_rows = score_rows(held, metric, rows, estimate.weights[rows])
     if classes and held.at_cells is not None:
-        value = _over_cells(held, estimate, metric, classes)
+        value = metric.score_cells(held.at_cells, classes.at_cells)
+        if (
+            metric.name == "auc"
+        ):  # F1 is the confusion matrix's, to which the probabilities are already fitted
+            rows = classes.rows
+            value, at_rows = _matched_auc(held, estimate, classes, at_cells=value)
     influence = np.zeros(len(estimate.weights))
     influence[rows] = at_rows
     error = margins.sampling_error(influence)
