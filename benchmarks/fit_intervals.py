@@ -170,6 +170,7 @@ def out_of_fold(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
 def typical_misses(judged: dict[str, pd.DataFrame]) -> dict[str, dict[str, tuple[float, ...]]]:
     typical = {}
     for name in FAR_OFF:
-        by_verdict = misses(judged[name], name).groupby(judged[name]["verdict"]).quantile([0.5, 0.9]).round(2)
+        by_verdict = misses(judged[name], name).groupby(judged[name]["verdict"]).quantile([0.5, 0.9])
+        by_verdict = by_verdict.round(3 if name in SCORES else 2)
         typical[name] = {verdict: tuple(by_verdict[verdict].tolist()) for verdict in VERDICTS}
     return typical

@@ -47,13 +47,13 @@ MULTIPLIERS = Multipliers(
 
 # What each further figure's standard error gains from a unit of `Terms.extrapolation`.
 FIGURE_MULTIPLIERS = {
-    "area_share": 4.06,
-    "auc": 5.39,
-    "bias": 0.59,
-    "f1": 3.58,
-    "producers_accuracy": 2.44,
-    "r2": 0.8,
-    "users_accuracy": 5.55,
+    "area_share": 2.12,
+    "auc": 2.11,
+    "bias": 0.42,
+    "f1": 1.83,
+    "producers_accuracy": 3.45,
+    "r2": 0.7,
+    "users_accuracy": 3.87,
 }
 
 
@@ -65,14 +65,18 @@ class Widths(NamedTuple):
 
 
 # For an error they are ratios of the interval's ends. For AUC and F1 they are differences.
-WIDTHS = {"error": Widths(1.55, 2.49), "auc": Widths(0.1, 0.25), "f1": Widths(0.1, 0.25)}
+WIDTHS = {
+    "error": Widths(narrow=1.5, wide=2.84),
+    "auc": Widths(narrow=0.06, wide=0.25),
+    "f1": Widths(narrow=0.07, wide=0.31),
+}
 
 # By verdict, the median miss and its ninth decile. The miss of an error is |estimate/truth − 1|, and that of
 # AUC or F1 is |estimate − truth|.
 TYPICAL_MISS = {
-    "error": {"reliable": (0.06, 0.18), "caution": (0.1, 0.31), "unreliable": (0.23, 0.59)},
-    "auc": {"reliable": (0.06, 0.18), "caution": (0.1, 0.31), "unreliable": (0.23, 0.59)},
-    "f1": {"reliable": (0.06, 0.18), "caution": (0.1, 0.31), "unreliable": (0.23, 0.59)},
+    "error": {"reliable": (0.04, 0.14), "caution": (0.1, 0.32), "unreliable": (0.22, 0.56)},
+    "auc": {"reliable": (0.008, 0.051), "caution": (0.024, 0.081), "unreliable": (0.042, 0.129)},
+    "f1": {"reliable": (0.004, 0.02), "caution": (0.028, 0.084), "unreliable": (0.038, 0.215)},
 }
 
 
@@ -87,7 +91,7 @@ class MeanMultipliers(NamedTuple):
 
 
 OF_AMOUNTS = MeanMultipliers(spatial=0.48, local=0.54, overall=1.21, extrapolation=0.28, correction=0.24)
-OF_SHARES = MeanMultipliers(spatial=0.85, local=0.29, overall=0.0, extrapolation=0.68, correction=0.29)
+OF_SHARES = MeanMultipliers(spatial=0.86, local=0.29, overall=0.0, extrapolation=0.63, correction=0.29)
 
 # Of a zone's mean loss about the error map's: on the log scale, or for a rate on the angular one.
-ZONE_SPREAD = {"amount": 0.427, "rate": 0.077}
+ZONE_SPREAD = {"amount": 0.427, "rate": 0.075}

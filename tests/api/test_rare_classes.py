@@ -109,7 +109,7 @@ def test_an_auc_has_the_verdict_of_its_own_interval(ground):
     found = assess((samples[:300], target), model="linear", metric="auc")
     assert WIDTHS["auc"].narrow < np.ptp(found.interval) <= WIDTHS["auc"].wide
     assert found.verdict == "caution"
-    assert f"typically {TYPICAL_MISS['auc']['caution'][0]:.2f} off the true AUC" in words(found)
+    assert f"typically {TYPICAL_MISS['auc']['caution'][0]} off the true AUC" in words(found)
 
 
 def test_a_threshold_leaves_the_estimated_area_and_its_interval_alone(ground):

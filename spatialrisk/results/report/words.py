@@ -196,7 +196,7 @@ def track_record(record: Record) -> str:
     if not typical:
         return ""
     name = metric_name(record.metric if is_score else TASKS[record.task].default_metric)
-    median, decile = (format(miss, ".2f" if is_score else ".0%") for miss in typical)
+    median, decile = (format(miss, "g" if is_score else ".0%") for miss in typical)
     return (
         f"On maps with a known truth, estimates with this verdict were typically {median} off "
         f"the true {name}, and one in ten was over {decile} off."
