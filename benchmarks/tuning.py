@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import argparse
 from dataclasses import replace
+from functools import partial
 from itertools import combinations
 from typing import Any
 from unittest import mock
@@ -30,6 +31,7 @@ from spatialrisk.tuning.search import choose, winning_model
 from spatialrisk.validation.heldout import as_model
 from spatialrisk.validation.plan import RANDOM, named_folds, splits_of
 
+LEVEL = 0.9
 WIDE = 64  # predictors
 WIDE_AREAS = ("maipo_crops", "africa_vegetation")
 
@@ -74,7 +76,7 @@ def _search(case: Case) -> dict[str, Any]:
     with (
         mock.patch.object(workflow, "choose", wraps=choose) as chose,
         mock.patch.object(workflow, "winning_model", wraps=winning_model) as built,
-        mock.patch.object(results, "with_extrapolation", wraps=results.with_extrapolation) as widened,
+        mock.patch.object(results, "GAIN_WIDENING", 1),
     ):
         found, tuning = timed(sr.tune, **_inputs(task))
     trials, scorer, metric = chose.call_args.args
@@ -89,7 +91,7 @@ def _search(case: Case) -> dict[str, Any]:
         "task": "classes" if task.classification else "amounts",
         "random": _error_of_model(task, scorer.held.survey, rival),
         "kept": 100 * (found.winner == DEFAULT),
-        "paired": widened.call_args_list[0].args,  # the gain and its interval, from sampling noise alone
+        "paired": (found.gain, *found.gain_interval),  # with sampling noise alone
         "assessing": assessing,
         "tuning": tuning,
         "fits": found.n_fits,
@@ -98,6 +100,29 @@ def _search(case: Case) -> dict[str, Any]:
 
 def search(case: Case) -> dict[str, Any]:
     return remembered(_search, case)
+
+
+def searches(seeds: int = 1) -> pd.DataFrame:
+    cases = [replace(case, learner=DEFAULT) for case in wide_cases(range(seeds))]
+    return pd.DataFrame(each(search, cases, "Searching"))
+
+
+def _needed_widening(table: pd.DataFrame) -> pd.Series:
+    """That under which each gain is just covered. A search that kept the forest has none."""
+    gain, low, high = np.array(table["paired"].tolist()).T
+    miss = (table["default"] - table["winner"] - gain).abs()
+    return (miss / ((high - low) / 2))[high > low]
+
+
+def _gains_covered(table: pd.DataFrame) -> pd.Series:
+    """Each fold of areas, under the widening that the others need."""
+    needed = _needed_widening(table)
+    folds = (own for _, own in needed.groupby(table["fold"]))
+    return 100.0 * pd.concat(own <= needed.drop(own.index).quantile(LEVEL) for own in folds)
+
+
+def fit_gains() -> None:
+    print(f"GAIN_WIDENING = {_needed_widening(searches()).quantile(LEVEL):.2f}")
 
 
 def _widened(case: Case) -> Any:
@@ -147,7 +172,6 @@ def _forward(case: Case) -> dict[str, float]:
     names, fits = forward_selection(survey)
     forest = as_model(DEFAULT, survey)
     return {
-        "default": _error_of_model(task, survey, forest),
         "forward": _error_of_model(task, survey, forest, names),
         "forward_fits": fits,
         "forward_kept": len(names),
@@ -168,7 +192,9 @@ def _selection(case: Case) -> dict[str, Any]:
         | {"features": found.features, "categorical": set(task.categorical) & set(found.features)},
         max_refits=3,
     )
-    return _figures("winner", task, found.assessment) | {
+    default = sr.assess(**_inputs(task), compare=False)
+    figures = _figures("default", task, default) | _figures("winner", task, found.assessment)
+    return figures | {
         "area": case.area,
         "design": task.design,
         "forest": _true_error(task, alone.cells["prediction"]),
@@ -177,8 +203,8 @@ def _selection(case: Case) -> dict[str, Any]:
     }
 
 
-def selection(case: Case) -> dict[str, Any]:
-    return remembered(_selection, case) | forward(case)
+def selection(case: Case, peer: bool) -> dict[str, Any]:
+    return remembered(_selection, case) | (forward(case) if peer else {})
 
 
 def _percent_below(table: pd.DataFrame, name: str, other: str) -> pd.Series:
@@ -190,6 +216,7 @@ def report_search(table: pd.DataFrame) -> None:
         gain=_percent_below(table, "winner", "default"),
         random_gain=_percent_below(table, "random", "default"),
         worse=100 * (table["winner"] > 1.05 * table["default"]),
+        gain_covered=_gains_covered(table),
         extra_off=table["winner_off"] - table["default_off"],
     )
     table["lead"] = table["gain"] - table["random_gain"]
@@ -213,37 +240,34 @@ def report_search(table: pd.DataFrame) -> None:
 
 
 def report_selection(table: pd.DataFrame) -> None:
-    table = table.assign(
-        share_of_fits=table["fits"] / table["forward_fits"],
-        winner_lead=_percent_below(table, "winner", "forward"),
-        forest_lead=_percent_below(table, "forest", "forward"),
-        gain=_percent_below(table, "winner", "default"),
-    )
+    table = table.assign(gain=_percent_below(table, "winner", "default"))
+    if "forward" in table:
+        table = table.assign(
+            share_of_fits=table["fits"] / table["forward_fits"],
+            winner_lead=_percent_below(table, "winner", "forward"),
+            forest_lead=_percent_below(table, "forest", "forward"),
+        )
     show("Each case", table.set_index(["area", "design"]))
-    show("Means, and standard errors between cases", table.select_dtypes("number").agg(["mean", "sem"]).T)
+    for area, own in table.groupby("area"):
+        show(f"{area}: means, and standard errors", own.select_dtypes("number").agg(["mean", "sem"]).T)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("areas", choices=("aside", "development"))
-    parser.add_argument("--features", action="store_true", help="on the area with the most predictors")
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--features", action="store_true", help="on the areas with the most predictors")
+    parser.add_argument("--no-peer", dest="peer", action="store_false", help="without forward selection")
+    parser.add_argument("--seeds", type=int, help="1, or 3 with --features")
     options = parser.parse_args()
-    seeds = range(options.seeds)
     if not options.features:
-        cases = [
-            replace(case, learner=DEFAULT)
-            for case in wide_cases(set_aside=options.areas == "aside", seeds=seeds)
-        ]
-        report_search(pd.DataFrame(each(search, cases, "Searching")))
+        report_search(searches(options.seeds or 1))
         return
     # Forward selection takes minutes even on the smallest samples.
     cases = [
         replace(case, learner=DEFAULT)
-        for case in wide_cases(set_aside=options.areas == "aside", seeds=seeds)
-        if case.area in WIDE_AREAS and len(case.drawn().source) <= 200
+        for case in wide_cases(range(options.seeds or 3), WIDE_AREAS)
+        if len(case.drawn().source) <= 200
     ]
-    report_selection(pd.DataFrame(each(selection, cases, "Choosing predictors")))
+    report_selection(pd.DataFrame(each(partial(selection, peer=options.peer), cases, "Choosing predictors")))
 
 
 if __name__ == "__main__":

@@ -19,7 +19,8 @@ from spatialrisk.results.report import tuning as words
 from spatialrisk.results.report.notebook import Summarised
 from spatialrisk.results.report.pictures import intervals, plots
 from spatialrisk.risk.estimate import Estimate
-from spatialrisk.risk.ranking import paired_difference, with_extrapolation, within_range
+from spatialrisk.risk.fitted import GAIN_WIDENING
+from spatialrisk.risk.ranking import paired_difference
 from spatialrisk.tasks.predictions import Predictions
 from spatialrisk.tuning.candidates import Budget
 from spatialrisk.tuning.importance import importances
@@ -66,11 +67,15 @@ class Search:
             self.scorer.mean(self.estimate.mean + scale * (losses - weighted)) for losses in (own, winners)
         )
         difference = paired_difference(
-            one, other, self.metric, blocks=self.scorer.matched.blocks, level=self.level
+            one,
+            other,
+            self.metric,
+            blocks=self.scorer.matched.blocks,
+            level=self.level,
+            widening=GAIN_WIDENING,
         )
         figure = float(self.metric.figure(self.estimate.mean)) + difference[0]
-        widened = within_range(with_extrapolation(*difference), self.metric)
-        return dict(zip(_FIGURES, (figure, *widened), strict=True))
+        return dict(zip(_FIGURES, (figure, *difference), strict=True))
 
     def _table(self) -> pd.DataFrame:
         """The winner first, then the others by their error."""

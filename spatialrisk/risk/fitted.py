@@ -56,6 +56,9 @@ FIGURE_MULTIPLIERS = {
     "users_accuracy": 3.87,
 }
 
+# Of the paired interval of a search's gain, since the target is not quite like the folds.
+GAIN_WIDENING = 2.08
+
 
 class Widths(NamedTuple):
     """Of the 90% interval."""

@@ -1,9 +1,11 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 import spatialrisk as sr
 from spatialrisk.metrics.metric import Metric
-from spatialrisk.risk.ranking import within_range
+from spatialrisk.risk.ranking import paired_difference
 from spatialrisk.risk.verdict import verdict_of_width
 
 
@@ -118,5 +120,11 @@ def test_the_verdict_is_the_same_at_every_level(options, places, assess_errors, 
 
 
 def test_two_rates_differ_by_no_more_than_one():
-    assert within_range((0.6, -1.2, 1.7), Metric.named("error_rate")) == (0.6, -1, 1)
-    assert within_range((0.6, -1.2, 1.7), Metric.named("rmse")) == (0.6, -1.2, 1.7)
+    one = SimpleNamespace(mean=0.8, influence=np.array([0.2, -0.2]))
+    other = SimpleNamespace(mean=0.2, influence=np.zeros(2))
+    rates, amounts = (
+        paired_difference(one, other, Metric.named(name), blocks=np.arange(2), level=0.9)
+        for name in ("error_rate", "mae")
+    )
+    assert np.abs(rates) == pytest.approx([0.6, 1, 1])
+    assert amounts == pytest.approx((0.6, 0.6 - 6.314 * 0.4, 0.6 + 6.314 * 0.4), rel=1e-3)
