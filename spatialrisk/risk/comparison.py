@@ -73,5 +73,6 @@ def usual_estimates(
         (scales.get(estimate.method, (held,))[0], estimate) for estimate in (*plain, *weighted.values())
     ]
     return [
-        as_scored(Margins(held=rows, estimate=estimate, level=level), metric) for rows, estimate in on_rows
+        as_scored(Margins(held=rows, estimate=estimate, level=level), metric, every_fold=True)
+        for rows, estimate in on_rows
     ]

@@ -7,6 +7,7 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from spatialrisk.errors import InputError
 from spatialrisk.numerics.neighbours import nearest
@@ -21,6 +22,8 @@ from spatialrisk.weights.base import default_discrepancy, effective_size, measur
 # its own skewness, and most of all that of squared errors.
 _STRETCH = 2.5
 _SIGNED_STRETCH = 1.0
+_TIE = 1.01  # the ratio up to which two distances are equal, so that rounded coordinates choose alike
+_MOST_TIES = 4
 
 
 @dataclass(frozen=True)
@@ -82,16 +85,18 @@ class Design:
         return [name for name, size in zip(self.names, self._sizes, strict=True) if size == 1]
 
     @cached_property
-    def _neighbours(self) -> np.ndarray:
-        """Each draw's nearest in its stratum, or itself if it is alone there."""
+    def _neighbours(self) -> sparse.coo_array:
+        """In each draw's row, its nearest in its stratum. On a raster several may tie, and share the 1."""
         assert self.spread_xy is not None
         xy = self.spread_xy[np.unique(self._draws, return_index=True)[1]]
-        found = np.arange(len(xy))
+        found = sparse.lil_array((len(xy), len(xy)))
         for stratum in np.flatnonzero(self._sizes > 1):
             own = np.flatnonzero(self._draw_strata == stratum)
-            first, second = own[nearest(xy[own], xy[own], 2)[1]].T
-            found[own] = np.where(first == own, second, first)
-        return found
+            distances, others = nearest(xy[own], xy[own], min(_MOST_TIES + 1, len(own)))
+            distances[own[others] == own[:, None]] = np.inf
+            tied = distances <= _TIE * distances.min(axis=1, keepdims=True)
+            found[own[:, None], own[others]] = tied / tied.sum(axis=1, keepdims=True)
+        return found.tocoo()
 
     def _deviations(self, residuals: np.ndarray) -> np.ndarray:
         """Each draw's part in Σ share·residual, about its stratum's mean."""
@@ -111,7 +116,9 @@ class Design:
             return usual
         # A spread sample is more precise than a random one, as far as neighbours are alike (Grafström and
         # Schelin 2014).
-        local = np.bincount(self._draw_strata, (deviations - deviations[self._neighbours]) ** 2) / 2
+        pairs = self._neighbours
+        squares = pairs.data * (deviations[pairs.row] - deviations[pairs.col]) ** 2
+        local = np.bincount(self._draw_strata[pairs.row], squares, len(usual)) / 2
         return np.where(self._sizes > 1, local, usual)
 
     def ratio(self, numerator: np.ndarray, denominator: np.ndarray | float = 1.0, *, level: float) -> Ratio:

@@ -18,10 +18,12 @@ from spatialrisk.io.output.layers import with_columns
 from spatialrisk.metrics.metric import Metric
 from spatialrisk.progress import Progress
 from spatialrisk.risk.estimate import Estimate
-from spatialrisk.risk.figures.scoring import shortfall_factor
+from spatialrisk.risk.figures.margins import Margins
+from spatialrisk.risk.figures.scoring import as_scored, shortfall_factor
 from spatialrisk.scans.tally import Tally
 from spatialrisk.study.study import Study
 from spatialrisk.study.zones import Zones
+from spatialrisk.tasks.predictions import Predictions
 from spatialrisk.totals.design_means import LEAST_DRAWS, DesignMeans
 from spatialrisk.totals.means import Mapped, Means
 from spatialrisk.totals.model_means import Cells, Expected, ModelMeans, effective_units
@@ -117,6 +119,18 @@ class _Estimator:
         assert self.surfaces is not None and self.surfaces.classes is not None
         return shortfall_factor(self.held, self.shown, self.metric, self.surfaces.classes)
 
+    def _shortfall(
+        self, predicted: Predictions | None, probabilities: np.ndarray | None, zone: Region, error_rate: float
+    ) -> float:
+        """One minus a zone's score. It is scaled to `error_rate`, since the error map knows the ground."""
+        if predicted is None or probabilities is None:
+            return np.nan
+        mapped = predicted[zone.drawn]
+        chances = probabilities[zone.drawn]
+        implied_rate = 1 - np.average(chances[np.arange(len(chances)), mapped.values], weights=zone.weights)
+        shortfall = (1 - self.metric.score_cells(mapped, chances)) * self._shortfall_factor
+        return min(shortfall * (error_rate / implied_rate if implied_rate > 0 else 1), 1)
+
     def errors(self, zones: list[Region], cells: Cells | None) -> Iterator[dict[str, Any]]:
         """The error of each zone of a batch."""
         unknown = dict.fromkeys(("estimate", "low", "high", "outside_share"), np.nan)
@@ -140,10 +154,7 @@ class _Estimator:
                 continue
             mean, applicable = np.average(figures[zone.drawn], axis=0, weights=zone.weights)
             if metric.score is not None:
-                mean = np.nan
-            if cells.predicted is not None and probabilities is not None:
-                implied = metric.score_cells(cells.predicted[zone.drawn], probabilities[zone.drawn])
-                mean = min((1 - implied) * self._shortfall_factor, 1)
+                mean = self._shortfall(cells.predicted, probabilities, zone, error_rate=mean)
             mean, ends = self._loss(zone, mean, effective_units(nearest_units[zone.drawn]))
             low, high = metric.interval(ends)
             yield {"estimate": metric.figure(mean), "low": low, "high": high, "outside_share": 1 - applicable}
@@ -151,9 +162,15 @@ class _Estimator:
     def _loss(self, zone: Region, mapped_loss: float, n_nearest: float) -> tuple[float, tuple[float, float]]:
         """The mean loss and its interval: by the zone's own probability sample, or else by the error map."""
         metric = self.metric
-        if self.study.design and self.basis(zone) == DESIGN and metric.score is None:
-            losses = metric.losses(self.held)[self.held.rows_of(RANDOM)]
+        if self.study.design and self.basis(zone) == DESIGN:
             inside = self.inside(zone)
+            if metric.score is not None:
+                margins = Margins(
+                    held=self.held, estimate=self.shown, level=self.level, design=self.study.design
+                )
+                scored = as_scored(margins.within(inside), metric)
+                return scored.mean, scored.interval
+            losses = metric.losses(self.held)[self.held.rows_of(RANDOM)]
             found = self.study.design.ratio(losses * inside, 1.0 * inside, level=self.level)
             return found.estimate, found.interval
         assert self.surfaces is not None and zone.weights is not None

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
-from sklearn.metrics import brier_score_loss
+from sklearn.metrics import balanced_accuracy_score, brier_score_loss
 
 import spatialrisk as sr
 from spatialrisk.risk.fitted import TYPICAL_MISS, WIDTHS
@@ -52,13 +52,16 @@ def test_the_suggested_threshold_does_what_the_note_says(rare, ground):
     samples, target = (
         side.assign(present=side["present"] == rare).astype({"present": int}) for side in ground
     )
-    (note,) = [note for note in assess((samples, target), model="linear").notes if "threshold=" in note]
+    first = assess((samples, target), model="linear")
+    (note,) = [note for note in first.notes if "threshold=" in note]
     threshold = float(note.split("threshold= to ")[1].split(",")[0])
-    promised = float(note.split("would find about ")[1].split("%")[0]) / 100
     found = assess((samples, target), model="linear", threshold=threshold)
     mapped = found.predict()["prediction"].to_numpy()
     assert np.array_equal(mapped, found.model.predict_proba(target[["wet"]])[:, 1] >= threshold)
-    assert np.mean(mapped[target["present"] == rare] == rare) == pytest.approx(promised, abs=0.12)
+    before, after = (
+        balanced_accuracy_score(target["present"], each.predict()["prediction"]) for each in (first, found)
+    )
+    assert after > before + 0.2
     assert found.estimate == pytest.approx(np.mean(mapped != target["present"]), abs=0.04)
 
 

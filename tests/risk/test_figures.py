@@ -198,6 +198,39 @@ def test_the_auc_of_small_classes_is_that_of_a_map_which_has_seen_them(places, r
     assert found.zones["estimate"].iloc[0] == pytest.approx(found.estimate, abs=0.005)
 
 
+def test_a_class_with_one_sample_is_not_scored_by_a_model_that_lacks_it(places, rng):
+    samples = presences(places, rng, 300, a=rng.random(300))
+    samples.loc[samples["b"].idxmax(), "seen"] = 2
+    options = {"label": "seen", "task": "classification", "model": "linear", "features": ["a", "b"]}
+    found = sr.assess(samples, places(rng, 500), metric="auc", simple_random=True, **options, **QUICK)
+    assert found.naive < 0.7 < 0.9 < found.estimate
+    assert found.interval[0] < 0.75
+
+
+def test_a_rare_class_without_a_hit_does_not_make_f1_sure(places, rng):
+    seen = np.array(["oak"] * 200 + ["elm"] * 197 + ["yew"] * 3)
+    samples = places(rng, 400, seen=seen, guess=np.where(seen == "yew", "oak", seen))
+    found = sr.assess(samples, label="seen", predicted="guess", metric="f1", simple_random=True)
+    assert found.estimate == pytest.approx(2 / 3, abs=0.01)
+    assert holds(found.interval, (2 + 0.4) / 3)  # three misses are likely enough if 40% of yews are found
+    assert found.verdict != "reliable"
+
+
+def test_a_zones_auc_comes_from_its_own_probability_sample(places, rng):
+    samples, target = (presences(places, rng, n, a=rng.random(n)) for n in (400, 2000))
+    left, bottom, right, top = *target[["x", "y"]].min() - 1, *target[["x", "y"]].max() + 1
+    middle = (left + right) / 2
+    for side in (samples, target):
+        side["chance"] = np.where(side["x"] < middle, side["a"], side["b"])
+    halves = [shapely.box(left, bottom, middle, top), shapely.box(middle, bottom, right, top)]
+    options = {"label": "seen", "predicted": "chance", "metric": "auc", "simple_random": True}
+    found = sr.assess(
+        samples, target.drop(columns="seen"), zones=gpd.GeoDataFrame(geometry=halves), **options
+    )
+    own = [roc_auc_score(half["seen"], half["chance"]) for _, half in samples.groupby(samples["x"] > middle)]
+    assert found.zones["estimate"].tolist() == pytest.approx(own)
+
+
 def test_auc_needs_probabilities_and_is_no_loss(places, rng):
     samples = places(rng, 100, guess=["oak", "elm"] * 50, seen=rng.choice(["oak", "elm"], 100))
     with pytest.raises(sr.InputError, match="needs class probabilities"):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit, logit
@@ -26,6 +26,11 @@ class Margins:
     blocks: np.ndarray | None = None  # of units whose errors may be alike
     extrapolation: float = 0.0  # see `Terms.extrapolation`
 
+    def within(self, inside: np.ndarray) -> Margins:
+        """For the part of the target that has the samples `inside`."""
+        weights = self.estimate.weights * inside[self.held.samples]
+        return replace(self, estimate=replace(self.estimate, weights=weights / weights.sum()))
+
     def by_unit(self, values: np.ndarray | float) -> np.ndarray:
         """The weighted sum of the rows' `values` in each unit."""
         survey = self.held.survey
@@ -34,7 +39,9 @@ class Margins:
     def sampling_error(self, values: np.ndarray) -> float:
         """The standard error of the weighted mean of the rows' `values`."""
         if self.design:
-            return self.design.ratio(values[self.held.rows_of(RANDOM)], level=self.level).standard_error
+            rows = self.held.rows_of(RANDOM)
+            counted = 1.0 * (self.estimate.weights[rows] > 0)
+            return self.design.ratio(counted * values[rows], counted, level=self.level).standard_error
         influence = self.by_unit(values - self.estimate.weights @ values)
         blocks = np.arange(len(influence)) if self.blocks is None else self.blocks
         return sampling_error(influence, blocks, self.estimate.ess)
@@ -45,9 +52,12 @@ class Margins:
         return quantile * float(np.hypot(error, FIGURE_MULTIPLIERS[figure] * self.extrapolation * scale))
 
     def of_share(
-        self, figure: str, share: float, error: float, among: np.ndarray | float
+        self, figure: str, share: float, error: float, among: np.ndarray | float, unseen: float = 0.0
     ) -> tuple[float, float]:
-        """Wilson's interval of a share of the rows `among`, widened on the logit scale for extrapolating."""
+        """Wilson's interval of a share of the rows `among`, widened on the logit scale for extrapolating.
+
+        `unseen` is a further margin, for what the rows are too few to show.
+        """
         weights = self.by_unit(among)
         if np.isnan(share):
             return np.nan, np.nan
@@ -57,6 +67,7 @@ class Margins:
         if error > 1e-9 and min(share, 1 - share) * size >= 5:  # fewer cases show too little spread
             size = share * (1 - share) / error**2
         ends = np.array(wilson_interval(min(share, 1), size, self.level))
+        ends = share + np.hypot(ends - share, unseen) * [-1, 1]
         centre = logit(np.clip(share, 1e-6, 1 - 1e-6))
         reach = np.hypot(logit(ends.clip(1e-9, 1 - 1e-9)) - centre, self.margin(figure, 0))
         return min(float(expit(centre - reach[0])), share), max(float(expit(centre + reach[1])), share)

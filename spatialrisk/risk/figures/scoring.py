@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -13,13 +12,18 @@ from spatialrisk.metrics.scores import Score
 from spatialrisk.risk.estimate import Estimate
 from spatialrisk.risk.figures.class_model import ClassFit
 from spatialrisk.risk.figures.margins import Margins
+from spatialrisk.risk.intervals import wilson_interval
 from spatialrisk.validation.heldout import HeldOut
+from spatialrisk.weights.base import effective_size
+
+
+def _indicators(held: HeldOut) -> np.ndarray:
+    return held.observed[:, None] == np.arange(held.survey.task.width)
 
 
 def score_rows(held: HeldOut, metric: Metric, rows: np.ndarray, weights: np.ndarray) -> Score:
     assert metric.score is not None
-    truth = held.observed[rows, None] == np.arange(held.survey.task.width)
-    return metric.score(held.predicted[rows], truth, weights / weights.sum())
+    return metric.score(held.predicted[rows], _indicators(held)[rows], weights / weights.sum())
 
 
 def _trained_shares(held: HeldOut) -> np.ndarray:
@@ -36,22 +40,35 @@ def _trained_shares(held: HeldOut) -> np.ndarray:
     return shares.repeat([len(split.test) for split in held.splits], axis=0)
 
 
-def _matched_auc(held: HeldOut, estimate: Estimate, classes: ClassFit, at_cells: float) -> Score:
-    """What the calibrated probabilities imply at the cells, less what they overstate at the held-out rows."""
+def _score(held: HeldOut, metric: Metric, weights: np.ndarray, relevance: np.ndarray | float) -> Score:
+    assert metric.score is not None
+    arguments = (held.predicted, _indicators(held), weights / weights.sum())
+    return scores.auc(*arguments, relevance) if metric.name == "auc" else metric.score(*arguments)
+
+
+def _corrected_auc(held: HeldOut, estimate: Estimate, classes: ClassFit, auc: float) -> float:
+    """The `auc` that the calibrated probabilities imply, less what they overstate at the held-out rows."""
     rows = classes.rows
     weights = estimate.weights[rows] + 1e-6 / len(rows)  # so that no class drops out
-    auc = partial(
-        scores.auc,
-        held.predicted[rows],
-        shares=weights / weights.sum(),
-        relevance=_trained_shares(held)[rows],
+    relevance = _trained_shares(held)[rows]
+    implied, observed = (
+        scores.auc(held.predicted[rows], truth, weights / weights.sum(), relevance).value
+        for truth in (classes.at_rows, _indicators(held)[rows])
     )
-    implied = auc(classes.at_rows).value
-    observed, at_rows = auc(held.observed[rows, None] == np.arange(held.survey.task.width))
     # As a ratio of shortfalls, since a sum could pass 1.
     smoothing = 1 / estimate.ess
-    value = 1 - (1 - at_cells) * (1 - observed + smoothing) / (1 - implied + smoothing)
-    return Score(max(value, 0), at_rows)
+    return max(1 - (1 - auc) * (1 - observed + smoothing) / (1 - implied + smoothing), 0)
+
+
+def _few_samples_margin(margins: Margins) -> float:
+    """A class with a few samples may show no spread at all, and still has a full part in the mean.
+
+    Each class adds what Wilson's interval reaches after as many samples that all agree.
+    """
+    by_class = (margins.by_unit(real) for real in _indicators(margins.held).T)
+    sizes = [effective_size(weights) for weights in by_class if weights.any()]
+    reaches = [wilson_interval(0, size, margins.level)[1] for size in sizes]
+    return float(np.linalg.norm(reaches) / len(reaches))
 
 
 def shortfall_factor(held: HeldOut, scored: Estimate, metric: Metric, classes: ClassFit) -> float:
@@ -64,27 +81,28 @@ def shortfall_factor(held: HeldOut, scored: Estimate, metric: Metric, classes: C
     return scored.mean / implied if implied > 0 else 1.0
 
 
-def as_scored(margins: Margins, metric: Metric, classes: ClassFit | None = None) -> Estimate:
-    """The estimate with one minus the metric's score as its mean. For a metric without one, as it is."""
+def as_scored(
+    margins: Margins, metric: Metric, classes: ClassFit | None = None, *, every_fold: bool = False
+) -> Estimate:
+    """The estimate with one minus the metric's score as its mean. For a metric without one, as it is.
+
+    A class's AUC leaves out the folds that had no sample of it, unless `every_fold` is set.
+    """
     held = margins.held
     estimate = margins.estimate
     if metric.score is None:
         return estimate
-    rows = np.flatnonzero(estimate.weights)
-    value, at_rows = score_rows(held, metric, rows, estimate.weights[rows])
+    relevance = 1.0 if every_fold else _trained_shares(held) > 0
+    value, influence = _score(held, metric, estimate.weights, relevance)
     if classes and held.at_cells is not None:
         value = metric.score_cells(held.at_cells, classes.at_cells)
-        if (
-            metric.name == "auc"
-        ):  # F1 is the confusion matrix's, to which the probabilities are already fitted
-            rows = classes.rows
-            value, at_rows = _matched_auc(held, estimate, classes, at_cells=value)
-    influence = np.zeros(len(estimate.weights))
-    influence[rows] = at_rows
+        if metric.name == "auc":  # F1 is the confusion matrix's, which the probabilities already fit
+            value = _corrected_auc(held, estimate, classes, value)
     error = margins.sampling_error(influence)
 
     def interval_at(level: float) -> tuple[float, float]:
-        low, high = replace(margins, level=level).of_share(metric.name, value, error, among=1.0)
+        own = replace(margins, level=level)
+        low, high = own.of_share(metric.name, value, error, among=1.0, unseen=_few_samples_margin(own))
         return 1 - high, 1 - low
 
     return replace(

@@ -73,7 +73,7 @@ def suggestion(held: HeldOut, weights: np.ndarray, names: list[str]) -> Iterator
     would_find, would_confuse = rates(at_threshold(held.predicted, threshold).values)
     if would_find - would_confuse > found - confused + _WORTH_SAYING and would_find > found:
         yield (
-            f"The class {names[rare]!r} is rare, and the map finds about {found:.0%} of it. If you set "
-            f"threshold= to {readable(threshold, 8)}, it would find about {would_find:.0%}, but also give "
-            f"that class to {would_confuse:.0%} of the other ground."
+            f"The class {names[rare]!r} is rare, and the map misses much of it. If you set threshold= to "
+            f"{readable(threshold, 8)}, it would find more, but also give that class to more of the other "
+            "ground. Compare the two runs' accuracies for that class."
         )
