@@ -48,9 +48,9 @@ MULTIPLIERS = Multipliers(
 # What each further figure's standard error gains from a unit of `Terms.extrapolation`.
 FIGURE_MULTIPLIERS = {
     "area_share": 2.12,
-    "auc": 2.11,
+    "auc": 1.05,
     "bias": 0.42,
-    "f1": 1.83,
+    "f1": 0.75,
     "producers_accuracy": 3.45,
     "r2": 0.7,
     "users_accuracy": 3.87,
@@ -70,16 +70,16 @@ class Widths(NamedTuple):
 # For an error they are ratios of the interval's ends. For AUC and F1 they are differences.
 WIDTHS = {
     "error": Widths(narrow=1.5, wide=2.84),
-    "auc": Widths(narrow=0.06, wide=0.25),
-    "f1": Widths(narrow=0.07, wide=0.31),
+    "auc": Widths(narrow=0.1, wide=0.2),
+    "f1": Widths(narrow=0.09, wide=0.23),
 }
 
 # By verdict, the median miss and its ninth decile. The miss of an error is |estimate/truth − 1|, and that of
 # AUC or F1 is |estimate − truth|.
 TYPICAL_MISS = {
     "error": {"reliable": (0.04, 0.14), "caution": (0.1, 0.32), "unreliable": (0.22, 0.56)},
-    "auc": {"reliable": (0.008, 0.051), "caution": (0.024, 0.081), "unreliable": (0.042, 0.129)},
-    "f1": {"reliable": (0.004, 0.02), "caution": (0.028, 0.084), "unreliable": (0.038, 0.215)},
+    "auc": {"reliable": (0.008, 0.029), "caution": (0.024, 0.081), "unreliable": (0.05, 0.128)},
+    "f1": {"reliable": (0.01, 0.036), "caution": (0.027, 0.104), "unreliable": (0.038, 0.109)},
 }
 
 
