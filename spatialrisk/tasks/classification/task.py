@@ -245,8 +245,8 @@ class Classification(Task):
         if rare := self.for_table(np.unique(np.concatenate(untrained))).tolist():
             yield Doubt(
                 CAUTION,
-                f"A fold had no training sample of the class {' or '.join(rare[:8])}, and so could not map "
-                "it. Add samples of it at other places, or merge it with another.",
+                f"The class {' or '.join(rare[:8])} is missing from the training rows of a fold, which then "
+                "cannot map it. Add samples of it at other places, or merge it with another.",
             )
 
     def best_guess(self, predicted: Predictions) -> np.ndarray:
