@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
+from functools import cache
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from measure import LEVEL, figure_table
-from scipy.optimize import brentq, minimize
+from scipy.optimize import brentq, minimize, minimize_scalar
 from scipy.special import expit, logit, stdtrit
+from scipy.stats import lognorm
+from scipy.stats import t as student
 from sklearn.linear_model import LogisticRegression
 
 from spatialrisk.risk.fitted import Multipliers, Widths
-from spatialrisk.risk.matched.uncertainty import Terms
+from spatialrisk.risk.matched.uncertainty import Terms, tail_weight
 from spatialrisk.risk.verdict import VERDICTS, verdict_of_score, verdict_of_width
 
 SCORES = ("auc", "f1")
 FAR_OFF = {"error": 0.25, "auc": 0.05, "f1": 0.05}
 _CHANCES = (1 / 10, 1 / 3)  # of being far off, at the narrow width and at the wide one
+_TAIL_DRAWS, _TAIL_CELLS = 200, 20_000
 _LEAST_FIGURE = 1e-4  # so that an error rate of 0 has a logarithm
 
 
@@ -43,6 +48,40 @@ def with_intervals(results: pd.DataFrame, by: Multipliers) -> pd.DataFrame:
     return results.assign(low=low, high=high, extrapolation=extrapolation)
 
 
+@cache
+def _heavy_tailed() -> tuple[Terms, np.ndarray]:
+    """Random samples of log-normal and Student's errors; and the log of each true MSE over the sample's."""
+    rng = np.random.default_rng(0)
+    rows = []
+    for errors, size in product((lognorm(1), lognorm(1.5), student(3)), (100, 300, 1000)):
+        for _ in range(_TAIL_DRAWS):
+            squares = (errors.rvs(_TAIL_CELLS, random_state=rng) - errors.mean()) ** 2
+            seen = squares[:size]
+            rows.append(
+                {
+                    "sampling": seen.std() / seen.mean() / np.sqrt(size),
+                    "tail": tail_weight(seen, size),
+                    "size": size,
+                    "miss": np.log(squares.mean() / seen.mean()),
+                }
+            )
+    table = pd.DataFrame(rows)
+    unused = dict.fromkeys(("shift", "correction", "nearer", "far", "gap"), 0.0)
+    terms = Terms(**table.drop(columns="miss"), **unused, excess=1.0, binary=False)
+    return terms, table["miss"].to_numpy()
+
+
+def fit_tail(by: Multipliers) -> float:
+    """The least interval score on simulated heavy tails. The areas have too few of them to tell."""
+    terms, miss = _heavy_tailed()
+
+    def cost(tail: float) -> float:
+        below, above = terms.log_margins(LEVEL, by._replace(tail=tail))
+        return interval_score(-below, above, miss).mean()
+
+    return round(float(minimize_scalar(cost, bounds=(0, 10)).x), 2)
+
+
 def fit_multipliers(results: pd.DataFrame) -> Multipliers:
     """The least interval score on the log scale; then one factor, under which they cover at the level.
 
@@ -63,7 +102,8 @@ def fit_multipliers(results: pd.DataFrame) -> Multipliers:
         return LEVEL - found["truth"].between(found["low"], found["high"]).mean()
 
     best = np.abs(minimize(cost, np.full(len(Multipliers._fields), 0.5), method="BFGS").x)
-    return Multipliers(*np.round(brentq(shortfall, 0.3, 3, xtol=1e-3) * best, 2).tolist())
+    found = Multipliers(*np.round(brentq(shortfall, 0.3, 3, xtol=1e-3) * best, 2).tolist())
+    return found._replace(tail=fit_tail(found))
 
 
 def _linked(figures: pd.DataFrame) -> pd.DataFrame:

@@ -42,7 +42,7 @@ class Multipliers(NamedTuple):
 
 
 MULTIPLIERS = Multipliers(
-    sampling=1.19, skew=0.8, shift=0.19, correction=0.16, nearer=0.51, far=0.6, gap=0.34, tail=0.84
+    sampling=1.19, skew=0.8, shift=0.19, correction=0.16, nearer=0.51, far=0.6, gap=0.34, tail=3.07
 )
 
 # What each further figure's standard error gains from a unit of `Terms.extrapolation`.
@@ -69,7 +69,7 @@ class Widths(NamedTuple):
 
 # For an error they are ratios of the interval's ends. For AUC and F1 they are differences.
 WIDTHS = {
-    "error": Widths(narrow=1.5, wide=2.84),
+    "error": Widths(narrow=1.52, wide=2.93),
     "auc": Widths(narrow=0.1, wide=0.2),
     "f1": Widths(narrow=0.09, wide=0.23),
 }
@@ -77,7 +77,7 @@ WIDTHS = {
 # By verdict, the median miss and its ninth decile. The miss of an error is |estimate/truth − 1|, and that of
 # AUC or F1 is |estimate − truth|.
 TYPICAL_MISS = {
-    "error": {"reliable": (0.04, 0.14), "caution": (0.1, 0.32), "unreliable": (0.22, 0.56)},
+    "error": {"reliable": (0.04, 0.14), "caution": (0.1, 0.32), "unreliable": (0.22, 0.55)},
     "auc": {"reliable": (0.008, 0.029), "caution": (0.024, 0.081), "unreliable": (0.05, 0.128)},
     "f1": {"reliable": (0.01, 0.036), "caution": (0.027, 0.104), "unreliable": (0.038, 0.109)},
 }
