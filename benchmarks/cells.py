@@ -17,7 +17,7 @@ import pandas as pd
 from cases import SEEDS, Case, held_out, truth_of, wide_cases
 from cell_peers import BASELINE, LEVELS, scored_cells
 from common import each, remembered, show
-from sklearn.metrics import roc_auc_score
+from measure import mean_auc
 
 from spatialrisk.cells.class_sets import class_columns
 from spatialrisk.cells.error import fit_surfaces
@@ -82,11 +82,6 @@ def score_sets(held: HeldOut, y: np.ndarray, sets: np.ndarray, level: float) -> 
 def brier(probabilities: np.ndarray, y: np.ndarray) -> float:
     truth = y[:, None] == np.arange(probabilities.shape[1])
     return float(np.mean(((probabilities - truth) ** 2).sum(axis=1) + (y < 0)))
-
-
-def mean_auc(probabilities: np.ndarray, y: np.ndarray) -> float:
-    present = np.unique(y[y >= 0])
-    return float(np.mean([roc_auc_score(y == label, probabilities[:, label]) for label in present]))
 
 
 def _ours(held: HeldOut) -> tuple[dict[float, np.ndarray], np.ndarray | None]:

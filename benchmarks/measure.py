@@ -69,14 +69,19 @@ def _of_classes(held: HeldOut, found: dict[str, Any], y: np.ndarray) -> list[dic
     return rows
 
 
+def mean_auc(probabilities: np.ndarray, y: np.ndarray) -> float:
+    """Over the classes that both the samples and the target have."""
+    present = np.unique(y[y >= 0])
+    return float(np.mean([roc_auc_score(y == label, probabilities[:, label]) for label in present]))
+
+
 def _scores(
     held: HeldOut, estimate: MatchedEstimate, surfaces: Surfaces, y: np.ndarray
 ) -> list[dict[str, Any]]:
     labels = np.arange(held.survey.task.width)
     truths = {"f1": f1_score(y, held.at_cells.values, labels=labels, average="macro", zero_division=np.nan)}
     if (probabilities := held.at_cells.probabilities) is not None:
-        present = np.intersect1d(labels, y)
-        truths["auc"] = np.mean([roc_auc_score(y == label, probabilities[:, label]) for label in present])
+        truths["auc"] = mean_auc(probabilities, y)
     rows = []
     for name, truth in truths.items():
         metric = Metric.named(name)

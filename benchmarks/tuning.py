@@ -17,6 +17,7 @@ import numpy as np
 import pandas as pd
 from cases import Case, fold_of, wide_cases
 from common import by_area, each, remembered, show, timed
+from measure import LEVEL
 
 import spatialrisk as sr
 from spatialrisk.api import tune as workflow
@@ -31,7 +32,6 @@ from spatialrisk.tuning.search import choose, winning_model
 from spatialrisk.validation.heldout import as_model
 from spatialrisk.validation.plan import RANDOM, named_folds, splits_of
 
-LEVEL = 0.9
 WIDE = 64  # predictors
 WIDE_AREAS = ("maipo_crops", "africa_vegetation")
 

@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.metrics import balanced_accuracy_score, brier_score_loss
 
 import spatialrisk as sr
-from spatialrisk.risk.fitted import TYPICAL_MISS, WIDTHS
+from spatialrisk.risk.fitted import TYPICAL_MISS
 
 QUICK = {"label": "present", "compare": False, "max_refits": 6, "threshold_folds": "random"}
 
@@ -110,7 +110,7 @@ def test_the_brier_score_is_that_of_a_map_that_is_delivered(ground):
 def test_an_auc_has_the_verdict_of_its_own_interval(ground):
     samples, target = ground
     found = assess((samples[:300], target), model="linear", metric="auc")
-    assert WIDTHS["auc"].narrow < np.ptp(found.interval) <= WIDTHS["auc"].wide
+    assert 0.1 < np.ptp(found.interval) <= 0.2
     assert found.verdict == "caution"
     assert f"typically {TYPICAL_MISS['auc']['caution'][0]} off the true AUC" in words(found)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -38,12 +39,6 @@ def _trained_shares(held: HeldOut) -> np.ndarray:
     counts = np.array([np.bincount(survey.y[split.train], minlength=width) for split in held.splits])
     shares = counts / np.bincount(survey.y, minlength=width).clip(1)
     return shares.repeat([len(split.test) for split in held.splits], axis=0)
-
-
-def _score(held: HeldOut, metric: Metric, weights: np.ndarray, relevance: np.ndarray | float) -> Score:
-    assert metric.score is not None
-    arguments = (held.predicted, _indicators(held), weights / weights.sum())
-    return scores.auc(*arguments, relevance) if metric.name == "auc" else metric.score(*arguments)
 
 
 def _corrected_auc(held: HeldOut, estimate: Estimate, classes: ClassFit, auc: float) -> float:
@@ -92,8 +87,10 @@ def as_scored(
     estimate = margins.estimate
     if metric.score is None:
         return estimate
-    relevance = 1.0 if every_fold else _trained_shares(held) > 0
-    value, influence = _score(held, metric, estimate.weights, relevance)
+    score = metric.score
+    if metric.name == "auc" and not every_fold:
+        score = partial(scores.auc, relevance=_trained_shares(held) > 0)
+    value, influence = score(held.predicted, _indicators(held), estimate.weights / estimate.weights.sum())
     if classes and held.at_cells is not None:
         value = metric.score_cells(held.at_cells, classes.at_cells)
         if metric.name == "auc":  # F1 is the confusion matrix's, which the probabilities already fit
