@@ -36,9 +36,9 @@ class ClassSets:
     thresholds: np.ndarray  # of each class's probability, from which it is plausible
 
     def __call__(
-        self, surrogates: Surrogates, view: View, predicted: Predictions, _standard_loss: np.ndarray
+        self, surrogates: Surrogates, view: View, predicted: Predictions, error_rates: np.ndarray
     ) -> pd.DataFrame:
-        probabilities = self.model(surrogates.predict(view), predicted)
+        probabilities = self.model(surrogates.predict(view), predicted, error_rates)
         plausible = _claims(probabilities, predicted.values) >= self.thresholds
         parts = [
             pd.DataFrame(probabilities, columns=class_columns("probability", self.names)),

@@ -139,12 +139,12 @@ class ModelMeans:
         predicted = cells.predicted
         assert predicted is not None
         surrogates = self.surface.surrogates
+        loss = self.surface.standard_loss(surrogates.describe(cells.view, predicted), cells.view, cells.X)
         if isinstance(self.truth, Correction):
-            descriptors = surrogates.describe(cells.view, predicted)
             truth = self.truth(cells.view, predicted.values)[:, None]
-            variances = self.surface.standard_loss(descriptors, cells.view, cells.X)[:, None]
+            variances = loss[:, None]
         else:
-            truth = self.truth(surrogates.predict(cells.view), predicted)
+            truth = self.truth(surrogates.predict(cells.view), predicted, loss)
             # A sample without an error does not prove a perfect map.
             unseen = 1 / (truth.shape[1] ** 2 * (self.standard.ess + 2))
             variances = np.maximum(truth * (1 - truth), unseen)

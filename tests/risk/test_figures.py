@@ -239,42 +239,26 @@ def test_auc_needs_probabilities_and_is_no_loss(places, rng):
         sr.estimate_risk([0, 1], [0, 1], X_target=[1], metric="auc")
 
 
-FOLLOWS_IN_PART = pytest.mark.xfail(
-    strict=True, reason="the class probabilities follow this shift only in part"
-)
-
-
 @pytest.mark.long
-@pytest.mark.parametrize(
-    "name",
-    [
-        pytest.param("users_accuracy", marks=FOLLOWS_IN_PART),
-        "producers_accuracy",
-        pytest.param("area_share", marks=FOLLOWS_IN_PART),
-    ],
-)
-def test_class_accuracies_follow_the_target_and_their_intervals_cover(name, places, rng):
+def test_class_accuracies_follow_the_target_and_their_intervals_cover(places, rng):
     def draw(n, top):
         rows = places(rng, n, a=top * rng.random(n))
         chances = softmax(6 * np.column_stack([rows["a"], rows["b"], np.full(n, 0.5)]), axis=1)
         return rows.assign(guess=chances.argmax(axis=1), seen=rng.multinomial(1, chances).argmax(axis=1))
 
-    target = draw(4000, top=0.7)
-    right = target["guess"] == target["seen"]
-    truth = pd.DataFrame(
-        {
-            "users_accuracy": right.groupby(target["guess"]).mean(),
-            "producers_accuracy": right.groupby(target["seen"]).mean(),
-            "area_share": target["seen"].value_counts(normalize=True),
-        }
-    )
-    options = {"label": "seen", "predicted": "guess", "features": ["a", "b"], "task": "classification"}
-    tables = [
-        sr.assess(draw(500, top=1), target.drop(columns="seen"), **options, **QUICK).classes
-        for _ in range(30)
-    ]
-    true = truth[name]
-    found, low, high = (np.array([table[name + end] for table in tables]) for end in ("", "_low", "_high"))
-    assert np.abs(found.mean(axis=0) - true).max() < 0.09
-    assert np.mean((low <= true.to_numpy()) & (true.to_numpy() <= high)) >= 0.8
-    assert np.median(high - low) < 0.3
+    def scored():
+        target = draw(4000, top=0.7)  # a new one each time, since its own figures are noisy too
+        right = target["guess"] == target["seen"]
+        options = {"label": "seen", "predicted": "guess", "features": ["a", "b"], "task": "classification"}
+        return sr.assess(draw(500, top=1), target.drop(columns="seen"), **options, **QUICK).classes.assign(
+            users_accuracy_true=right.groupby(target["guess"]).mean().to_numpy(),
+            producers_accuracy_true=right.groupby(target["seen"]).mean().to_numpy(),
+            area_share_true=np.bincount(target["seen"]) / len(target),
+        )
+
+    tables = pd.concat(scored() for _ in range(40))
+    for name in ("users_accuracy", "producers_accuracy", "area_share"):
+        found, low, high, true = (tables[name + end] for end in ("", "_low", "_high", "_true"))
+        assert (found - true).groupby("class").mean().abs().max() < 0.055
+        assert true.between(low, high).mean() >= 0.8
+        assert np.median(high - low) < 0.3

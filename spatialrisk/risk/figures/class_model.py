@@ -14,6 +14,7 @@ from scipy.special import logit, softmax
 from spatialrisk.numerics.glm import conditional_logit
 from spatialrisk.numerics.parallel import spans
 from spatialrisk.risk.matched.estimator import MatchedEstimate
+from spatialrisk.risk.matched.loss_model import LossModel
 from spatialrisk.tasks.predictions import Predictions
 from spatialrisk.validation.descriptors import Columns
 from spatialrisk.validation.heldout import HeldOut
@@ -21,16 +22,27 @@ from spatialrisk.validation.heldout import HeldOut
 _FLOOR = 0.02  # added to a share before its logarithm, since a share of 0 proves little
 _MOST_ENTRIES = 1_000_000  # rows × classes, to fit on or to hold at a time
 _PRIOR_CASES = 5  # a confusion between two classes is believed as far as it has more cases than this
-_PRIOR_ROWS = 100  # the pool's weights are drawn to their prior as strongly as by this many samples
+_PRIOR_ROWS = 100  # the prior weighs as much as this many samples, so that the model's own ranking is kept
 _TILTING_ROUNDS = 30
+
+
+def _with_probabilities(
+    predicted: Predictions | None, error_rates: np.ndarray, size: int
+) -> Predictions | None:
+    """A map of classes alone gets the probabilities that its error map implies."""
+    if predicted is None or predicted.probabilities is not None:
+        return predicted
+    wrong = error_rates.clip(0, 1)[:, None]
+    is_mapped = predicted.values[:, None] == np.arange(size)
+    return replace(predicted, probabilities=np.where(is_mapped, 1 - wrong, wrong / max(size - 1, 1)))
 
 
 def _terms(surrogate_shares: Columns, predicted: Predictions | None) -> np.ndarray:
     """The logarithms of the probabilities, as rows × classes × sources. The model's come last."""
     sources = list(surrogate_shares.values())
     if predicted is not None:
-        certain = predicted.values[:, None] == np.arange(sources[0].shape[1])
-        sources.append(certain if predicted.probabilities is None else predicted.probabilities)
+        assert predicted.probabilities is not None
+        sources.append(predicted.probabilities)
     return np.log(np.stack(sources, axis=-1, dtype=float) + _FLOOR)
 
 
@@ -54,7 +66,10 @@ class ClassModel:
     intercepts: np.ndarray
     factors: np.ndarray  # of the odds: mapped class × true class
 
-    def __call__(self, surrogate_shares: Columns, predicted: Predictions | None) -> np.ndarray:
+    def __call__(
+        self, surrogate_shares: Columns, predicted: Predictions | None, error_rates: np.ndarray
+    ) -> np.ndarray:
+        predicted = _with_probabilities(predicted, error_rates, len(self.factors))
         parts = []
         for part in spans(len(surrogate_shares["tree"]), _MOST_ENTRIES // len(self.factors)):
             shares = {name: values[part] for name, values in surrogate_shares.items()}
@@ -103,35 +118,38 @@ def _tilt(probabilities: np.ndarray, mapped: np.ndarray, error_rate: float) -> f
     return factor
 
 
-def fit_classes(held: HeldOut, matched: MatchedEstimate, error_rate: float) -> ClassFit:
-    """`matched` weighs the held-out rows, and the cells' probabilities are made to imply `error_rate`."""
+def fit_classes(held: HeldOut, matched: MatchedEstimate, errors: LossModel) -> ClassFit:
+    """`matched` weighs the held-out rows. The cells' probabilities imply the mean error rate of `errors`."""
     assert held.pool is not None
     positions, surrogate_shares = _fitting_rows(held, matched)
     rows = matched.pooled.index.to_numpy()[positions]
     y = held.observed[rows]
-    predicted = None if held.at_cells is None else held.predicted[rows]
+    size = held.survey.task.width
+    error_rates = errors.expected(matched.pooled.iloc[positions])
+    predicted = _with_probabilities(held.at_cells and held.predicted[rows], error_rates, size)
     shares = matched.shares[positions] / matched.shares[positions].sum()
 
     one_row = 1 / held.survey.n_units
+    has_ranking = held.predicted.probabilities is not None
     slopes, intercepts = conditional_logit(
         _terms(surrogate_shares, predicted),
         y,
         shares,
         prior=_prior(len(surrogate_shares), has_model=predicted is not None),
-        ridges=(_PRIOR_ROWS * one_row, one_row),
+        ridges=(one_row * (_PRIOR_ROWS if has_ranking else 1), one_row),
     )
-    size = held.survey.task.width
     model = ClassModel(slopes, intercepts, factors=np.ones((size, size)))
     if predicted is not None:
         observed = joint_shares(predicted.values, y[:, None] == np.arange(size), shares)
-        fitted = joint_shares(predicted.values, model(surrogate_shares, predicted), shares)
+        fitted = joint_shares(predicted.values, model(surrogate_shares, predicted, error_rates), shares)
         smoothing = _PRIOR_CASES / matched.ess
         model = replace(model, factors=(observed + smoothing) / (fitted + smoothing))
-    at_rows = model(surrogate_shares, predicted)
+    at_rows = model(surrogate_shares, predicted, error_rates)
 
     cells = held.pool.cell_view
-    of_cells = (cells.surrogates.predict(cells.view), held.at_cells)
+    cell_rates = errors.expected(matched.cells)
+    of_cells = (cells.surrogates.predict(cells.view), held.at_cells, cell_rates)
     if held.at_cells is not None:
-        factor = _tilt(model(*of_cells), held.at_cells.values, error_rate)
+        factor = _tilt(model(*of_cells), held.at_cells.values, float(cell_rates.mean()))
         model = replace(model, factors=model.factors * np.where(np.eye(size, dtype=bool), factor, 1))
     return ClassFit(model=model, rows=rows, shares=shares, at_rows=at_rows, at_cells=model(*of_cells))

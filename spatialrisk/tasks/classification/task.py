@@ -264,9 +264,7 @@ class Classification(Task):
     # Each cell's outputs.
 
     def fit_cells(self, held: HeldOut, calibration: Calibration) -> tuple[ClassSets | None, ClassFit]:
-        standard = calibration.standard
-        error_rate = float(calibration.loss_model.expected(standard.cells).mean())
-        classes = fit_classes(held, standard, error_rate)
+        classes = fit_classes(held, calibration.standard, calibration.loss_model)
         if held.at_cells is None:
             return None, classes
         sets = fit_sets(
