@@ -53,7 +53,7 @@ def fit_intervals() -> None:
     print(f"FIGURE_MULTIPLIERS = {constants.of_figures}")
     print(f"WIDTHS = {constants.widths}")
     print(f"TYPICAL_MISS = {typical_misses(out_of_fold(results))}")  # and so not flattered by the fit
-    fit_totals.report(results)
+    print(f"FIELD = {fit_totals.report(results)}")
 
 
 def main() -> None:

@@ -37,6 +37,9 @@ FOLDS = 5  # of areas
 SEEDS = range(6)
 # The held-out predictions depend on this source.
 HOLDING_OUT = ("spatialrisk/models", "spatialrisk/tasks", "spatialrisk/validation", "benchmarks/learners.py")
+_GRID = len(designs.DESIGNS)  # on a grid, no held-out sample is as near to the rest as most cells
+_EVEN = _GRID + 1
+_FURTHER_DESIGNS = {_GRID: ("grid", designs.on_a_grid), _EVEN: ("even classes", designs.evenly_by_class)}
 
 
 @cache
@@ -55,10 +58,10 @@ def _sampled(name: str, seed: int, number: int) -> tasks.Task:
     area = areas()[name]
     population = designs.Population.of(area)
     most = len(population) // 8
-    if number == len(designs.DESIGNS):  # on a grid, no held-out sample is as near to the rest as most cells
-        design = "grid"
+    if number in _FURTHER_DESIGNS:
+        design, draw = _FURTHER_DESIGNS[number]
         size = min(designs.SIZES[seed % len(designs.SIZES)], most)
-        sample, target = designs.on_a_grid(population, size, np.random.default_rng(seed))
+        sample, target = draw(population, size, np.random.default_rng(seed))
     else:
         design = list(designs.DESIGNS)[number]
         size = min(designs.SIZES[(seed + number + zlib.crc32(name.encode())) % len(designs.SIZES)], most)
@@ -76,7 +79,7 @@ def _suite(seed: int) -> list[tasks.Task]:
 class Case:
     area: str | None  # of `wide_suite`; None for `suite`
     seed: int
-    number: int  # among that seed's tasks; the one past the last is on a grid
+    number: int  # among that seed's tasks, or one of the `_FURTHER_DESIGNS`
     learner: str
     shuffle: int = 0  # any other number both orders the rows and seeds the estimator anew
 
@@ -146,7 +149,13 @@ def wide_cases(seeds: Iterable[int] = SEEDS, names: Iterable[str] | None = None)
 def grid_cases(seeds: Iterable[int] = SEEDS[:3]) -> Iterator[Case]:
     for case in wide_cases(seeds):
         if case.number == 0:
-            yield replace(case, number=len(designs.DESIGNS))
+            yield replace(case, number=_GRID)
+
+
+def even_cases(seeds: Iterable[int] = SEEDS[:3]) -> Iterator[Case]:
+    for case in wide_cases(seeds):
+        if case.number == 0 and areas()[case.area].classification:
+            yield replace(case, number=_EVEN)
 
 
 def suite_cases(seed: int) -> Iterator[Case]:

@@ -126,6 +126,14 @@ def draw(area: Population, design: str, size: int, rng: np.random.Generator) -> 
     return order[:size], rng.permutation(order[size:])[:TARGET_CELLS]
 
 
+def evenly_by_class(area: Population, size: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """The same for scattered points, as many of each class. No class gives more than half of its cells."""
+    classes = np.unique(area.labels)
+    shuffled = (rng.permutation(np.flatnonzero(area.labels == label)) for label in classes)
+    chosen = np.concatenate([cells[: min(size // len(classes), len(cells) // 2)] for cells in shuffled])
+    return chosen, rng.permutation(np.setdiff1d(np.arange(len(area)), chosen))[:TARGET_CELLS]
+
+
 def on_a_grid(area: Population, size: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """The same for a systematic sample of at least `size` cells, as in forest inventories."""
     spacing = np.ptp(area.xy, axis=0).max() / 4

@@ -1,27 +1,35 @@
-"""The multipliers of the intervals of model-based means, and the spread of the zones' errors."""
+"""The settings of the joint model of a map's errors, scored on the means and the errors of zones."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from dataclasses import asdict, replace
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 from cases import zone_numbers
-from common import by_area
-from scipy.optimize import brentq, minimize
+from common import by_area, show
 
 from spatialrisk.cells.error import Surfaces
-from spatialrisk.metrics.metric import Metric
-from spatialrisk.risk.fitted import MeanMultipliers
-from spatialrisk.totals.means import Scale
-from spatialrisk.totals.model_means import Cells, MeanTerms, ModelMeans, effective_units
-from spatialrisk.totals.zone_error import ZoneLoss
+from spatialrisk.risk.fitted import FIELD, FieldSettings
+from spatialrisk.totals.model_means import Cells, ModelMeans
+from spatialrisk.totals.zone_error import ZoneLoss, loss_variance
 from spatialrisk.validation.heldout import HeldOut
 
 LEVEL = 0.9
-_SIDES = {"whole": 1, "3 × 3": 3, "12 × 12": 12}  # of the grids of zones that the constants are fitted on
+_SIDES = {"whole": 1, "3 × 3": 3, "12 × 12": 12}  # of the grids of zones
 _ZONES, _ZONE_CELLS = 9, 3000
+_DRAWS = 200
+_STEP = 1.5
+_TOLERANCE = 1  # points of coverage
+VARIANTS = [
+    FIELD,
+    *(
+        FIELD._replace(**{name: getattr(FIELD, name) * factor})
+        for name in ("spread", "reach", "correction", "picked")
+        for factor in (1 / _STEP, _STEP)
+    ),
+]
+HARDNESSES = [FIELD.hardness * factor for factor in (1 / _STEP, 1, _STEP)]
 
 
 def _parts(xy: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
@@ -32,95 +40,96 @@ def _parts(xy: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
             yield kind, np.flatnonzero(numbers == number)
 
 
-def zone_terms(
+def _scored(truth: np.ndarray, low: np.ndarray, high: np.ndarray) -> dict[str, float]:
+    miss = np.abs(truth - np.clip(truth, low, high))
+    return {"covered": 100 * np.mean(miss < 1e-9), "score": np.mean(high - low + 2 / (1 - LEVEL) * miss)}
+
+
+def zone_scores(
     held: HeldOut, surfaces: Surfaces, model: ModelMeans, y: np.ndarray
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Of each zone's means, in units of the labels' SD for amounts; and of its error."""
-    study = held.survey
-    metric = Metric.for_task(None, study.task)
-    estimate = surfaces.standard
-    classes = study.task.width if metric.binary else None
+    """Of the means under each of the `VARIANTS`, in units of the labels' SD; and of the zones' errors."""
+    target = Cells.of_target(held, surfaces)
+    variants = {settings: model.settled(target, settings) for settings in VARIANTS}
+    classes = model.quantities.n_classes
     values = y[:, None] == np.arange(classes) if classes else y[:, None]
     unit = 1 if classes else y.std()
+    true_losses = surfaces.at.metric.loss(y, held.at_cells)
     means = []
     errors = []
-    for kind, at in _parts(study.cells.xy):
-        drawn = at[:_ZONE_CELLS] if kind != "whole" else at
-        cells = Cells.of(surfaces.at, study.cells[drawn], held.at_cells[drawn])
-        value, terms = model.measure(
-            model.expect(cells), held.survey.task.quantities(held).of_cells(held.at_cells[at], len(at))
-        )
-        facts = {"kind": kind, "binary": metric.binary}
-        figures = {"value": value / unit, "truth": values[at].mean(axis=0) / unit, "weight": 1 / len(value)}
-        means.append(pd.DataFrame(asdict(terms)).div(unit**2).assign(**facts, **figures))
+    for kind, at in _parts(target.xy):
+        cells = target.at(at if kind == "whole" else at[:_ZONE_CELLS])
+        mapped = model.quantities.of_cells(held.at_cells[at], len(at))
+        mean = model.mean(cells, mapped)
+        truth = values[at].mean(axis=0) / unit
+        part = 50 if classes else 100  # half the classes' summed misses is the share that is misplaced
+        misses = {
+            "off": part * np.abs(mean / unit - truth).sum(),
+            "map off": part * np.abs(mapped.as_it_stands / unit - truth).sum(),
+        }
+        probes = model.probes(cells)
+        for settings, own in variants.items():
+            found = model.scale.around(mean, np.sqrt(own.variances(probes, mapped).total), LEVEL)
+            scores = _scored(truth, found.low / unit, found.high / unit)
+            means.append({"kind": kind, "variant": VARIANTS.index(settings)} | scores | misses)
+        losses = cells.table["expected_loss"].to_numpy()
+        joint = variants[FIELD].joint
         loss = ZoneLoss(
-            mean=surfaces.cells["expected_loss"].iloc[at].mean(),
-            whole=estimate.mean,
-            low=estimate.interval[0],
-            high=estimate.interval[1],
-            effective_units=effective_units(cells.nearest_units(study)),
+            mean=losses.mean(),
+            variance=loss_variance(joint, losses, cells.xy, np.ones(len(losses)), binary=bool(classes)),
+            whole=(surfaces.standard.mean, *surfaces.standard.interval),
             part=len(at) / len(y),
-            n_cells=len(drawn),
-            binary=metric.binary,
+            binary=bool(classes),
         )
-        errors.append(asdict(loss) | facts | {"truth": metric.loss(y[at], held.at_cells[at]).mean()})
-    return pd.concat(means), pd.DataFrame(errors).query("kind != 'whole'")
+        for hardness in HARDNESSES if kind != "whole" else ():
+            covered = _scored(true_losses[at].mean(), *loss.interval(LEVEL, hardness))["covered"]
+            errors.append({"kind": kind, "variant": hardness, "covered": covered})
+    return tuple(
+        pd.DataFrame(rows).groupby(["kind", "variant"]).mean().reset_index() for rows in (means, errors)
+    )
 
 
-def _ends(table: pd.DataFrame, multipliers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    terms = MeanTerms(**{name: table[name].to_numpy() for name in (*MeanMultipliers._fields, "known")})
-    scale = Scale(is_share=table["binary"].iloc[0])
-    return scale.around(table["value"].to_numpy(), terms.error(MeanMultipliers(*multipliers)), LEVEL)[1:]
-
-
-def _covering(coverage: Callable[[float], float]) -> float:
-    return brentq(lambda factor: coverage(factor) - LEVEL, 0.01, 10)
-
-
-def fit_multipliers(table: pd.DataFrame) -> MeanMultipliers:
-    """The least interval score, with each size of zone counted alike; then one factor for the coverage."""
-    weights = table["weight"] / table.groupby("kind")["weight"].transform("sum")
-    truth = table["truth"].to_numpy()
-
-    def score(logs: np.ndarray) -> float:
-        low, high = _ends(table, np.exp(logs))
-        return np.log(weights @ (high - low + 2 / (1 - LEVEL) * np.abs(truth - truth.clip(low, high))))
-
-    def coverage(factor: float) -> float:
-        low, high = _ends(table, factor * best)
-        return np.average((low <= truth) & (truth <= high), weights=weights)
-
-    best = np.exp(minimize(score, np.full(len(MeanMultipliers._fields), -1.0), method="Powell").x)
-    return MeanMultipliers(*(_covering(coverage) * best).round(2).tolist())
-
-
-def _zones_covered(table: pd.DataFrame, spread: float) -> pd.Series:
-    loss = ZoneLoss(**{name: table[name].to_numpy() for name in ZoneLoss.__dataclass_fields__})
-    return table["truth"].between(*replace(loss, binary=table["binary"].iloc[0]).interval(LEVEL, spread))
-
-
-def fit_zone_spread(zones: pd.DataFrame) -> float:
-    return round(_covering(lambda spread: _zones_covered(zones, spread).mean()), 3)
+def covers_high_share(held: HeldOut, model: ModelMeans, cells: Cells, y: np.ndarray) -> float:
+    """Whether the middle draws hold the target's share above the samples' upper quartile, as 0 or 100."""
+    if model.quantities.n_classes:
+        return np.nan
+    quartile = np.quantile(held.survey.y, 0.75)
+    draws = model.joint.draw(model.values(cells), cells.xy, np.arange(len(y)), draws=range(_DRAWS), seed=0)
+    ends = np.quantile((draws > quartile).mean(axis=0), [(1 - LEVEL) / 2, (1 + LEVEL) / 2])
+    return _scored(np.mean(y > quartile), *ends)["covered"]
 
 
 def _stacked(results: pd.DataFrame, part: int) -> pd.DataFrame:
-    tables = [case.zones[part].assign(area=case.area, fold=case.fold) for case in results.itertuples()]
+    facts = results[["area", "fold", "design", "power"]].to_dict("records")
+    tables = [zones[part].assign(**own) for zones, own in zip(results["zones"], facts, strict=True)]
     return pd.concat(tables, ignore_index=True)
 
 
-def report(results: pd.DataFrame) -> None:
-    """Print the constants, and how often each fold is covered under those of the other folds."""
-    for power, name, kind in ((2, "OF_AMOUNTS", "amount"), (1, "OF_SHARES", "rate")):
-        means, errors = (_stacked(results[results["power"] == power], part) for part in (0, 1))
-        for _, own in means.groupby("fold"):
-            ends = _ends(own, fit_multipliers(means.drop(own.index)))
-            means.loc[own.index, "covered"] = 100.0 * own["truth"].between(*ends)
-        for _, own in errors.groupby("fold"):
-            spread = fit_zone_spread(errors.drop(own.index))
-            errors.loc[own.index, "covered"] = 100.0 * _zones_covered(own, spread)
-        for line, table in (
-            (f"{name} = {fit_multipliers(means)}", means),
-            (f"ZONE_SPREAD[{kind!r}] = {fit_zone_spread(errors)}", errors),
-        ):
-            coverage = {zones: by_area(own, "covered") for zones, own in table.groupby("kind")}
-            print(f"{line}  # covers {coverage}")
+def _best_variant(means: pd.DataFrame) -> int:
+    """The least interval score among those that cover, with each task, design and size of zone alike."""
+    scores = np.log(means.pivot_table("score", ["power", "design", "kind"], "variant")).mean()
+    shortfall = (100 * LEVEL - _TOLERANCE - means.groupby("variant")["covered"].mean()).clip(0)
+    return int((scores + shortfall).idxmin())
+
+
+def _best_hardness(errors: pd.DataFrame) -> float:
+    return (errors.groupby("variant")["covered"].mean() - 100 * LEVEL).abs().idxmin()
+
+
+def report(results: pd.DataFrame) -> FieldSettings:
+    """One step of a coordinate search, and how each fold is covered under the choice of the other folds."""
+    chosen = []
+    for part, best, title in ((0, _best_variant, "Means"), (1, _best_hardness, "The zones' errors")):
+        table = _stacked(results, part)
+        by_fold = {fold: best(table[table["fold"] != fold]) for fold in table["fold"].unique()}
+        own = table[table["variant"] == table["fold"].map(by_fold)]
+        for keys in (["power", "kind"], ["design", "kind"]):
+            covered = own.groupby(keys)[list(own)].apply(by_area, "covered")
+            show(f"{title}: percent covered, by {keys[0]}", covered.unstack())
+        show(f"{title}: percent covered", own.groupby("kind")[list(own)].apply(by_area, "covered").to_frame())
+        chosen.append(best(table))
+    amounts = results.dropna(subset="high share")
+    covered = amounts.groupby("design")[list(amounts)].apply(by_area, "high share")
+    covered["all"] = by_area(amounts, "high share")
+    show("The share above the upper quartile: percent covered by the draws", covered.to_frame())
+    return VARIANTS[chosen[0]]._replace(hardness=chosen[1])

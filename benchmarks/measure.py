@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from cases import Case, fold_of, held_out, truth_of
 from common import remembered
-from fit_totals import zone_terms
+from fit_totals import covers_high_share, zone_scores
 from sklearn.metrics import f1_score, roc_auc_score
 
 from spatialrisk.cells.error import Surfaces, fit_surfaces
@@ -21,7 +21,6 @@ from spatialrisk.risk import verdict as rules
 from spatialrisk.risk.fitted import FIGURE_MULTIPLIERS, SETTINGS, Settings
 from spatialrisk.risk.matched.estimator import MatchedEstimate, MatchedMean
 from spatialrisk.totals.estimator import Whole
-from spatialrisk.totals.means import Scale
 from spatialrisk.totals.model_means import Cells, ModelMeans
 from spatialrisk.validation.heldout import HeldOut
 from spatialrisk.validation.plan import RANDOM
@@ -137,20 +136,24 @@ def _measure(case: Case) -> dict[str, Any]:
             return _of_amounts(held, further, y)
         return _of_classes(held, further, y) + _scores(held, estimate, surfaces, y)
 
-    mapped = held.survey.task.quantities(held).of_cells(held.at_cells, len(y))
-    means = ModelMeans.fit(held, surfaces, scale=Scale(is_share=metric.binary), level=LEVEL)
+    cells = Cells.of_target(held, surfaces)
+    model = ModelMeans.fit(held, surfaces, study.task.scale(study)).settled(cells)
+    mapped = model.quantities.of_cells(held.at_cells, len(y))
+    error = np.sqrt(model.variances(model.probes(cells), mapped).total)
+    means = model.scale.around(model.mean(cells, mapped), error, LEVEL)
     verdict = judge(study, held, estimate, surfaces, metric)
     of_width = [doubt.reason for doubt in rules.doubts_of_width(estimate, study.schema.plane.unit)]
     with mock.patch.dict(FIGURE_MULTIPLIERS, dict.fromkeys(FIGURE_MULTIPLIERS, 0)):
         sampling_alone = rows(None)
     return _estimated(case, held, estimate, metric) | {
         "other_doubts": [doubt.verdict for doubt in verdict.doubts if doubt.reason not in of_width],
-        "figures": rows(Whole(mapped, means(means.expect(Cells.of_target(held)), mapped))),
+        "figures": rows(Whole(mapped, means)),
         "sampling alone": sampling_alone,  # from which any multipliers' intervals follow
         "deciles": _deciles(
             metric, surfaces.cells["expected_loss"].to_numpy(), metric.loss(y, held.at_cells)
         ),
-        "zones": zone_terms(held, surfaces, means, y),
+        "high share": covers_high_share(held, model, cells, y),
+        "zones": zone_scores(held, surfaces, model, y),
     }
 
 

@@ -6,7 +6,6 @@ python benchmarks/verification.py [--seeds N] [--cases design verify]
 from __future__ import annotations
 
 import argparse
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -135,7 +134,6 @@ def designed(case: Case) -> pd.DataFrame:
             )
             if kind == "design_sample":
                 at, design = _draw(strata, along, n, rng)
-                design = replace(design, spread_xy=xy[at])
             means = DesignMeans(
                 design=design,
                 y=y[at],
@@ -148,7 +146,8 @@ def designed(case: Case) -> pd.DataFrame:
             def scored(
                 cells: np.ndarray, means: DesignMeans = means, at: np.ndarray = at
             ) -> tuple[float, float]:
-                value, low, high = means(Mapped(mapped[cells].mean(axis=0), np.zeros(size or 1)), cells[at])
+                aid = Mapped(mapped[cells].mean(axis=0), np.zeros(size or 1))
+                value, low, high, _ = means(None if size and cells.all() else aid, cells[at])
                 truth = true[cells].mean(axis=0)
                 return 100 * np.mean((low - 1e-9 <= truth) & (truth <= high + 1e-9)), np.sum(
                     (value - truth) ** 2

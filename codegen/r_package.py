@@ -10,7 +10,11 @@ from spatialrisk.declarations import VERBS
 from spatialrisk.declarations.parts import Option, Verb, respelled
 
 _NOTICE = "Made from spatialrisk/declarations by `make generate`. Edit those, and not this file."
-_METHODS = {"save": "sr_save", "predict": "predict.sr_assessment"}  # which have help pages of their own
+_METHODS = {
+    "save": "sr_save",
+    "predict": "predict.sr_assessment",
+    "simulate": "simulate.sr_assessment",
+}  # which have help pages of their own
 _DOTS = "..."
 _WIDTH = 90  # of a usage line, beyond which R's check complains
 

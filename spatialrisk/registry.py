@@ -110,8 +110,10 @@ MAPS = (
     "dissimilarity",
     "applicability",
     "model_probability",
+    "adjusted",
 )
 MOST_CLASSES = 1000
+MOST_DRAWS = 10_000  # of simulated maps at a time
 PER_CLASS = ("probability", "plausible", "model_probability")  # the maps with a band for each class
 MOST_CLASS_BANDS = 30  # with more classes, those are written only when they are asked for
 WHOLE = "all"  # the zone that is the whole target

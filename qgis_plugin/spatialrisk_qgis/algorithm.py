@@ -94,7 +94,7 @@ class CommandAlgorithm(core.QgsProcessingAlgorithm):
         """The only step that runs in the main thread, where the project's layers live."""
         self._line = [self.command, "--json", "--progress"]
         self._outputs = {}
-        on_points = not parameters.get("PREDICTORS")
+        on_points = bool(self.parameterDefinition("PREDICTORS")) and not parameters.get("PREDICTORS")
         for option in self.interface["options"]:
             if option["kind"] not in OUTPUTS:
                 self._line += arguments(self, option, parameters, context)
@@ -134,6 +134,7 @@ class CommandAlgorithm(core.QgsProcessingAlgorithm):
             *(f"{_title(name)}: {value}" for name, value in figures.items()),
             *(f"Model: {model}." for model in filter(None, [facts.get("diagnostics", {}).get("model")])),
             *facts.get("reasons", []),
+            *(f"Totals: {reason}" for reason in facts.get("totals_reasons") or []),
             *facts.get("notes", []),
             *("{name} ({source}): {role}, since {reason}.".format(**row) for row in facts.get("inputs", [])),
         ]:

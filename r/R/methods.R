@@ -1,4 +1,4 @@
-# print, plot and as.data.frame for every result, and predict for an assessment.
+# print, plot and as.data.frame for every result, and predict and simulate for an assessment.
 
 blue <- "#0072B2"
 orange <- "#D55E00"
@@ -57,6 +57,15 @@ predict.sr_assessment <- function(object, newdata = NULL, ...) {
   copy <- tempfile(fileext = ".tif")
   bridge("scans.lazy")$write_dataset(found, copy)
   with_classes(terra::rast(copy), object$diagnostics)
+}
+
+simulate.sr_assessment <- function(object, nsim = 100, seed = 0, newdata = NULL, ...) {
+  no_other_arguments(...)
+  options <- list(n = nsim, random_state = seed, target = with_codes(newdata, attr(object, "factors")))
+  draws <- run("simulate", options, list(object))
+  copy <- tempfile(fileext = ".tif")
+  found <- run("hand_over", list(), list(draws, copy))
+  if (is_table(found)) from_python(found) else terra::rast(copy)
 }
 
 plot_map <- function(x, name, ...) {

@@ -110,8 +110,12 @@ apply. Its class is \code{sr_assessment}, which has methods for \code{print} and
   \item{samples}{The samples that were used, with \code{prediction}, \code{loss} and \code{fold} from random folds,
     \code{weight}, \code{unit} and \code{input_row}.}
   \item{weights}{Those samples' weights, with mean 1.}
-  \item{totals}{The mean and total of an amount, or each class's share and area, with intervals and beside what the
-    map alone says. It has rows for the whole target ("all") and for each zone.}
+  \item{totals}{The mean and total of an amount, or each class's share and area, with standard errors and intervals,
+    beside the map's own. It has rows for the whole target ("all") and for each zone.}
+  \item{totals_verdict, totals_reasons}{How far to trust the whole target's totals, and why. Each row of \code{totals} has its own
+    \code{verdict} too.}
+  \item{strata}{For a probability sample, each stratum's area, counts and weight.}
+  \item{correlogram, variances}{For model-based totals, how alike the errors are by distance, and the parts of each mean's variance.}
   \item{zones}{The zones, each with its \code{estimate}, \code{low}, \code{high}, \code{outside_share},
     \code{n_cells}, \code{n_samples} and totals.}
   \item{lcf_auc, lcf}{How clustered the samples are, and the curve behind that score, as in \code{\link{sr_lcf}}.}
@@ -126,8 +130,9 @@ apply. Its class is \code{sr_assessment}, which has methods for \code{print} and
 }
 \seealso{
 \code{\link{predict.sr_assessment}} gives the maps, and \code{\link{sr_save}} writes them with the
-report. \code{\link{sr_suggest_samples}} says where to sample next. \link{spatialrisk} describes the
-results and the errors.
+report. \code{\link{simulate.sr_assessment}} gives plausible true maps, and
+\code{\link{sr_suggest_samples}} says where to sample next. \link{spatialrisk} describes the results
+and the errors.
 }
 \examples{
 \donttest{

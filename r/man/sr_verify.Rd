@@ -26,8 +26,8 @@ sr_verify(assessment, checked, label, ..., nodata = NULL, coords = NULL, crs = N
 }
 \value{
 An assessment, as from \code{\link{sr_assess}}, with the joined estimate, its own verdict and
-updated totals. Its maps are those of the first. Its class is \code{sr_assessment}, which has
-methods for \code{print} and \code{plot}.
+updated totals. The errors, intervals and probabilities of its cells follow the labels too. Its
+class is \code{sr_assessment}, which has methods for \code{print} and \code{plot}.
   \item{table}{The rows "joined", "design" (the labels alone) and "first".}
   \item{checked}{The points, each with its \code{prediction} and \code{loss}, or the \code{cause} for leaving it out.}
   \item{diagnostics}{Its \code{contradicted} says whether the labels overturned the first estimate.}

@@ -18,6 +18,8 @@ from spatialrisk.results.report import words
 from spatialrisk.risk import verdict as rules
 from spatialrisk.study.inputs import with_label
 from spatialrisk.tasks.predictions import Predictions
+from spatialrisk.totals.conditioning import Update
+from spatialrisk.totals.verdict import TotalsJudge
 from spatialrisk.verification.checked import CheckedMap, read_checked
 from spatialrisk.verification.figures import (
     checked_table,
@@ -28,8 +30,9 @@ from spatialrisk.verification.figures import (
     scale_of,
 )
 from spatialrisk.verification.joining import MeanLoss, join_losses
-from spatialrisk.verification.totals import update_totals
-from spatialrisk.verification.verdict import compare_with_first, joined_notes, judge
+from spatialrisk.verification.totals import join_means
+from spatialrisk.verification.updating import conditioned, distribution_maps
+from spatialrisk.verification.verdict import compare_with_first, doubts_of_totals, joined_notes, judge
 from spatialrisk.version import __version__
 
 # The others need the model's own probabilities, or the user's function, and a result keeps neither.
@@ -52,7 +55,8 @@ def verify(
     Returns:
         The assessment, with the joined estimate, its own verdict and updated totals. Its `table` has the
         rows "joined", "design" (the labels alone) and "first". Where the labels contradict the first
-        estimate they win, and `diagnostics["contradicted"]` is true. The maps are those of `assessment`.
+        estimate they win, and `diagnostics["contradicted"]` is true. The errors, intervals and
+        probabilities of its cells follow the labels too.
 
     Example:
         >>> import spatialrisk as sr
@@ -76,7 +80,7 @@ def verify(
         sheets=list(first.facts.sheets),
         labelled=lookup.labelled_in(first),
         time=first.options.get("time"),
-        at=lookup.of_maps(first).at,
+        at=lookup.of_maps(first, distribution_maps(first)).at,
     )
     sample = read_checked(
         checked, known, label=label, coords=coords, crs=crs, nodata=nodata, encoding=encoding
@@ -88,17 +92,18 @@ def verify(
     before = MeanLoss(loss_of_figure(first.estimate, metric.name), *ends)
     own, for_target = evidence_of(first, sample, losses, metric)
     joined, conflict = join_losses(before, for_target, cover=sample.design.cover, level=first.level)
-    totals = update_totals(first, sample, scale_of(first, sample), distrusted=conflict)
-    if totals.conflict and sample.design.cover == 1:
+    scale = scale_of(first, sample)
+    whole = join_means(first, sample, scale, distrusted=conflict)
+    if whole.conflict and sample.design.cover == 1:
         # A first estimate that missed a bias missed its error too.
         joined = own.figure
-    contradicted = conflict or totals.conflict
+    contradicted = conflict or whole.conflict
 
     table = method_table(first, metric, sample, {"joined": joined, "design": own.figure, "first": before})
     # New labels cannot clear a doubt about the data.
     suspects = [*(rules.Doubt(*doubt) for doubt in first.facts.suspects), *sample.doubts]
     verdict = judge(
-        first, sample, suspects, joined, metric, compare_with_first(first, table, sample, conflict, totals)
+        first, sample, suspects, joined, metric, compare_with_first(first, table, sample, conflict, whole)
     )
     facts = first.facts.updated(
         mean_loss=joined.mean,
@@ -110,25 +115,36 @@ def verify(
         n_checked=first.facts.n_checked + len(sample.y),
         contradicted=contradicted,
     )
-    return replace(
+    found = replace(
         first,
         method="joined",
         estimate=float(metric.figure(joined.mean)),
         interval=metric.interval((joined.low, joined.high)),
         verdict=verdict.word,
         reasons=verdict.reasons,
-        notes=tuple(dict.fromkeys(joined_notes(first, sample, contradicted))),
+        notes=joined_notes(first, sample),
         estimate_inside=None,
         facts=facts,
         spatialrisk_version=__version__,
         table=table,
-        totals=totals.table,
-        zones=moved_zones(first, metric, before, joined, totals.table, contradicted),
         labelled=pd.concat([known.labelled.layer, sample.labelled], ignore_index=True),
         checked=checked_table(first, sample, losses),
-        **further_figures(first, sample, totals, before, joined, contradicted),
+        **further_figures(first, sample, whole, before, joined, contradicted),
         _files=(*first._files, *sample.files),
     )
+    update, fields = conditioned(
+        first,
+        found,
+        sample,
+        errors=Update(metric=metric, mean_losses=(before.mean, joined.mean), values=None),
+        whole=whole,
+        scale=scale,
+        judge=TotalsJudge(
+            doubts=doubts_of_totals(first, sample, suspects), classes=sample.classes, labels=sample.y
+        ),
+    )
+    zones = moved_zones(first, update, joined, fields["totals"], contradicted)
+    return replace(found, **fields, zones=zones, _maps=first._maps and first._maps.updated(update))
 
 
 def _check_verifiable(first: Assessment) -> None:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from spatialrisk.numerics.quantiles import weighted_quantile
+from spatialrisk.registry import PER_CLASS
 from spatialrisk.risk.figures.class_model import ClassFit, ClassModel
 from spatialrisk.tasks.predictions import Predictions
 from spatialrisk.validation.descriptors import Surrogates, View
@@ -17,6 +19,13 @@ from spatialrisk.validation.heldout import HeldOut
 def class_columns(kind: str, names: list[str]) -> list[str]:
     """`kind` is one of `registry.PER_CLASS`."""
     return [f"{kind}_{name}" for name in names]
+
+
+def map_columns(maps: Sequence[str], names: list[str]) -> list[str]:
+    """The columns of these maps, for classes of these `names`."""
+    return [
+        column for each in maps for column in (class_columns(each, names) if each in PER_CLASS else [each])
+    ]
 
 
 def _claims(probabilities: np.ndarray, mapped: np.ndarray) -> np.ndarray:

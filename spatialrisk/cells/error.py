@@ -13,7 +13,7 @@ from spatialrisk.metrics.metric import Metric
 from spatialrisk.models.encoding import Encoder
 from spatialrisk.models.limits import Limits
 from spatialrisk.models.rows import Rows
-from spatialrisk.risk.estimate import Estimate
+from spatialrisk.risk.estimate import JUDGED_LEVEL, Estimate
 from spatialrisk.risk.figures.class_model import ClassFit
 from spatialrisk.risk.matched.estimator import MatchedEstimate, MatchedMean
 from spatialrisk.risk.matched.local_loss import LocalLoss
@@ -53,6 +53,7 @@ class Calibration:
     standard: MatchedEstimate  # of the task's default metric, with the rows' shares of the target
     loss_model: LossModel  # of that metric, scaled to the estimate that is reported
     extrapolation: float  # see `Terms.extrapolation`
+    by_design: bool  # the shares are those of a probability sample
     level: float
     limits: Limits | None  # as the user stated them
 
@@ -95,6 +96,7 @@ class ErrorSurface:
 class Surfaces:
     at: ErrorSurface  # any cells
     cells: pd.DataFrame  # its values at the target's sampled cells
+    judged: ErrorSurface  # the same at `JUDGED_LEVEL`, so that no standard error depends on the level
     matched: MatchedEstimate  # which shapes the error map, whichever estimate scales it
     standard: MatchedEstimate  # the same, of the task's default metric
     classes: ClassFit | None
@@ -145,10 +147,14 @@ def fit_surfaces(
         standard=weighted,
         loss_model=standard_loss.model,
         extrapolation=extrapolation,
+        by_design=estimate.method == "design",
         level=level,
         limits=limits,
     )
     uncertainty, classes = survey.task.fit_cells(held, calibration)
+    judged = uncertainty
+    if level != JUDGED_LEVEL and classes is None:  # the classes' probabilities have no level
+        judged = survey.task.fit_cells(held, replace(calibration, level=JUDGED_LEVEL))[0]
 
     surrogates = held.pool.cell_view.surrogates
     importance = _by_feature(survey.encoder, surrogates.importances)
@@ -173,6 +179,7 @@ def fit_surfaces(
     return Surfaces(
         at=surface,
         cells=surface.table(survey.cells, survey.X_target, held.pool.cell_view.view, held.at_cells),
+        judged=surface if judged is uncertainty else replace(surface, uncertainty=judged),
         matched=matched,
         standard=standard,
         classes=classes,

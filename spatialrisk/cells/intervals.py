@@ -1,4 +1,4 @@
-"""An interval for the true amount at any cell.
+"""An interval for the true amount at any cell, and the amount to expect there.
 
 Each end is a quantile regression of the held-out residuals, in units of their expected error. So an
 interval leans toward where the surrogates say that the model is off, and is lopsided where the errors are.
@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from spatialrisk.cells.correction import Correction
 from spatialrisk.cells.disagreement import pooled_regressors, regressors_at, trend_residuals
 from spatialrisk.models.limits import Limits
 from spatialrisk.numerics.matrices import subsample
@@ -85,6 +86,7 @@ class CellIntervals:
     trend_residuals: np.ndarray | None
     low: _End
     high: _End
+    correction: Correction
 
     @property
     def limits(self) -> Limits:
@@ -100,7 +102,8 @@ class CellIntervals:
         known = (regressors, centre, error, self.basis.shared_terms(centre, error))
         low = self.low(*known).clip(self.limits.low, centre)
         high = self.high(*known).clip(centre, self.limits.high)
-        return pd.DataFrame({"low": low, "high": high})
+        adjusted = self.correction(surrogates, view, regressors, predicted.values).clip(*self.limits)
+        return pd.DataFrame({"adjusted": adjusted, "low": low, "high": high})
 
 
 def conformal_offset(misses: np.ndarray, shares: np.ndarray, *, quantile: float, size: float) -> float:
@@ -131,6 +134,7 @@ def fit_intervals(
     blocks: np.ndarray,
     level: float,
     limits: Limits,
+    correction: Correction,
 ) -> CellIntervals:
     """`squared_error` is what to expect at each of the pool's rows, `shares` their weights, and `blocks`
     the spatial block of each unit.
@@ -176,4 +180,5 @@ def fit_intervals(
         trend_residuals=trend_residuals(survey, held.pool.cell_view.surrogates),
         low=fit_end((1 - level) / 2, ignored="highest"),
         high=fit_end((1 + level) / 2, ignored="lowest"),
+        correction=correction,
     )

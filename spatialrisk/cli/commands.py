@@ -184,6 +184,28 @@ def sample(run: Run) -> Outcome:
     return f"{text}\n\n{strata}" if len(facts["strata"]) > 1 else text, facts | {"notes": lines}
 
 
+def simulate(run: Run) -> Outcome:
+    from spatialrisk.results.simulation import save_draws
+
+    run.check_out()
+    assert run.out is not None
+    destination = run.to(run.out)
+    result = sr.load(run.options.pop("assessment"))
+    with cluster(run.options.pop("scheduler", None)):
+        draws = result.simulate(**run.options)
+        save_draws(draws, destination, run.progress)
+    part = "column" if "row" in draws.dims else "band"
+    text = f"{len(draws):,} plausible true maps of {result.options['label']!r}, with a {part} for each."
+    facts = result.facts
+    return text, {
+        "n": len(draws),
+        "totals_verdict": result.totals_verdict,
+        "class_codes": facts.class_codes,
+        "class_colours": facts.class_colours,
+        "notes": [draws.attrs["note"]] if "note" in draws.attrs else [],
+    }
+
+
 def verify(run: Run) -> Outcome:
     if run.out:
         Destination.at(run.out, run.overwrite, files_named(run.options["checked"])).check_folder(RESULTS)
@@ -201,6 +223,7 @@ _SPECIAL = {
     "applicability": applicability,
     "suggest": suggest,
     "sample": sample,
+    "simulate": simulate,
     "verify": verify,
 }
 

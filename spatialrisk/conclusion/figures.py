@@ -72,6 +72,7 @@ def further_figures(
     whole: Whole | None,
 ) -> dict[str, Any]:
     """The figures that one mean loss hides, such as the bias or the confusion between classes."""
-    whole = whole if isinstance(estimate, MatchedEstimate) else None  # other methods have their own weights
+    if not (study.design or isinstance(estimate, MatchedEstimate)):  # other methods have their own weights
+        whole = None
     margins = margins_of(study, held, estimate, surfaces, level)
     return study.task.figures(study, margins, surfaces, whole)

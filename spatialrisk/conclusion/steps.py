@@ -171,6 +171,7 @@ def _facts(
         **of_cells,
         credible=study.task.quantities(held).credible,
         strays=totals.excesses,
+        error_field=totals.field,
     )
 
 
@@ -236,6 +237,9 @@ def write_up(
         left_out=tables.left_out_table(study),
         zones=totals.zones,
         totals=totals.table,
+        totals_verdict=totals.verdict and totals.verdict.word,
+        totals_reasons=totals.verdict and totals.verdict.reasons,
+        **totals.audit,
         **tables.descriptor_tables(study, surfaces),
         **figures.further_figures(study, held, estimate, surfaces, level, totals.whole),
         **pattern,

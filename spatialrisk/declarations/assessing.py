@@ -122,8 +122,13 @@ ASSESS = Verb(
         "samples": "The samples that were used, with `prediction`, `loss` and `fold` from random folds, "
         "`weight`, `unit` and `input_row`.",
         "weights": "Those samples' weights, with mean 1.",
-        "totals": "The mean and total of an amount, or each class's share and area, with intervals and "
-        'beside what the map alone says. It has rows for the whole target ("all") and for each zone.',
+        "totals": "The mean and total of an amount, or each class's share and area, with standard errors and "
+        'intervals, beside the map\'s own. It has rows for the whole target ("all") and for each zone.',
+        "totals_verdict, totals_reasons": "How far to trust the whole target's totals, and why. Each row "
+        "of `totals` has its own `verdict` too.",
+        "strata": "For a probability sample, each stratum's area, counts and weight.",
+        "correlogram, variances": "For model-based totals, how alike the errors are by distance, and the "
+        "parts of each mean's variance.",
         "zones": "The zones, each with its `estimate`, `low`, `high`, `outside_share`, `n_cells`, "
         "`n_samples` and totals.",
         "lcf_auc, lcf": "How clustered the samples are, and the curve behind that score, as in `lcf()`.",
@@ -133,8 +138,8 @@ ASSESS = Verb(
         "dropped": "How many samples were left out, by cause.",
         **shared.INPUT_FIELDS,
     },
-    see_also="`predict()` gives the maps, and `save()` writes them with the report. `suggest_samples()` says "
-    "where to sample next.",
+    see_also="`predict()` gives the maps, and `save()` writes them with the report. `simulate()` gives "
+    "plausible true maps, and `suggest_samples()` says where to sample next.",
     r_class="sr_assessment",
     r_positional=("samples", "target", "label", "model"),
 )
@@ -263,6 +268,7 @@ TUNE = Verb(
     r_positional=("samples", "target", "label", "models", "select_features"),
 )
 
+_SCHEDULER = Option("scheduler", kinds.TEXT, "Address of a Dask scheduler to run on", advanced=True)
 _SAVING_RESULTS = (
     *advanced(
         Option("maps", kinds.SWITCH, "Write the maps", off="Skip the maps"),
@@ -273,7 +279,7 @@ _SAVING_RESULTS = (
             choices=registry.MAPS,
             spellings=("maps",),
         ),
-        Option("scheduler", kinds.TEXT, "Address of a Dask scheduler to run on"),
+        _SCHEDULER,
     ),
     shared.TITLE,
     *saving(kinds.FOLDER, "Results folder"),
@@ -319,7 +325,26 @@ COMMANDS = (
         ),
         files=_RESULTS_FILES,
         numbers={**shared.ESTIMATE_NUMBERS, "NAIVE": ("naive",)},
-        words=("verdict",),
+        words=("verdict", "totals_verdict"),
+    ),
+    Command(
+        name="simulate",
+        title="Simulate true maps",
+        description="Draw plausible true maps from a results folder. Work out any figure on each, and "
+        "its spread is that figure's uncertainty.",
+        options=(
+            shared.RESULTS,
+            Option("n", kinds.INTEGER, "Number of maps", "It can be up to 10,000.", default=100),
+            shared.SEED,
+            _SCHEDULER,
+            *saving(kinds.MAP_FILE, "Simulated maps: a .tif for rasters, else a layer", required=True),
+        ),
+        guidance=(
+            "Choose the folder that an assessment wrote, with its maps. You get a raster with a band for "
+            "each plausible true map, or points with a column for each. Sum a parcel in every band, "
+            "for one: the middle 90% of those sums is its interval.",
+        ),
+        style="prediction",
     ),
     Command.of(
         SELECT_MODELS,
@@ -343,6 +368,6 @@ COMMANDS = (
         ),
         files=_RESULTS_FILES,
         numbers={**shared.ESTIMATE_NUMBERS, "NAIVE": ("naive",), "GAIN": ("gain",)},
-        words=("winner", "verdict"),
+        words=("winner", "verdict", "totals_verdict"),
     ),
 )

@@ -144,7 +144,7 @@ VERIFY = Verb(
         *shared.PLACE,
     ),
     returns="An assessment, as from `assess()`, with the joined estimate, its own verdict and updated "
-    "totals. Its maps are those of the first.",
+    "totals. The errors, intervals and probabilities of its cells follow the labels too.",
     fields={
         "table": 'The rows "joined", "design" (the labels alone) and "first".',
         "checked": "The points, each with its `prediction` and `loss`, or the `cause` for leaving it out.",
@@ -184,7 +184,7 @@ COMMANDS = (
         adds=(shared.TITLE, *saving(kinds.FOLDER, "Folder for the verified results")),
         guidance=(
             "Choose the labelled points from Draw a probability sample, and the folder of the assessment "
-            "that they check. You get the joined estimate, that of the labels alone, and new totals.",
+            "that they check. You get the joined estimate, that of the labels alone, new totals and maps.",
         ),
         files={
             "CHECKED_POINTS": File("checked.gpkg", "loss"),
@@ -192,6 +192,6 @@ COMMANDS = (
             **shared.REPORT_FILES,
         },
         numbers={**shared.ESTIMATE_NUMBERS, "DESIGN_ESTIMATE": ("methods", "design", "estimate")},
-        words=("verdict",),
+        words=("verdict", "totals_verdict"),
     ),
 )

@@ -9,6 +9,7 @@ from scipy.optimize import Bounds, minimize
 from scipy.special import expit, log_softmax
 
 _FARTHEST = 30  # of a linear predictor, so that its exponential stays finite
+_RAKING_ROUNDS = 200
 
 
 def _with_intercept(X: np.ndarray) -> np.ndarray:
@@ -104,3 +105,23 @@ def conditional_logit(
     best = minimize(cost, 0 * start, jac=True, method="L-BFGS-B", bounds=bounds, options=precision)
     slopes, intercepts = np.split(start + stride * best.x, [n_terms])
     return slopes, intercepts
+
+
+def tilted(probabilities: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """Rows × classes, with `offsets` added to the log odds."""
+    odds = probabilities.clip(1e-30) * np.exp(offsets)
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
+def raking_offsets(probabilities: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """The offsets with which the rows' `tilted` probabilities average `shares`, or half a row at least."""
+    probabilities = probabilities.clip(1e-30)
+    shares = shares.clip(0.5 / len(probabilities))
+    shares = shares / shares.sum()
+    factors = np.ones(len(shares))
+    for _ in range(_RAKING_ROUNDS):
+        found = factors * ((1 / (probabilities @ factors)) @ probabilities) / len(probabilities)
+        factors *= shares / found
+        if np.allclose(found, shares, rtol=1e-5, atol=0):
+            break
+    return np.log(factors)

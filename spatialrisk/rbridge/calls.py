@@ -10,11 +10,21 @@ import numpy as np
 import pandas as pd
 
 import spatialrisk as sr
-from spatialrisk.declarations import VERBS
+from spatialrisk.declarations import COMMANDS, VERBS
 from spatialrisk.declarations.shared import PLACE
 
 FUNCTIONS = {verb.r_function: verb for verb in VERBS.values()}
 _FIELDS = {name for verb in VERBS.values() for names in verb.fields for name in names.split(", ")}
+
+
+def _hand_over(draws: Any, path: str) -> pd.DataFrame | None:
+    """Simulated maps as a table, or for a raster in the file at `path`."""
+    from spatialrisk.results.simulation import as_layer, write_draws
+
+    if "row" in draws.dims:
+        return as_layer(draws)
+    write_draws(draws, path)
+    return None
 
 
 def run(name: str, positional: list[Any], named: Mapping[str, Any]) -> dict[str, Any]:
@@ -22,10 +32,13 @@ def run(name: str, positional: list[Any], named: Mapping[str, Any]) -> dict[str,
     if name in FUNCTIONS:
         function = getattr(sr, FUNCTIONS[name].name)
         options = FUNCTIONS[name].options
+    elif name == "hand_over":
+        function = _hand_over
+        options = ()
     else:
         result, *positional = positional
         function = getattr(result, name)
-        options = PLACE
+        options = (*PLACE, *COMMANDS["simulate"].options)
     arguments = dict(named)
     for option in options:
         number = arguments.get(option.name)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,19 +11,21 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 import xarray as xr
 
-from spatialrisk.arguments import AreaLike, CRSLike, PathLike, RasterLike, TargetLike, as_names
+from spatialrisk.arguments import AreaLike, CRSLike, PathLike, RasterLike, TargetLike, as_names, as_seed
 from spatialrisk.declarations.assessing import LOAD
 from spatialrisk.errors import InputError
 from spatialrisk.io.output.destinations import Destination
 from spatialrisk.io.output.manifest import write_description
 from spatialrisk.progress import Progress, silent
-from spatialrisk.results.maps import LiveMaps, StoredMaps
+from spatialrisk.results.maps import LiveMaps, RasterMaps
 from spatialrisk.results.record import Record
 from spatialrisk.results.report import notebook
 from spatialrisk.results.report.page import write_page
 from spatialrisk.results.report.pictures import intervals, plots, shading
 from spatialrisk.results.report.summary import summary
+from spatialrisk.results.simulation import Simulation, caveats, class_labels
 from spatialrisk.results.storage.folder import RESULTS, read_folder, write_tables
+from spatialrisk.results.stored_maps import StoredMaps
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -40,6 +43,7 @@ class Assessment(Record):
         table: A row for each method that was compared.
         totals: The mean and total of an amount, or each class's share and area, beside what the map alone
             says. It has rows for the whole target ("all") and for each zone.
+        totals_verdict: How far to trust those of the whole target, with its `totals_reasons`.
         inputs: Each column and band that was offered, the role that it got, and why.
         samples: Those that were used, each with its prediction, loss and weight.
         model: Fitted on all samples, and taking their features as a DataFrame. None for predictions that
@@ -95,8 +99,8 @@ class Assessment(Record):
 
         Returns:
             For rasters a lazy Dataset, and otherwise the target's own rows with more columns: `prediction`,
-            `expected_error`, `dissimilarity`, `applicability`, and `low` and `high` for amounts, or
-            `probability_CLASS`, `plausible_CLASS`, `n_plausible` and any `model_probability_CLASS`.
+            `expected_error`, `dissimilarity`, `applicability`, and `low`, `high` and `adjusted` for amounts,
+            or `probability_CLASS`, `plausible_CLASS`, `n_plausible` and any `model_probability_CLASS`.
 
         Example:
             >>> import spatialrisk as sr
@@ -109,6 +113,43 @@ class Assessment(Record):
         return self._own_maps().predict(
             target, map_raster=map_raster, area=area, coords=coords, crs=crs, encoding=encoding
         )
+
+    def simulate(
+        self, *, n: int = 100, target: TargetLike | None = None, random_state: int | None = 0
+    ) -> xr.DataArray:
+        """Plausible true maps, in which neighbours err together as they do in the real one.
+
+        Work out any figure on each of them, and its spread is that figure's uncertainty. Where the draws may
+        mislead there is a warning, which is also in `attrs["note"]`.
+
+        Args:
+            n: The number of maps, up to 10,000. The first ones are the same whatever it is.
+            target: As for `predict`. By default, the assessed target, which a loaded result can simulate too.
+            random_state: The seed. None draws a new one.
+
+        Returns:
+            For rasters a lazy array of (draw, y, x), in which a class is its code. For points or a table one
+            of (draw, row), in the target's own order and with the classes' labels.
+
+        Example:
+            >>> import spatialrisk as sr
+            >>> drawn = sr.synthetic.scenario("focusing", n=100)
+            >>> found = sr.assess(drawn.X, drawn.X_target, label=drawn.y, model="knn", compare=False)
+            >>> draws = found.simulate(n=200)
+            >>> low, high = (draws > 0.5).mean("row").quantile([0.05, 0.95])
+            >>> bool(low < high)
+            True
+        """
+        simulation = Simulation.of(self, n, as_seed(random_state))
+        maps = self._own_maps().opened(simulation.joint.marginals.maps, target)
+        if isinstance(maps, RasterMaps):
+            draws = simulation.of_raster(maps)
+        else:
+            draws = simulation.of_layer(maps, class_labels(self))
+        if notes := caveats(self):
+            draws.attrs["note"] = " ".join(notes)
+            warnings.warn(draws.attrs["note"], stacklevel=2)
+        return draws
 
     def plot(self, name: str | Axes | None = None, ax: Axes | None = None) -> Axes:
         """Draw a map, or each method's estimate and interval.
@@ -138,8 +179,8 @@ class Assessment(Record):
             path: The folder.
             overwrite: Replace earlier results there. Files of your own in the folder stay.
             maps: Whether to write the maps, or which of "prediction", "expected_error", "dissimilarity",
-                "applicability", "low", "high", "probability", "model_probability", "plausible" and
-                "n_plausible". With over 30 classes, those with a band for each must be named.
+                "applicability", "low", "high", "adjusted", "probability", "model_probability", "plausible"
+                and "n_plausible". With over 30 classes, those with a band for each must be named.
             title: The report's heading. It is kept with the results.
             progress: A function of a step's name and the share of it that is done.
         """
@@ -171,7 +212,8 @@ def load(path: PathLike) -> Assessment:
     """
     fields, run = read_folder(Path(path).expanduser().resolve())
     try:
-        found = Assessment(**fields, _maps=StoredMaps(run, fields["facts"].class_names))
+        found = Assessment(**fields)
+        found = replace(found, _maps=StoredMaps.of(found, run))
         summary(found)  # which reads nearly every entry
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise InputError(

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any
 
 from spatialrisk.results.json_types import plain
+from spatialrisk.totals.joint import ErrorField
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,6 +107,9 @@ class Facts(_Storable):
     credible: Sequence[float | None] = (None, None)
     strays: Mapping[str, float] = field(default_factory=dict)
 
+    # What simulated maps need, beside the cells' own maps.
+    error_field: ErrorField | None = None
+
     # What `verify` and `tune` add.
     first_method: str | None = None
     n_checked: int = 0
@@ -118,6 +122,16 @@ class Facts(_Storable):
     @property
     def class_names(self) -> list[str]:
         return list(self.class_codes or ())
+
+    @property
+    def possible_maps(self) -> tuple[str, ...]:
+        """A column of any other map's name is a feature, or the user's own."""
+        names = ["prediction", "expected_error", "dissimilarity", "applicability"]
+        if self.median_width is not None:
+            names += ["low", "high", "adjusted"] if "error_field" not in self.unstated else ["low", "high"]
+        if self.mean_plausible is not None:
+            names += ["probability", "plausible", "n_plausible", "model_probability"]
+        return tuple(names)
 
     @property
     def search(self) -> SearchFacts:
@@ -139,6 +153,8 @@ class Facts(_Storable):
         values = {name: stored[name] for name in names & set(stored)}
         if values.get("grid"):
             values["grid"] = GridFacts(**values["grid"])
+        if values.get("error_field"):
+            values["error_field"] = ErrorField(**values["error_field"])
         if values.get("tuning"):
             values["tuning"] = SearchFacts(**values["tuning"])
         return cls(**values, unstated=frozenset(names - set(stored)))

@@ -1,19 +1,22 @@
-"""An assessed map's prediction and expected loss at any of its cells, whether it is live or was stored."""
+"""An assessed map's prediction and expected loss at any of its cells, whether it is live or was stored.
+
+A `Measure` here gives `prediction` (an amount, a class's position, or NaN), `expected_loss`, and any `extra`
+columns.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from hashlib import sha256
-from typing import TypeAlias
 
-import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
 from affine import Affine
 
+from spatialrisk.cells.class_sets import map_columns
 from spatialrisk.geo.areas import HECTARE, within
 from spatialrisk.geo.crs import Plane
 from spatialrisk.geo.grid import Grid, overlap
@@ -25,21 +28,17 @@ from spatialrisk.numerics.matrices import subsample
 from spatialrisk.numerics.neighbours import nearest
 from spatialrisk.registry import mapped_metric
 from spatialrisk.results.assessment import Assessment
-from spatialrisk.results.maps import LiveMaps, StoredMaps
+from spatialrisk.results.maps import LiveMaps, RasterMaps
 from spatialrisk.results.record import Record
+from spatialrisk.results.stored_maps import StoredMaps
 from spatialrisk.scans.census import Bands, NoCells, take_census
 from spatialrisk.scans.extract import values_at
 from spatialrisk.scans.targets import CELLS, LayerTarget
-from spatialrisk.scans.writer import POINT_MAPS
+from spatialrisk.scans.writer import Measure
 from spatialrisk.study.design.identity import SAME_PLACE, Labelled, labelled_points
 from spatialrisk.study.design.sheet import TARGET_ROW
 
-# Gives `prediction` (an amount, a class's position, or NaN) and `expected_loss`, from cells and their places.
-Measure: TypeAlias = Callable[[pd.DataFrame, np.ndarray | None], pd.DataFrame]
-
-
-def plane_of(record: Record) -> Plane:
-    return Plane.around(record.cells.crs, coordinates(record.cells))
+_OF_ERRORS = ("prediction", "expected_error")
 
 
 def labelled_in(record: Record) -> Labelled:
@@ -54,7 +53,7 @@ def labelled_in(record: Record) -> Labelled:
     grid = None
     if cells := record.facts.grid:
         grid = Grid(record.cells.crs, Affine(*cells.transform), cells.height, cells.width)
-    return Labelled(layer=layer, plane=plane_of(record), grid=grid)
+    return Labelled(layer=layer, plane=record.plane, grid=grid)
 
 
 def fingerprint(record: Record) -> str:
@@ -68,8 +67,8 @@ def _cell_area(record: Record) -> float | None:
     return hectares and hectares * HECTARE / record.facts.target_size
 
 
-def _framed(measured: pd.DataFrame, xy: np.ndarray) -> pd.DataFrame:
-    figures = measured.reindex(columns=["prediction", "expected_loss"]).reset_index(drop=True)
+def _framed(measured: pd.DataFrame, xy: np.ndarray, extra: Sequence[str]) -> pd.DataFrame:
+    figures = measured.reindex(columns=["prediction", "expected_loss", *extra]).reset_index(drop=True)
     return figures.astype(float).assign(x=xy[:, 0], y=xy[:, 1])
 
 
@@ -79,6 +78,7 @@ class RasterLookup:
     area: shapely.Geometry | None
     measure: Measure
     cell_area: float | None  # the mean over the target, in square metres
+    extra: Sequence[str] = ()
 
     def draw(self, area: shapely.Geometry, seed: int) -> tuple[pd.DataFrame, float]:
         """Random cells in `area`, and how many of the target's it stands for."""
@@ -88,7 +88,7 @@ class RasterLookup:
         except NoCells:
             return pd.DataFrame(), 0
         size = census.area / self.cell_area if self.cell_area else census.cells
-        return _framed(self.measure(census.values, census.xy), census.xy), size
+        return _framed(self.measure(census.values, census.xy), census.xy, self.extra), size
 
     def at(self, xy: np.ndarray, rows: np.ndarray | None) -> pd.DataFrame:
         """The figures at the points `xy`, with NaN for one that is off the target."""
@@ -97,7 +97,7 @@ class RasterLookup:
         if self.area is not None:
             valid = valid & self.stack.grid.touches(xy, self.area)
         found = self.measure(table[valid], xy[valid]) if valid.any() else table[valid]
-        return _framed(found, xy[valid]).set_axis(np.flatnonzero(valid)).reindex(range(len(xy)))
+        return _framed(found, xy[valid], self.extra).set_axis(np.flatnonzero(valid)).reindex(range(len(xy)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,11 +109,14 @@ class LayerLookup:
     plane: Plane
     n_cells: int  # that they stand for
     anywhere: shapely.Geometry | None = None  # where `measure` needs only a place
+    extra: Sequence[str] = ()
 
     def measured(self, positions: np.ndarray) -> pd.DataFrame:
         xy = self.xy[positions]
         table = self.table.iloc[positions]
-        found = _framed(self.measure(table, xy if np.isfinite(xy).all() else None) if len(xy) else table, xy)
+        found = _framed(
+            self.measure(table, xy if np.isfinite(xy).all() else None) if len(xy) else table, xy, self.extra
+        )
         return found if self.rows is None else found.assign(**{TARGET_ROW: self.rows[positions]})
 
     def draw(self, area: shapely.Geometry | None, seed: int) -> tuple[pd.DataFrame, float]:
@@ -137,7 +140,9 @@ class LayerLookup:
 
     def at(self, xy: np.ndarray, rows: np.ndarray | None) -> pd.DataFrame:
         if self.anywhere is not None and (inside := within(self.anywhere, xy, self.plane)).any():
-            found = _framed(self.measure(pd.DataFrame(index=range(inside.sum())), xy[inside]), xy[inside])
+            found = _framed(
+                self.measure(pd.DataFrame(index=range(inside.sum())), xy[inside]), xy[inside], self.extra
+            )
         else:
             positions = self._positions(xy, rows)
             inside = positions >= 0
@@ -150,7 +155,7 @@ def _from_columns(table: pd.DataFrame, xy: np.ndarray | None, *, record: Record,
 
     A raster holds a class's code, and a layer its name.
     """
-    found = table.reindex(columns=["prediction", "expected_error"])
+    found = table.reindex(columns=table.columns.union(_OF_ERRORS))
     if codes := record.facts.class_codes:
         stored = found["prediction"] if coded else found["prediction"].map(level_name, na_action="ignore")
         found["prediction"] = stored.map(
@@ -167,60 +172,61 @@ def of_cells(record: Record) -> LayerLookup:
         xy=coordinates(cells),
         rows=cells[TARGET_ROW].to_numpy() if record.facts.has_rows else None,
         measure=partial(_from_columns, record=record, coded=False),
-        plane=plane_of(record),
+        plane=record.plane,
         n_cells=record.facts.target_size,
     )
 
 
-def _of_live(record: Record, maps: LiveMaps) -> RasterLookup | LayerLookup:
+def _of_live(record: Record, maps: LiveMaps, names: Sequence[str]) -> RasterLookup | LayerLookup:
     target = maps.study.target
     plane = maps.study.schema.plane
     if not isinstance(target, LayerTarget):
         target.check_unchanged()
         return RasterLookup(
-            stack=target.stack, area=target.area, measure=maps.errors, cell_area=_cell_area(record)
+            stack=target.stack, area=target.area, measure=maps.measure(names), cell_area=_cell_area(record)
         )
     has_rows = record.facts.has_rows
     return LayerLookup(
         table=target.layer[target.valid],
         xy=target.layer_xy[target.valid],
         rows=np.flatnonzero(target.valid) + 1 if has_rows else None,
-        measure=maps.errors,
+        measure=maps.measure(names),
         plane=plane,
         n_cells=target.size,
         anywhere=None if has_rows else target.area,
     )
 
 
-def _of_stored(record: Record, maps: StoredMaps) -> RasterLookup | LayerLookup | None:
-    names = ("prediction", "expected_error")
-    files = {name: maps.run.file(f"{name}.tif") for name in names}
-    if all(files.values()):
-        stack = Stack((), ())
-        for name, file in files.items():
-            stack = stack.with_classes(name, Stack.open(file))
-        measure = partial(_from_columns, record=record, coded=True)
-        return RasterLookup(stack=stack, area=None, measure=measure, cell_area=_cell_area(record))
-    points = maps.run.file(POINT_MAPS)
-    if points is None:
-        return None
-    layer = gpd.read_file(points)
-    if not set(names) <= set(layer):
-        return None
+def _of_stored(record: Record, maps: StoredMaps, names: Sequence[str]) -> RasterLookup | LayerLookup | None:
+    layer = maps.find([*_OF_ERRORS, *names])
+    if layer is None:
+        return _of_stored(record, maps, ()) if names else None
+    if isinstance(layer, RasterMaps):
+        read = layer.mapper.measure
+
+        def measure(table: pd.DataFrame, xy: np.ndarray | None) -> pd.DataFrame:
+            return _from_columns(read(table, xy), xy, record=record, coded=True)
+
+        return RasterLookup(stack=layer.stack, area=None, measure=measure, cell_area=_cell_area(record))
     layer = layer.dropna(subset="expected_error")
     return LayerLookup(
         table=layer,
         xy=coordinates(layer),
         rows=layer.index.to_numpy() + 1 if record.facts.has_rows else None,
         measure=partial(_from_columns, record=record, coded=False),
-        plane=plane_of(record),
+        plane=record.plane,
         n_cells=len(layer),
     )
 
 
-def of_maps(assessment: Assessment) -> RasterLookup | LayerLookup:
-    """Every cell of the target, or only the sampled ones where its maps were not saved."""
+def of_maps(assessment: Assessment, names: Sequence[str] = ()) -> RasterLookup | LayerLookup:
+    """Every cell of the target, or only the sampled ones where its maps were not saved.
+
+    It gives the maps of these `names` too, as NaN if they were not saved.
+    """
     maps = assessment._maps
     if isinstance(maps, LiveMaps):
-        return _of_live(assessment, maps)
-    return (maps and _of_stored(assessment, maps)) or of_cells(assessment)
+        found = _of_live(assessment, maps, names)
+    else:
+        found = (maps and _of_stored(assessment, maps, names)) or of_cells(assessment)
+    return replace(found, extra=map_columns(names, assessment.facts.class_names))

@@ -1,44 +1,50 @@
-"""An assessment's maps: computed from its model, or kept in a results folder."""
+"""An assessment's maps, computed from its model."""
 
 from __future__ import annotations
 
-import shutil
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NamedTuple
 
 import geopandas as gpd
 import numpy as np
 import pandas as pd
+import shapely
 import xarray as xr
 from pyproj import CRS
 
-from spatialrisk.cells.class_sets import class_columns
 from spatialrisk.cells.error import ErrorSurface
 from spatialrisk.cells.likeness import differences
 from spatialrisk.cells.mapping import PredictionSource, map_outputs
 from spatialrisk.errors import InputError
 from spatialrisk.geo.crs import moved
-from spatialrisk.io.output.layers import write_layer
 from spatialrisk.io.output.maps import Thumbnail, is_rotated
+from spatialrisk.io.stacks.stack import Stack
 from spatialrisk.progress import Progress
 from spatialrisk.registry import MAPS, MOST_CLASS_BANDS, PER_CLASS, choice
 from spatialrisk.results.record import Record
-from spatialrisk.results.report.pictures.shading import stored_thumbnail
-from spatialrisk.results.storage.folder import StoredRun
 from spatialrisk.scans.lazy import lazy_maps, preview
 from spatialrisk.scans.targets import LayerTarget, RasterTarget
-from spatialrisk.scans.writer import POINT_MAPS, Mapper, Output, map_layer, write_maps
+from spatialrisk.scans.writer import Mapper, Measure, Output, map_layer, write_maps
 from spatialrisk.study.new_target import NewRaster, fill_notes, read_new_target
 from spatialrisk.study.study import Study
+from spatialrisk.totals.conditioning import Update
 
-_OF_UNCERTAINTY = {"low", "high", *PER_CLASS, "n_plausible"}
+_OF_UNCERTAINTY = {"adjusted", "low", "high", *PER_CLASS, "n_plausible"}
 
 
-def _chosen(names: Sequence[str], offered: Sequence[str]) -> list[str]:
+class RasterMaps(NamedTuple):
+    """Maps that are yet to be made from the cells of a stack."""
+
+    stack: Stack
+    area: shapely.Geometry | None
+    mapper: Mapper
+
+
+def chosen_maps(names: Sequence[str], offered: Sequence[str]) -> list[str]:
     chosen = [choice(name, MAPS, "maps") for name in names]
     for name in chosen:
         if name not in offered:
@@ -54,10 +60,15 @@ def _measure(
     *,
     source: PredictionSource,
     surface: ErrorSurface,
+    updates: Sequence[Update],
     crs: CRS | None,
 ) -> pd.DataFrame:
     """`crs` is that of `xy`."""
-    return surface(*source(table, None if xy is None else moved(xy, crs, source.schema.plane.crs)))
+    rows, predicted = source(table, None if xy is None else moved(xy, crs, source.schema.plane.crs))
+    found = surface(rows, predicted)
+    for update in updates:
+        found = update(found, rows.xy)
+    return found
 
 
 def _as_given(layer: gpd.GeoDataFrame, target: LayerTarget) -> pd.DataFrame:
@@ -80,6 +91,10 @@ class LiveMaps:
     surface: ErrorSurface
     assessed: pd.DataFrame  # the surface's dissimilarity and expected loss at the sampled cells
     columns: frozenset[str]  # all that it gives
+    updates: tuple[Update, ...] = ()  # by later labels
+
+    def updated(self, update: Update) -> LiveMaps:
+        return replace(self, updates=(*self.updates, update))
 
     @property
     def _outputs(self) -> dict[str, Output]:
@@ -90,18 +105,18 @@ class LiveMaps:
     def _mapper(self, names: Sequence[str] | None = None, crs: CRS | None = None) -> Mapper:
         outputs = self._outputs
         if names is not None:
-            outputs = {name: outputs[name] for name in _chosen(names, list(outputs))}
+            outputs = {name: outputs[name] for name in chosen_maps(names, list(outputs))}
         surface = self.surface if _OF_UNCERTAINTY & set(outputs) else replace(self.surface, uncertainty=None)
         return Mapper(
-            measure=partial(_measure, source=self.source, surface=surface, crs=crs),
+            measure=partial(_measure, source=self.source, surface=surface, updates=self.updates, crs=crs),
             outputs=outputs,
             width=self.study.width + self.study.task.width,
             thread_safe=self.source.thread_safe,
         )
 
-    def errors(self, table: pd.DataFrame, xy: np.ndarray | None) -> pd.DataFrame:
-        """The prediction and the expected loss at cells of the assessed target."""
-        return replace(self.surface, uncertainty=None)(*self.source(table, xy))
+    def measure(self, names: Sequence[str]) -> Measure:
+        """It gives the prediction, the expected loss and these maps, at cells of the assessed target."""
+        return self._mapper(names).measure
 
     def write(self, folder: Path, names: Sequence[str] | None, progress: Progress) -> None:
         if names is None and self.study.task.width > MOST_CLASS_BANDS:
@@ -133,8 +148,8 @@ class LiveMaps:
             )
         return notes
 
-    def predict(self, target: Any, **options: Any) -> xr.Dataset | pd.DataFrame:
-        """`options` are those of `read_new_target`."""
+    def _cells(self, target: Any, options: dict[str, Any]) -> tuple[Any, list[str]]:
+        """The cells of a target, and notes on any new one. `options` are those of `read_new_target`."""
         cells: Any = self.study.target
         is_new = target is not None or options["map_raster"] is not None
         if target is None and isinstance(cells, RasterTarget):
@@ -144,50 +159,22 @@ class LiveMaps:
         crs = None if isinstance(cells, LayerTarget) else cells.stack.grid.crs
         notes = self._notes(cells, crs) if is_new else []
         for note in notes:
-            warnings.warn(note, stacklevel=3)
-        mapper = self._mapper(crs=crs)
+            warnings.warn(note, stacklevel=4)
+        return cells, notes
+
+    def opened(self, names: Sequence[str], target: Any = None) -> RasterMaps | gpd.GeoDataFrame:
+        cells = self._cells(target, dict.fromkeys(("map_raster", "area", "coords", "crs", "encoding")))[0]
+        if isinstance(cells, LayerTarget):
+            return map_layer(cells, self._mapper(names))
+        return RasterMaps(cells.stack, cells.area, self._mapper(names, cells.stack.grid.crs))
+
+    def predict(self, target: Any, **options: Any) -> xr.Dataset | pd.DataFrame:
+        cells, notes = self._cells(target, options)
         found: xr.Dataset | pd.DataFrame
         if isinstance(cells, LayerTarget):
-            found = _as_given(map_layer(cells, mapper), cells)
+            found = _as_given(map_layer(cells, self._mapper()), cells)
         else:
-            found = lazy_maps(cells.stack, cells.area, mapper)
+            found = lazy_maps(cells.stack, cells.area, self._mapper(crs=cells.stack.grid.crs))
         if notes:
             found.attrs["note"] = " ".join(notes)
         return found
-
-
-@dataclass(frozen=True)
-class StoredMaps:
-    run: StoredRun
-    class_names: list[str]
-
-    def _columns(self, name: str) -> list[str]:
-        return class_columns(name, self.class_names) if name in PER_CLASS else [name]
-
-    def _write_points(self, points: Path, folder: Path, names: Sequence[str]) -> None:
-        layer = gpd.read_file(points)
-        stored = [name for name in MAPS if set(self._columns(name)) & set(layer)]
-        unwanted = set(stored) - set(_chosen(names, stored))
-        columns = [column for name in unwanted for column in self._columns(name)]
-        write_layer(layer.drop(columns=columns, errors="ignore"), folder / POINT_MAPS)
-
-    def write(self, folder: Path, names: Sequence[str] | None, progress: Progress) -> None:
-        points = self.run.file(POINT_MAPS)
-        if points and names is not None:
-            self._write_points(points, folder, names)
-            return
-        stored = [name for name in MAPS if f"{name}.tif" in self.run.manifest]
-        chosen = stored if names is None else _chosen(names, stored)
-        for file in filter(None, [points, *(self.run.file(f"{name}.tif") for name in chosen)]):
-            shutil.copyfile(file, folder / file.name)
-            if (class_names := Path(f"{file}.aux.xml")).exists():
-                shutil.copyfile(class_names, folder / class_names.name)
-
-    def thumbnail(self, record: Record, column: str) -> Thumbnail | None:
-        return stored_thumbnail(self.run.file, record, column)
-
-    def predict(self, target: Any, **options: Any) -> NoReturn:
-        raise InputError(
-            f"A results folder keeps no model, so a loaded result cannot predict. Read the maps that were "
-            f"saved in {self.run.folder}, or run assess again."
-        )

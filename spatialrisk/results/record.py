@@ -11,6 +11,8 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 
+from spatialrisk.geo.crs import Plane
+from spatialrisk.io.layers.opening import coordinates
 from spatialrisk.keys import safe_address, without_keys
 from spatialrisk.results.facts import Facts
 from spatialrisk.results.json_types import plain
@@ -19,7 +21,7 @@ LAYERS = ("samples", "zones", "left_out", "checked")  # the tables that a folder
 _JSON_KEYS = (
     "task metric method level estimate interval naive verdict reasons notes n_samples n_dropped dropped "
     "estimate_inside bias bias_interval r2 r2_interval lcf_auc diagnostics confusion classes "
-    "baseline_accuracy"
+    "baseline_accuracy totals_verdict totals_reasons"
 )
 _ZONE_KEYS = ["zone", "estimate", "low", "high", "outside_share", "n_cells", "n_samples"]
 
@@ -88,6 +90,11 @@ class Record:
     lcf: pd.DataFrame | None = None
     zones: gpd.GeoDataFrame | None = None
     totals: pd.DataFrame | None = None  # a row for each zone and class
+    totals_verdict: str | None = None  # on those of the whole target
+    totals_reasons: tuple[str, ...] | None = None
+    strata: pd.DataFrame | None = None  # from which design-based totals can be recomputed
+    correlogram: pd.DataFrame | None = None  # of the held-out errors
+    variances: pd.DataFrame | None = None  # the parts of each model-based mean's
     checked: gpd.GeoDataFrame | None = None  # the labels that `verify` added
     labelled: gpd.GeoDataFrame | None = None  # every point that trained the model or counts in the estimate
     left_out: gpd.GeoDataFrame | None = None
@@ -102,6 +109,10 @@ class Record:
     def baseline_accuracy(self) -> float | None:
         """For classes, the accuracy of a map that shows the commonest one everywhere."""
         return None if self.confusion is None else float(self.confusion.sum().max())
+
+    @property
+    def plane(self) -> Plane:
+        return Plane.around(self.cells.crs, coordinates(self.cells))
 
     @property
     def weights(self) -> np.ndarray:

@@ -7,10 +7,8 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
 from spatialrisk.errors import InputError
-from spatialrisk.numerics.neighbours import nearest
 from spatialrisk.risk.estimate import Estimate, on_all_rows
 from spatialrisk.risk.intervals import mean_interval, t_quantile, wilson_interval
 from spatialrisk.validation.heldout import HeldOut
@@ -22,8 +20,6 @@ from spatialrisk.weights.base import default_discrepancy, effective_size, measur
 # its own skewness, and most of all that of squared errors.
 _STRETCH = 2.5
 _SIGNED_STRETCH = 1.0
-_TIE = 1.01  # the ratio up to which two distances are equal, so that rounded coordinates choose alike
-_MOST_TIES = 4
 
 
 @dataclass(frozen=True)
@@ -62,7 +58,6 @@ class Design:
     names: Sequence[str]
     units: np.ndarray
     hectares: float | None = None
-    spread_xy: np.ndarray | None = None  # the rows' places, if they were drawn to lie apart
     nonresponse: Nonresponse = field(default_factory=Nonresponse)
     cover: float = 1.0  # the share of the target that could be drawn
     fits_target: bool = True  # it was drawn from the target's very ground
@@ -84,20 +79,6 @@ class Design:
         """The strata with a single draw, whose variance cannot be estimated."""
         return [name for name, size in zip(self.names, self._sizes, strict=True) if size == 1]
 
-    @cached_property
-    def _neighbours(self) -> sparse.coo_array:
-        """In each draw's row, its nearest in its stratum. On a raster several may tie, and share the 1."""
-        assert self.spread_xy is not None
-        xy = self.spread_xy[np.unique(self._draws, return_index=True)[1]]
-        found = sparse.lil_array((len(xy), len(xy)))
-        for stratum in np.flatnonzero(self._sizes > 1):
-            own = np.flatnonzero(self._draw_strata == stratum)
-            distances, others = nearest(xy[own], xy[own], min(_MOST_TIES + 1, len(own)))
-            distances[own[others] == own[:, None]] = np.inf
-            tied = distances <= _TIE * distances.min(axis=1, keepdims=True)
-            found[own[:, None], own[others]] = tied / tied.sum(axis=1, keepdims=True)
-        return found.tocoo()
-
     def _deviations(self, residuals: np.ndarray) -> np.ndarray:
         """Each draw's part in Σ share·residual, about its stratum's mean."""
         # A singleton is measured from the overall mean, which errs on the wide side.
@@ -111,15 +92,11 @@ class Design:
         return totals - centres[self._draw_strata]
 
     def _stratum_variances(self, deviations: np.ndarray) -> np.ndarray:
-        usual = np.bincount(self._draw_strata, deviations**2) * self._sizes / np.maximum(self._sizes - 1, 1)
-        if self.spread_xy is None:
-            return usual
-        # A spread sample is more precise than a random one, as far as neighbours are alike (Grafström and
-        # Schelin 2014).
-        pairs = self._neighbours
-        squares = pairs.data * (deviations[pairs.row] - deviations[pairs.col]) ** 2
-        local = np.bincount(self._draw_strata[pairs.row], squares, len(usual)) / 2
-        return np.where(self._sizes > 1, local, usual)
+        return np.bincount(self._draw_strata, deviations**2) * self._sizes / np.maximum(self._sizes - 1, 1)
+
+    def n_draws(self, inside: np.ndarray) -> np.ndarray:
+        """In each stratum, among the rows `inside`."""
+        return np.bincount(self._draw_strata[np.unique(self._draws[inside])], minlength=len(self._sizes))
 
     def ratio(self, numerator: np.ndarray, denominator: np.ndarray | float = 1.0, *, level: float) -> Ratio:
         """Σ share·numerator / Σ share·denominator, with the linearised variance within strata."""
@@ -131,7 +108,7 @@ class Design:
         variances = self._stratum_variances(deviations)
         error = float(np.sqrt(variances.sum()))
         terms = (variances**2 / np.maximum(self._sizes - 1, 1)).sum()
-        satterthwaite = error**4 / terms if terms else 1
+        satterthwaite = error**4 / terms if terms else max((self._sizes - 1).sum(), 1)
         found = Ratio(
             estimate=estimate,
             standard_error=error,

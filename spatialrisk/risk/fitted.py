@@ -83,18 +83,14 @@ TYPICAL_MISS = {
 }
 
 
-class MeanMultipliers(NamedTuple):
-    """The multipliers of the terms in `model_means.MeanTerms` that have the same names."""
+class FieldSettings(NamedTuple):
+    """The settings of the joint model of a map's errors."""
 
-    spatial: float
-    local: float
-    overall: float
-    extrapolation: float
-    correction: float
+    spread: float  # every range gains this share of all the sills, since few folds show a long one well
+    reach: float  # see `ErrorField.reach`
+    correction: float  # the variance of the map's level gains this share of its correction's square
+    picked: float  # and this share of a cell's variance, where the samples were picked by class
+    hardness: float  # multiplies the variance of a zone's error, since the error map errs too
 
 
-OF_AMOUNTS = MeanMultipliers(spatial=0.48, local=0.54, overall=1.21, extrapolation=0.28, correction=0.24)
-OF_SHARES = MeanMultipliers(spatial=0.86, local=0.29, overall=0.0, extrapolation=0.63, correction=0.29)
-
-# Of a zone's mean loss about the error map's: on the log scale, or for a rate on the angular one.
-ZONE_SPREAD = {"amount": 0.427, "rate": 0.075}
+FIELD = FieldSettings(spread=1.0, reach=3.0, correction=0.25, picked=0.8, hardness=1.3)

@@ -15,10 +15,20 @@ import shapely
 import xarray as xr
 from rasterio.windows import Window, intersect
 
-from spatialrisk.io.output.maps import THUMBNAIL_SIDE, Thumbnail, extent_of, profile, window_around
+from spatialrisk.io.output.maps import (
+    THUMBNAIL_SIDE,
+    BandFormat,
+    Thumbnail,
+    check_whole,
+    extent_of,
+    open_draft,
+    profile,
+    window_around,
+)
 from spatialrisk.io.rasters.gdal import open_quietly
-from spatialrisk.io.stacks.chunks import map_chunks
+from spatialrisk.io.stacks.chunks import GDAL_CACHE_BYTES, map_chunks
 from spatialrisk.io.stacks.stack import Stack, on_grid
+from spatialrisk.progress import Progress
 from spatialrisk.scans.writer import Mapper, paint
 
 
@@ -69,13 +79,69 @@ def lazy_maps(stack: Stack, area: shapely.Geometry | None, mapper: Mapper) -> xr
     return maps if mapper.thread_safe else maps.compute(scheduler="synchronous")
 
 
+def _paint_bands(
+    stack: Stack, area: shapely.Geometry | None, mapper: Mapper, block_info: dict[Any, Any]
+) -> np.ndarray:
+    with rasterio.Env():
+        (bands,) = paint(
+            stack, area, mapper, Window.from_slices(*block_info[None]["array-location"][1:])
+        ).values()
+    return bands
+
+
+def lazy_bands(stack: Stack, area: shapely.Geometry | None, mapper: Mapper) -> xr.DataArray:
+    """The bands of a single output, numbered from 1 along an axis of its name."""
+    import dask.array  # slow to load
+
+    ((name, output),) = mapper.outputs.items()
+    count = output.format.count
+    shape = (count, stack.grid.height, stack.grid.width)
+    values = dask.array.map_blocks(
+        partial(_paint_bands, stack, area, mapper),
+        name=f"{name}-{uuid4().hex}",
+        chunks=dask.array.core.normalize_chunks((count, *stack.chunk_shape(count)), shape),
+        meta=np.empty((0, 0, 0), output.format.dtype),
+    )
+    variable = xr.Variable((name, "y", "x"), values, attrs=dict(output.format.tags))
+    bands = on_grid({"simulated": variable}, stack.grid)["simulated"].assign_coords(
+        {name: range(1, count + 1)}
+    )
+    return bands if mapper.thread_safe else bands.compute(scheduler="synchronous")
+
+
+def _windows(maps: xr.Dataset | xr.DataArray, stack: Stack) -> list[Window]:
+    """Any other windows than their own chunks would compute a chunk several times."""
+    if not maps.chunksizes:
+        return stack.windows()
+    rows, columns = (list(pairwise([0, *accumulate(maps.chunksizes[axis])])) for axis in ("y", "x"))
+    return [Window.from_slices(*edges) for edges in product(rows, columns)]
+
+
+def write_lazy_bands(bands: xr.DataArray, band: BandFormat, path: Path, progress: Progress) -> None:
+    """What `lazy_bands` gave, as one GeoTIFF."""
+    stack = Stack.open(bands.isel({bands.dims[0]: 0}, drop=True))
+    windows = _windows(bands, stack)
+
+    def compute(window: Window) -> np.ndarray:
+        values = bands.data[(slice(None), *window.toslices())]
+        values = values.compute(scheduler="synchronous") if bands.chunks else values
+        return np.nan_to_num(values, nan=band.nodata).astype(band.dtype, copy=False)
+
+    chunk = (windows[0].height, windows[0].width)
+    with (
+        rasterio.Env(GDAL_CACHEMAX=GDAL_CACHE_BYTES),
+        open_draft(path, path.stem, band, stack.grid, chunk) as file,
+    ):
+        for done, values in enumerate(map_chunks(compute, windows)):
+            file.write(values, window=windows[done])
+            progress("Writing the maps", (done + 1) / len(windows))
+    check_whole(path)
+
+
 def write_dataset(maps: xr.Dataset, path: Path | str) -> None:
     """What `lazy_maps` gave, as one GeoTIFF of named bands."""
     stack = Stack.open(maps)
-    windows = stack.windows()
-    if maps.chunks:  # any other windows would compute a chunk several times
-        rows, columns = (list(pairwise([0, *accumulate(maps.chunks[axis])])) for axis in ("y", "x"))
-        windows = [Window.from_slices(*edges) for edges in product(rows, columns)]
+    windows = _windows(maps, stack)
 
     def compute(window: Window) -> np.ndarray:
         rows, columns = window.toslices()

@@ -37,6 +37,8 @@ _MOST_PADDED = 500_000_000  # cells
 _BATCH_ROWS = 32_768
 _BATCH_VALUES = 2_000_000
 
+Measure = Callable[[pd.DataFrame, np.ndarray | None], pd.DataFrame]  # from cells and their coordinates
+
 
 @dataclass(frozen=True)
 class Output:
@@ -52,7 +54,7 @@ class Output:
 
 @dataclass(frozen=True, kw_only=True)
 class Mapper:
-    measure: Callable[[pd.DataFrame, np.ndarray | None], pd.DataFrame]  # from cells and their coordinates
+    measure: Measure
     outputs: Mapping[str, Output]  # the maps to make of the columns of `measure`
     width: int  # how many numbers `measure` makes of a cell
     thread_safe: bool = True
@@ -124,21 +126,32 @@ def _frame(target: RasterTarget) -> Window | None:
     return grid.cropped([Window(0, 0, grid.width, grid.height)], target.area)[0]
 
 
+def write_rasters(
+    stack: Stack,
+    area: shapely.Geometry | None,
+    mapper: Mapper,
+    folder: Path,
+    progress: Progress,
+    frame: Window | None = None,
+) -> None:
+    write_cogs(
+        folder,
+        stack,
+        paint=partial(paint, stack, area, mapper),
+        formats={name: output.format for name, output in mapper.outputs.items()},
+        progress=progress,
+        serial=not mapper.thread_safe,
+        frame=frame,
+    )
+
+
 def write_maps(target: Target, mapper: Mapper, folder: Path, progress: Progress) -> None:
     """Write NAME.tif for each output, or one layer with them all."""
     if isinstance(target, LayerTarget):
         write_layer(map_layer(target, mapper), folder / POINT_MAPS)
         return
     target.check_unchanged()
-    write_cogs(
-        folder,
-        target.stack,
-        paint=partial(paint, target.stack, target.area, mapper),
-        formats={name: output.format for name, output in mapper.outputs.items()},
-        progress=progress,
-        serial=not mapper.thread_safe,
-        frame=_frame(target),
-    )
+    write_rasters(target.stack, target.area, mapper, folder, progress, _frame(target))
 
 
 def save_maps(target: Target, mapper: Mapper, destination: Destination, progress: Progress) -> None:

@@ -25,7 +25,9 @@ if TYPE_CHECKING:
     from spatialrisk.study.legends.given import Decoder, Legend
     from spatialrisk.study.request import Request
     from spatialrisk.study.study import Study
+    from spatialrisk.totals.correlogram import Residuals
     from spatialrisk.totals.estimator import Whole
+    from spatialrisk.totals.marginals import Marginals
     from spatialrisk.totals.means import Quantities, Scale
     from spatialrisk.validation.descriptors import LocalLabels, Surrogates
     from spatialrisk.validation.heldout import HeldOut
@@ -203,6 +205,17 @@ class Task(ABC):
     @abstractmethod
     def scale(self, study: Study) -> Scale:
         """The values that such a mean can take."""
+
+    @abstractmethod
+    def residuals(self, held: HeldOut, surfaces: Surfaces) -> Residuals:
+        """The held-out errors, from which the joint model learns how alike those of neighbours are."""
+
+    @classmethod
+    @abstractmethod
+    def marginals(
+        cls, names: Sequence[str], shape: Sequence[float], level: float, limits: tuple[float, float]
+    ) -> Marginals:
+        """Each cell's distribution. It needs no instance, since a stored result has none."""
 
     @abstractmethod
     def figures(

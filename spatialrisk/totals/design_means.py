@@ -1,7 +1,7 @@
-"""Means and class shares from a probability sample, with the map as an aid (Särndal et al. 1992).
+"""Means and class shares from a probability sample: alone, or with the map as an aid (Särndal et al. 1992).
 
-Each is the mean over all cells of a guess made from the map, plus the design-weighted mean of what the guess
-missed at the samples. A poor map costs precision, and biases nothing.
+An aided one is the mean over all cells of a guess made from the map, plus the design-weighted mean of what
+the guess missed at the samples. A poor map costs precision, and biases nothing.
 """
 
 from __future__ import annotations
@@ -12,8 +12,8 @@ import numpy as np
 
 from spatialrisk.risk.design import Design
 from spatialrisk.risk.intervals import wilson_interval
+from spatialrisk.totals.hidden import Hidden, hidden_in_strata
 from spatialrisk.totals.means import Mapped, Means, Scale
-from spatialrisk.weights.base import effective_size
 
 LEAST_DRAWS = 15  # in a zone, for its own samples to give an honest interval
 _PRIOR_SAMPLES = 2  # a mapped class starts as right in this many samples, and a slope as 1
@@ -48,50 +48,59 @@ class DesignMeans:
     scale: Scale
     level: float
 
-    def _aid(self, mapped: Mapped | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The guess's mean over the cells, that mean's variance, and the guess's coefficients."""
-        width = self.n_classes or 1
+    def coefficients(self, mapped: Mapped | None) -> np.ndarray:
+        """What turns the map into the guess: a slope, or a row for each mapped class. All 0 without a map."""
         if mapped is None:
-            return np.zeros(width), np.zeros(width), np.zeros((width, width))
-        shares = self.design.shares
+            return np.zeros((self.n_classes or 1,) * 2)
         if self.n_classes is None:
-            coefficients = np.array([[_slope(self.y, self.predicted, shares)]])
-        else:
-            coefficients = _rows_of_confusion(self.y, self.predicted, shares, self.n_classes)
-        return mapped.value @ coefficients, mapped.variance @ coefficients**2, coefficients
+            return np.array([[_slope(self.y, self.predicted, self.design.shares)]])
+        return _rows_of_confusion(self.y, self.predicted, self.design.shares, self.n_classes)
 
-    def _share_interval(
-        self, share: float, variance: float, *, chances: np.ndarray, inside: np.ndarray
-    ) -> tuple[float, float]:
-        """Wilson's. `chances` are those of the class at each sample, by its mapped class."""
+    def _values(self, position: int) -> np.ndarray:
+        return self.y if self.n_classes is None else 1.0 * (self.y == position)
+
+    def hidden(self, position: int, inside: np.ndarray) -> Hidden:
+        values = self._values(position)
+        return hidden_in_strata(self.design, values, inside, level=self.level, is_share=self.scale.is_share)
+
+    def _borrowed_variance(self, missed: np.ndarray, guess: np.ndarray, inside: np.ndarray) -> float:
+        """The variance if a zone's samples erred as those of the whole stratum, or mapped class, do."""
         weights = self.design.shares * inside / (self.design.shares @ inside)
-        if not inside.all():  # a zone's few samples may show none of the errors that the others do
-            variance = max(variance, (variance + weights**2 @ (chances * (1 - chances))) / 2)
-        size = effective_size(weights)
-        if variance > 1e-24:
-            # A share that its own error could undo says too little of the binomial variance.
-            rarer = np.clip(min(share, 1 - share), min(np.sqrt(variance), 0.5), 0.5)
-            binomial = rarer * (1 - rarer)
-            # Errors that the samples happened to miss: the variance is never below that of one of them.
-            size = binomial / max(variance, min(np.sum(weights**3), binomial / size))
-        return wilson_interval(share, size, self.level)
+        if self.n_classes is not None and guess.any():
+            return float(weights**2 @ (guess * (1 - guess)))
+        strata = self.design.strata
+        centred = missed - self.design.shares @ missed
+        return float(weights**2 @ (np.bincount(strata, centred**2) / np.bincount(strata))[strata])
+
+    def _share_interval(self, share: float, variance: float) -> tuple[float, float]:
+        """Wilson's, for as many trials as would have this variance."""
+        if variance < 1e-24:
+            return share, share
+        # A share that its own error could undo says too little of the binomial variance.
+        rarer = np.clip(min(share, 1 - share), min(np.sqrt(variance), 0.5), 0.5)
+        return wilson_interval(share, rarer * (1 - rarer) / variance, self.level)
 
     def __call__(self, mapped: Mapped | None, inside: np.ndarray) -> Means:
         """The means over the ground that holds the samples `inside`. Without `mapped` they stand alone."""
-        base, base_variance, coefficients = self._aid(mapped)
         rows = []
-        for position, column in enumerate(coefficients.T):
-            if self.n_classes is None:
-                missed = self.y - column * self.predicted
-            else:
-                missed = (self.y == position) - column[self.predicted]
+        for position, column in enumerate(self.coefficients(mapped).T):
+            guess = column * self.predicted if self.n_classes is None else column[self.predicted]
+            missed = self._values(position) - guess
             found = self.design.ratio(missed * inside, inside.astype(float), level=self.level)
-            value = base[position] + found.estimate
-            variance = found.standard_error**2 + base_variance[position]
+            value = found.estimate
+            variance = found.standard_error**2
+            if not inside.all():  # a zone's few samples may show none of the errors that the others do
+                variance = max(variance, (variance + self._borrowed_variance(missed, guess, inside)) / 2)
+            if mapped is not None:
+                value += mapped.value @ column
+                variance += mapped.variance @ column**2
             if self.n_classes is None:
-                ends = found.around(value, np.sqrt(variance), signed=True)
+                low, high = found.around(value, np.sqrt(variance), signed=True)
             else:
                 value = float(np.clip(round(value, 12), 0, 1))
-                ends = self._share_interval(value, variance, chances=column[self.predicted], inside=inside)
-            rows.append((value, *ends))
+                low, high = self._share_interval(value, variance)
+            hidden = self.hidden(position, inside)
+            low = value - np.hypot(value - low, hidden.below.max())
+            high = value + np.hypot(high - value, hidden.above.max())
+            rows.append((value, low, high, np.sqrt(variance)))
         return self.scale.bounded(Means(*np.array(rows).T))

@@ -4,29 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import partial
 from typing import Any, NamedTuple
 
 import geopandas as gpd
 import numpy as np
 import pandas as pd
 
-from spatialrisk.cells.class_sets import class_columns
 from spatialrisk.cells.error import Surfaces
 from spatialrisk.geo.areas import overlap_much
 from spatialrisk.io.output.layers import with_columns
 from spatialrisk.metrics.metric import Metric
 from spatialrisk.progress import Progress
-from spatialrisk.risk.estimate import Estimate
-from spatialrisk.risk.figures.margins import Margins
-from spatialrisk.risk.figures.scoring import as_scored, shortfall_factor
+from spatialrisk.risk import verdict as rules
+from spatialrisk.risk.estimate import JUDGED_LEVEL, Estimate
+from spatialrisk.risk.verdict import Doubt, Verdict
 from spatialrisk.scans.tally import Tally
 from spatialrisk.study.study import Study
 from spatialrisk.study.zones import Zones
-from spatialrisk.tasks.predictions import Predictions
+from spatialrisk.totals import audit
 from spatialrisk.totals.design_means import LEAST_DRAWS, DesignMeans
+from spatialrisk.totals.joint import ErrorField, Variances
 from spatialrisk.totals.means import Mapped, Means
-from spatialrisk.totals.model_means import Cells, Expected, ModelMeans, effective_units
+from spatialrisk.totals.model_means import Cells, ModelMeans
 from spatialrisk.totals.table import (
     DESIGN,
     FEW_SAMPLES,
@@ -38,155 +38,106 @@ from spatialrisk.totals.table import (
     table_of_totals,
     total_rows,
 )
-from spatialrisk.totals.zone_error import ZoneLoss
+from spatialrisk.totals.verdict import CONSTANT, PICKED, TotalsJudge
+from spatialrisk.totals.zone_error import ZoneErrors
 from spatialrisk.totals.zones import Region, read_map, whole_region, zone_regions
 from spatialrisk.validation.heldout import HeldOut
 from spatialrisk.validation.plan import RANDOM
-from spatialrisk.weights.base import effective_size
 from spatialrisk.wording import listed, readable
 
 _NOTABLE_EXCESS = 0.01  # of the labels' standard deviation
 
 
 class Whole(NamedTuple):
-    """The target's model-based means, which the bias and the confusion matrix must agree with."""
+    """The target's means, which the bias, the confusion matrix and the classes' areas must agree with."""
 
-    mapped: Mapped
+    mapped: Mapped | None  # None where they are design-based
     means: Means
 
 
-class Totals(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Totals:
     table: pd.DataFrame | None
     zones: gpd.GeoDataFrame | None
     whole: Whole | None
+    verdict: Verdict | None
+    field: ErrorField | None  # whose draws agree with the table
+    audit: dict[str, pd.DataFrame | None]  # by the names of the record's fields
     notes: list[str]
     excesses: dict[str, float]  # by zone: what winsorising took off the map's mean
+
+
+class _Found(NamedTuple):
+    means: Means
+    judged: Means  # the same at `JUDGED_LEVEL`
+    variances: Variances | None = None  # of model-based means
 
 
 @dataclass(frozen=True, kw_only=True)
 class _Estimator:
     study: Study
-    held: HeldOut
-    shown: Estimate  # of the whole target's error
-    surfaces: Surfaces | None
-    metric: Metric
     by_design: DesignMeans | None
     by_model: ModelMeans | None
+    judge: TotalsJudge
     level: float
 
-    def n_units(self, region: Region) -> int:
-        return len(np.unique(self.study.units[self.study.rows[region.samples]]))
+    def of_design(self, region: Region, aid: Mapped | None) -> _Found:
+        assert self.by_design is not None
+        means = self.by_design(aid, region.inside)
+        if self.level == JUDGED_LEVEL:
+            return _Found(means, means)
+        return _Found(means, replace(self.by_design, level=JUDGED_LEVEL)(aid, region.inside))
 
-    def inside(self, region: Region) -> np.ndarray:
-        """Whether each used sample lies there."""
-        return np.bincount(region.samples, minlength=len(self.study.rows)) > 0
+    def of_model(self, region: Region, cells: Cells | None) -> _Found | None:
+        model = self.by_model
+        if not (model and cells and region.mapped):
+            return None
+        mean = model.mean(cells, region.mapped, region.weights)
+        variances = model.variances(model.probes(cells, region.weights), region.mapped)
+        around = partial(model.scale.around, mean, np.sqrt(variances.total))
+        return _Found(around(self.level), around(JUDGED_LEVEL), variances)
 
-    def basis(self, zone: Region) -> str:
-        design = self.study.design
-        return DESIGN if design and design.fits_target and self.n_units(zone) >= LEAST_DRAWS else MODEL
-
-    def expect(self, cells: Cells | None) -> Expected | None:
-        return self.by_model.expect(cells) if self.by_model and cells else None
-
-    def means(self, region: Region, basis: str, expected: Expected | None) -> Means | None:
-        if self.by_design and basis == DESIGN:
-            return self.by_design(region.mapped, self.inside(region))
-        if self.by_model and expected and region.mapped:
-            return self.by_model(expected.at(region.drawn), region.mapped, region.weights)
-        return None
-
-    def rows(self, region: Region, means: Means | None, basis: str, note: str = "") -> list[dict[str, Any]]:
+    def rows(self, region: Region, found: _Found | None, basis: str, note: str = "") -> list[dict[str, Any]]:
         return total_rows(
             region.name,
             self.study.task.names,
             mapped=region.mapped and region.mapped.as_it_stands,
-            means=means,
+            means=found and found.means,
             hectares=region.hectares,
             basis=basis,
-            n_samples=len(region.samples),
+            n_samples=int(region.inside.sum()),
             note=note,
+            verdicts=found and self.judge.of_each(found.judged),
         )
 
-    def note(self, zone: Region) -> str:
-        if not zone.size:
-            return NO_CELL
-        if not len(zone.samples):
-            return NO_SAMPLES
-        return FEW_SAMPLES if self.n_units(zone) < LEAST_DRAWS else ""
+    def variance_rows(self, region: Region, found: _Found | None) -> list[dict[str, Any]]:
+        if not (found and found.variances):
+            return []
+        return audit.variance_rows(region.name, self.study.task.names, found.variances)
 
-    @cached_property
-    def _shortfall_factor(self) -> float:
-        assert self.surfaces is not None and self.surfaces.classes is not None
-        return shortfall_factor(self.held, self.shown, self.metric, self.surfaces.classes)
 
-    def _shortfall(
-        self, predicted: Predictions | None, probabilities: np.ndarray | None, zone: Region, error_rate: float
-    ) -> float:
-        """One minus a zone's score. It is scaled to `error_rate`, since the error map knows the ground."""
-        if predicted is None or probabilities is None:
-            return np.nan
-        mapped = predicted[zone.drawn]
-        chances = probabilities[zone.drawn]
-        implied_rate = 1 - np.average(chances[np.arange(len(chances)), mapped.values], weights=zone.weights)
-        shortfall = (1 - self.metric.score_cells(mapped, chances)) * self._shortfall_factor
-        return min(shortfall * (error_rate / implied_rate if implied_rate > 0 else 1), 1)
+def _basis_and_note(study: Study, zone: Region) -> tuple[str, str]:
+    n_units = len(np.unique(study.units[study.rows[zone.inside]]))
+    is_enough = n_units >= LEAST_DRAWS
+    basis = DESIGN if study.design and study.design.fits_target and is_enough else MODEL
+    if not zone.size:
+        return basis, NO_CELL
+    return basis, "" if is_enough else FEW_SAMPLES if n_units else NO_SAMPLES
 
-    def errors(self, zones: list[Region], cells: Cells | None) -> Iterator[dict[str, Any]]:
-        """The error of each zone of a batch."""
-        unknown = dict.fromkeys(("estimate", "low", "high", "outside_share"), np.nan)
-        if cells is None:
-            yield from (unknown for _ in zones)
-            return
-        assert self.surfaces is not None
-        metric = self.metric
-        surface = self.surfaces.at
-        if metric.score is None:  # only a score needs the classes' probabilities
-            surface = replace(surface, uncertainty=None)
-        measured = surface.table(cells.rows, cells.X, cells.view, cells.predicted)
-        figures = measured[["expected_loss", "applicability"]].to_numpy(float)
-        nearest_units = cells.nearest_units(self.study)
-        probabilities = None
-        if cells.predicted is not None and metric.score is not None:
-            probabilities = measured[class_columns("probability", self.study.task.names)].to_numpy()
-        for zone in zones:
-            if not zone.size:
-                yield unknown
-                continue
-            mean, applicable = np.average(figures[zone.drawn], axis=0, weights=zone.weights)
-            if metric.score is not None:
-                mean = self._shortfall(cells.predicted, probabilities, zone, error_rate=mean)
-            mean, ends = self._loss(zone, mean, effective_units(nearest_units[zone.drawn]))
-            low, high = metric.interval(ends)
-            yield {"estimate": metric.figure(mean), "low": low, "high": high, "outside_share": 1 - applicable}
 
-    def _loss(self, zone: Region, mapped_loss: float, n_nearest: float) -> tuple[float, tuple[float, float]]:
-        """The mean loss and its interval: by the zone's own probability sample, or else by the error map."""
-        metric = self.metric
-        if self.study.design and self.basis(zone) == DESIGN:
-            inside = self.inside(zone)
-            if metric.score is not None:
-                margins = Margins(
-                    held=self.held, estimate=self.shown, level=self.level, design=self.study.design
-                )
-                scored = as_scored(margins.within(inside), metric)
-                return scored.mean, scored.interval
-            losses = metric.losses(self.held)[self.held.rows_of(RANDOM)]
-            found = self.study.design.ratio(losses * inside, 1.0 * inside, level=self.level)
-            return found.estimate, found.interval
-        assert self.surfaces is not None and zone.weights is not None
-        base = self.surfaces.matched.model.base  # below 0 only for a user's own signed loss
-        loss = ZoneLoss(
-            mean=mapped_loss - base,
-            whole=self.shown.mean - base,
-            low=self.shown.interval[0] - base,
-            high=self.shown.interval[1] - base,
-            effective_units=n_nearest,
-            part=min(max(zone.size, 1) / self.study.target.size, 1),
-            n_cells=effective_size(zone.weights),
-            binary=metric.binary,
-        )
-        below, above = loss.interval(self.level)
-        return mapped_loss, (base + float(below), base + float(above))
+def _doubts(study: Study, held: HeldOut, shown: Estimate, surfaces: Surfaces | None) -> Iterator[Doubt]:
+    """Those that hold for every total."""
+    yield from study.suspects
+    yield from rules.doubts_of_precision(shown, study.n_units)
+    if not np.ptp(study.y):
+        yield CONSTANT
+    if study.design:
+        yield from rules.doubts_of_design(study.design)
+    elif surfaces:
+        yield from rules.doubts_of_reach(surfaces.standard.coverage, surfaces.outside_share)
+        yield from study.task.doubts_of_map(held)
+        if surfaces.classes and surfaces.classes.picked:
+            yield PICKED
 
 
 def _zone_notes(zones: Zones, facts: pd.DataFrame, *, by_design: bool) -> Iterator[str]:
@@ -231,6 +182,7 @@ def find_totals(
     progress("Adding up the map", 0)
     tallies = read_map(study, held)
     target = whole_region(study, held, tallies[-1])
+    names = study.task.names
     scale = study.task.scale(study)
     by_design = None
     if study.design:
@@ -244,43 +196,57 @@ def find_totals(
         )
         if not study.design.fits_target:  # the map's mean is then that of other ground
             target = replace(target, mapped=None)
-    by_model = None
-    if surfaces and held.at_cells is not None and (study.zones is not None or not study.design):
-        by_model = ModelMeans.fit(held, surfaces, scale=scale, level=level)
-    estimator = _Estimator(
-        study=study,
-        held=held,
-        shown=shown,
-        surfaces=surfaces,
-        metric=metric,
-        by_design=by_design,
-        by_model=by_model,
-        level=level,
-    )
-    basis = DESIGN if study.design else MODEL
-    expected = estimator.expect(Cells.of_target(held)) if by_model and basis == MODEL else None
-    means = estimator.means(target, basis, expected)
-    rows = estimator.rows(target, means, basis)
+    cells = Cells.of_target(held, surfaces) if surfaces else None
+    by_model = ModelMeans.fit(held, surfaces, scale).settled(cells) if surfaces and cells else None
+    judge = TotalsJudge(doubts=list(_doubts(study, held, shown, surfaces)), classes=names, labels=study.y)
+    estimator = _Estimator(study=study, by_design=by_design, by_model=by_model, judge=judge, level=level)
+
+    notes = list(_notes(study, held, target, tallies[-1]))
+    field = by_model.joint.field if by_model and held.at_cells and study.has_target else None
+    strata = None
+    whole: _Found | None
+    if by_design:
+        # The classes' areas are the textbook's, and so are the sums of the confusion matrix.
+        aid = None if names else target.mapped
+        whole = estimator.of_design(target, aid)
+        strata = audit.strata_table(by_design, aid, names)
+        notes += audit.hidden_notes(by_design, whole.means, names)
+        if by_model and cells and target.mapped:
+            field = by_model.joint.anchored(
+                by_model.values(cells), cells.xy, whole.means.value, whole.means.se
+            )
+    else:
+        whole = estimator.of_model(target, cells)
+    rows = estimator.rows(target, whole, DESIGN if by_design else MODEL)
+    variances = estimator.variance_rows(target, whole)
 
     excesses = {target.name: target.mapped and target.mapped.excess}
     errors: list[dict[str, Any]] = []
-    if study.zones and surfaces:
+    if study.zones and surfaces and by_model:
         progress("Estimating the zones", 0)
-        for batch, cells in zone_regions(study, held, surfaces, tallies):
-            expected = estimator.expect(cells)
-            for zone, error in zip(batch, estimator.errors(batch, cells), strict=True):
-                excesses[zone.name] = zone.mapped and zone.mapped.excess
-                basis = estimator.basis(zone)
-                note = estimator.note(zone)
-                rows += estimator.rows(zone, estimator.means(zone, basis, expected), basis, note)
-                counts = {"n_cells": round(zone.size), "n_samples": len(zone.samples)}
-                errors.append(error | counts | {"zone": zone.name, "basis": basis, "note": note})
+        zone_errors = ZoneErrors(
+            study=study,
+            held=held,
+            shown=shown,
+            surfaces=surfaces,
+            joint=by_model.joint,
+            metric=metric,
+            level=level,
+        )
+        for zone, own in zone_regions(study, held, surfaces, tallies):
+            basis, note = _basis_and_note(study, zone)
+            found = (
+                estimator.of_design(zone, zone.mapped) if basis == DESIGN else estimator.of_model(zone, own)
+            )
+            rows += estimator.rows(zone, found, basis, note)
+            variances += estimator.variance_rows(zone, found)
+            excesses[zone.name] = zone.mapped and zone.mapped.excess
+            counts = {"n_cells": round(zone.size), "n_samples": int(zone.inside.sum())}
+            error = zone_errors(zone, own, by_design=basis == DESIGN)
+            errors.append(error | counts | {"zone": zone.name, "basis": basis, "note": note})
             progress("Estimating the zones", len(errors) / len(study.zones.names))
-    table = (
-        None if means is None else table_of_totals(rows, hectare_factor(study.task.name, study.request.unit))
-    )
+    table = whole and table_of_totals(rows, hectare_factor(study.task.name, study.request.unit))
 
-    notes = list(_notes(study, held, target, tallies[-1]))
     zones = None
     if study.zones and errors:
         facts = pd.DataFrame(errors)
@@ -289,6 +255,19 @@ def find_totals(
         zones = with_columns(
             study.zones.layer, facts if table is None else facts.join(by_zone(table), on="zone")
         )
-    whole = Whole(target.mapped, means) if target.mapped and means and not study.design else None
-    moved = {name: size for name, size in excesses.items() if size}
-    return Totals(table=table, zones=zones, whole=whole, notes=notes, excesses=moved)
+    return Totals(
+        table=table,
+        zones=zones,
+        whole=whole and Whole(None if by_design else target.mapped, whole.means),
+        verdict=whole and judge.of_target(whole.judged),
+        field=field,
+        audit={
+            "strata": strata,
+            "correlogram": audit.correlogram_table(by_model.joint.field, by_model.sills)
+            if by_model and variances
+            else None,
+            "variances": audit.variance_table(variances),
+        },
+        notes=notes,
+        excesses={name: size for name, size in excesses.items() if size},
+    )

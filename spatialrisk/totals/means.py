@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
+from spatialrisk.risk.figures.class_model import joint_shares
 from spatialrisk.tasks.predictions import Predictions
 
 
@@ -17,6 +18,11 @@ class Means(NamedTuple):
     value: np.ndarray
     low: np.ndarray
     high: np.ndarray
+    se: np.ndarray  # the standard error
+
+    def columns(self, name: str, factor: float = 1.0) -> dict[str, np.ndarray]:
+        parts = {"": self.value, "_se": self.se, "_low": self.low, "_high": self.high}
+        return {name + suffix: factor * part for suffix, part in parts.items()}
 
 
 class Mapped(NamedTuple):
@@ -45,6 +51,16 @@ class Quantities:
             return np.array([shares, shares, 0 * shares])
         values = predicted.clip(*self.credible)
         return np.array([[weights @ values], [weights @ values**2], [weights @ (predicted - values)]])
+
+    def corrected(
+        self, mapped: Mapped, predicted: np.ndarray, expected: np.ndarray, weights: np.ndarray
+    ) -> np.ndarray:
+        """The mean to expect, from the map's own and from what is `expected` at some of its cells."""
+        if self.n_classes is None:
+            return mapped.value + np.average(expected[:, 0] - predicted.clip(*self.credible), weights=weights)
+        joint = joint_shares(predicted, expected, weights)
+        joint += 1e-12 * np.eye(len(joint))  # a class that no drawn cell has stays as it is mapped
+        return mapped.value @ (joint / joint.sum(axis=1, keepdims=True))
 
     def of_cells(self, predicted: Predictions, n_cells: int) -> Mapped:
         """The map's mean, from a random sample of `n_cells`, or from them all."""
@@ -81,14 +97,15 @@ class Scale:
         """The normal interval for a standard `error`. A share's can reach 0, as a class can be absent."""
         margin = ndtri((1 + level) / 2) * error
         if not self.is_share:
-            return self.bounded(Means(value, value - margin, value + margin))
+            return self.bounded(Means(value, value - margin, value + margin, error))
         # The angle's slope is endless at 0. With this floor, a share of 0 reaches as far as the margin.
         rarer = np.maximum(np.minimum(value, 1 - value), np.clip(margin / 4, 1e-300, 0.5))
         reach = margin / (2 * np.sqrt(rarer * (1 - rarer)))
         low = from_angle(to_angle(value) - reach)
         high = from_angle(to_angle(value) + reach)
-        return Means(value, np.minimum(low, value), np.maximum(high, value))
+        return Means(value, np.minimum(low, value), np.maximum(high, value), error)
 
     def bounded(self, means: Means) -> Means:
         limits = (0, 1) if self.is_share else self.limits
-        return Means(*(part.clip(*limits) for part in means))
+        value, low, high = np.clip(means[:3], *limits)
+        return Means(value, low, high, means.se)

@@ -18,9 +18,10 @@ JOINED = "joined"
 NO_CELL = "no cell of the target"
 NO_SAMPLES = "no samples"
 FEW_SAMPLES = "few samples"
-_TOTALS = {"total": "mean", "total_low": "low", "total_high": "high"}
-_ORDER = ["zone", "class", "mapped", "mean", "low", "high", "area_ha", *_TOTALS, "basis", "n_samples", "note"]
-_IN_LAYER = {"mapped": "mapped", "mean": "mean", "low": "mean_low", "high": "mean_high"} | {
+_TOTALS = {"total": "mean", "total_se": "se", "total_low": "low", "total_high": "high"}
+_FIGURES = ["mapped", "mean", "se", "low", "high"]
+_ORDER = ["zone", "class", *_FIGURES, "area_ha", *_TOTALS, "basis", "n_samples", "note", "verdict"]
+_IN_LAYER = {"mapped": "mapped", "mean": "mean", "se": "mean_se", "low": "mean_low", "high": "mean_high"} | {
     name: name for name in _TOTALS
 }
 
@@ -35,11 +36,15 @@ def total_rows(
     basis: str,
     n_samples: int,
     note: str,
+    verdicts: list[str] | None,
 ) -> list[dict[str, Any]]:
     """One for an amount, or one for each class."""
     names: list[Any] = classes or [None]
     unknown = np.full(len(names), np.nan)
-    figures = zip(names, unknown if mapped is None else mapped, *(means or (unknown,) * 3), strict=True)
+    figures = (means or Means(*[unknown] * 4))._asdict()
+    figures["mean"] = figures.pop("value")
+    figures["mapped"] = unknown if mapped is None else mapped
+    figures["verdict"] = verdicts or [""] * len(names)
     shared = {
         "area_ha": np.nan if hectares is None else hectares,
         "basis": basis,
@@ -47,8 +52,8 @@ def total_rows(
         "note": note,
     }
     return [
-        {"zone": zone, "class": name, "mapped": on_map, "mean": mean, "low": low, "high": high} | shared
-        for name, on_map, mean, low, high in figures
+        {"zone": zone, "class": name} | {column: values[at] for column, values in figures.items()} | shared
+        for at, name in enumerate(names)
     ]
 
 

@@ -33,12 +33,11 @@ _BATCH_VALUES = 4_000_000
 @dataclass(frozen=True, kw_only=True)
 class Region:
     name: str
-    samples: np.ndarray  # the positions of the used samples that lie there
+    inside: np.ndarray  # whether each used sample lies there
     size: float  # in cells
     hectares: float | None
     mapped: Mapped | None
-    drawn: slice  # its cells, among those of its batch
-    weights: np.ndarray | None = None  # theirs, unless all are alike
+    weights: np.ndarray  # the ground of each of its drawn cells
 
 
 def _predict(source: PredictionSource, table: pd.DataFrame, xy: np.ndarray | None) -> np.ndarray:
@@ -87,11 +86,11 @@ def whole_region(study: Study, held: HeldOut, tally: Tally) -> Region:
     ground = study.target.square_metres
     return Region(
         name=WHOLE,
-        samples=np.arange(len(study.rows)),
+        inside=np.ones(len(study.rows), bool),
         size=study.target.size,
         hectares=study.design.hectares if study.design else ground and ground / HECTARE,
         mapped=_mapped(study, held, tally, held.at_cells, np.ones(len(study.cells))),
-        drawn=slice(None),
+        weights=np.ones(len(study.cells)),
     )
 
 
@@ -100,13 +99,14 @@ def _together(source: PredictionSource, surfaces: Surfaces, batch: list[Drawn]) 
     if not filled:
         return None
     table = pd.concat([drawn.table for drawn in filled], ignore_index=True)
-    return Cells.of(surfaces.at, *source(table, np.vstack([drawn.xy for drawn in filled])))
+    rows, predicted = source(table, np.vstack([drawn.xy for drawn in filled]))
+    return Cells(surfaces.judged(rows, predicted), rows.xy, predicted)
 
 
 def zone_regions(
     study: Study, held: HeldOut, surfaces: Surfaces, tallies: list[Tally]
-) -> Iterator[tuple[list[Region], Cells | None]]:
-    """Batches of zones, each with the cells of them all, since a model is slow to ask about a few."""
+) -> Iterator[tuple[Region, Cells | None]]:
+    """Each zone, with any cells that it has. They are measured in batches, since a model is slow to start."""
     zones = study.zones
     assert zones is not None
     source = PredictionSource.of(study, held)
@@ -117,20 +117,17 @@ def zone_regions(
     for first in range(0, len(zones.names), per_batch):
         batch = list(islice(draws, per_batch))
         cells = _together(source, surfaces, batch)
-        regions = []
         start = 0
         for position, drawn in enumerate(batch, first):
             at = slice(start, start + len(drawn.xy))
             start = at.stop
-            predicted = cells.predicted[at] if cells and cells.predicted else None
+            own = cells.at(at) if cells and len(drawn.xy) else None
             region = Region(
                 name=zones.names[position],
-                samples=samples[position],
+                inside=np.bincount(samples[position], minlength=len(study.rows)) > 0,
                 size=drawn.size,
                 hectares=None if drawn.square_metres is None else drawn.square_metres / HECTARE,
-                mapped=_mapped(study, held, tallies[position], predicted, drawn.weights),
-                drawn=at,
+                mapped=_mapped(study, held, tallies[position], own and own.predicted, drawn.weights),
                 weights=drawn.weights,
             )
-            regions.append(region)
-        yield regions, cells
+            yield region, own

@@ -59,6 +59,7 @@ class Checked:
     y: np.ndarray
     predicted: np.ndarray
     expected: np.ndarray
+    at_maps: pd.DataFrame  # all that `CheckedMap.at` gave
     classes: list[str]  # the map's, and then any that only the labels have
     labelled: gpd.GeoDataFrame  # as `Labelled` keeps them
     sample: str | None
@@ -209,6 +210,7 @@ def read_checked(
         y=y,
         predicted=predicted,
         expected=at_points["expected_loss"].to_numpy()[used],
+        at_maps=at_points[used],
         classes=classes,
         labelled=labelled_points(
             layer.geometry[used],

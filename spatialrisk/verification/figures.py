@@ -13,11 +13,12 @@ from spatialrisk.metrics.metric import Metric, loss_of_figure
 from spatialrisk.results.record import Record
 from spatialrisk.risk.figures import breakdown
 from spatialrisk.sampling.frames import guide_of
+from spatialrisk.totals.conditioning import Update
 from spatialrisk.totals.means import Scale
 from spatialrisk.totals.table import by_zone
 from spatialrisk.verification.checked import Checked
 from spatialrisk.verification.joining import Evidence, MeanLoss, loss_evidence
-from spatialrisk.verification.totals import UpdatedTotals
+from spatialrisk.verification.totals import JoinedMeans
 from spatialrisk.weights.base import effective_size
 
 
@@ -66,8 +67,7 @@ def method_table(
 
 def moved_zones(
     first: Record,
-    metric: Metric,
-    before: MeanLoss,
+    update: Update,
     joined: MeanLoss,
     totals: pd.DataFrame,
     contradicted: bool,
@@ -76,10 +76,10 @@ def moved_zones(
     if first.zones is None:
         return None
 
+    metric = update.metric
+
     def moved(figures: np.ndarray) -> np.ndarray:
-        losses = loss_of_figure(figures, metric.name)
-        losses = losses * joined.mean / before.mean if before.mean else losses + joined.mean
-        return losses.clip(max=1 if metric.binary else np.inf)
+        return update.losses(loss_of_figure(figures, metric.name))
 
     mean = moved(first.zones["estimate"].to_numpy())
     zones = first.zones.assign(estimate=metric.figure(mean))
@@ -107,20 +107,19 @@ def checked_table(first: Record, sample: Checked, losses: np.ndarray) -> gpd.Geo
 def further_figures(
     first: Record,
     sample: Checked,
-    totals: UpdatedTotals,
+    whole: JoinedMeans,
     before: MeanLoss,
     joined: MeanLoss,
     contradicted: bool,
 ) -> dict[str, Any]:
     """The bias and R², or the classes' accuracies, moved so that they agree with the joined figures."""
-    value, low, high = totals.whole
     if not sample.classes:
         found: dict[str, Any] = {"r2": None, "r2_interval": None}
         if first.r2 is not None and first.r2_interval and before.mean and not contradicted:
             factor = (joined.mean / before.mean) ** (2 if first.metric == "mae" else 1)
             r2, *ends = (1 - (1 - figure) * factor for figure in (first.r2, *first.r2_interval))
             found = {"r2": r2, "r2_interval": tuple(ends)}
-        bias, above, below = (float(totals.mapped[0] - mean[0]) for mean in totals.whole)
+        bias, above, below = (float(whole.mapped[0] - mean[0]) for mean in whole.means[:3])
         return found | {"bias": bias, "bias_interval": (below, above)}
 
     names = sample.classes
@@ -131,15 +130,14 @@ def further_figures(
     weight = 0.999 if contradicted else len(sample.y) / (len(sample.y) + first.facts.ess)
     blended = (1 - weight) * earlier + weight * counted
     matrix = breakdown.labelled(
-        breakdown.raked(blended, mapped=totals.mapped, real=value, error_rate=joined.mean), names
+        breakdown.raked(blended, mapped=whole.mapped, real=whole.means.value, error_rate=joined.mean), names
     )
     own = breakdown.design_class_accuracies(sample.design, sample.y, sample.predicted, names, first.level)
     assert first.classes is not None
     classes = breakdown.moved_accuracies(matrix, own if contradicted else first.classes)
-    shares = {"area_share": value, "area_share_low": low, "area_share_high": high}
     return {
         "confusion": matrix,
         "confusion_intervals": None,
         "counts": breakdown.sample_counts(sample.y, sample.predicted, names),
-        "classes": classes.assign(**shares),
+        "classes": classes.assign(**whole.means.columns("area_share")),
     }

@@ -133,8 +133,8 @@ def join_losses(first: MeanLoss, evidence: Evidence, *, cover: float, level: flo
     ), conflict
 
 
-def variance_of(means: Means, level: float) -> np.ndarray:
-    return ((means.high - means.low) / (2 * ndtri((1 + level) / 2))) ** 2
+def variance_of(low: np.ndarray, high: np.ndarray, level: float) -> np.ndarray:
+    return ((high - low) / (2 * ndtri((1 + level) / 2))) ** 2
 
 
 class Noisy(NamedTuple):

@@ -8,73 +8,59 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import shapely
 
 from spatialrisk.geo.areas import members
 from spatialrisk.io.layers.opening import coordinates
 from spatialrisk.io.layers.polygons import shapes_in
+from spatialrisk.numerics.neighbours import nearest
 from spatialrisk.registry import WHOLE
 from spatialrisk.results import lookup
 from spatialrisk.results.record import Record
+from spatialrisk.risk.estimate import JUDGED_LEVEL
+from spatialrisk.totals import audit
 from spatialrisk.totals.design_means import DesignMeans
+from spatialrisk.totals.joint import Variances
 from spatialrisk.totals.means import Mapped, Means, Scale
 from spatialrisk.totals.table import DESIGN, FEW_SAMPLES, JOINED, hectare_factor, table_of_totals, total_rows
+from spatialrisk.totals.verdict import TotalsJudge
+from spatialrisk.verification.cells import Sampled
 from spatialrisk.verification.checked import Checked
 from spatialrisk.verification.joining import Noisy, variance_of
-from spatialrisk.weights.base import effective_size
 
-_LEAST_LABELS = 3  # in a zone, for them to count on their own
+_LEAST_CELLS = 3  # a zone with fewer of the sampled cells is judged by the nearest ones
 
 
 @dataclass(frozen=True, kw_only=True)
-class UpdatedTotals:
-    table: pd.DataFrame
-    mapped: np.ndarray  # of the whole target
-    whole: Means
+class JoinedMeans:
+    """Those of the whole target."""
+
+    means: Means
+    judged: Means  # the same at `JUDGED_LEVEL`
+    first: np.ndarray
+    mapped: np.ndarray  # winsorised, as the first estimate's was
+    basis: str
     conflict: bool
+    strata: pd.DataFrame  # of the labels
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Updater:
-    record: Record
-    checked: Checked
-    by_design: DesignMeans
-
-    def column(self, rows: pd.DataFrame, name: str, fill: float = 0) -> np.ndarray:
-        """A column of the rows, with `fill` for any class that only the new labels have."""
-        values = np.full(len(self.checked.classes) or 1, float(fill))
-        values[: len(rows)] = rows[name].to_numpy(float)
-        return values
-
-    def first(self, rows: pd.DataFrame) -> Noisy:
-        """The first estimate. Of a class that it lacks it knows nothing, so that the labels decide."""
-        means = Means(self.column(rows, "mean"), self.column(rows, "low"), self.column(rows, "high", fill=1))
-        return Noisy(means.value, variance_of(means, self.record.level))
-
-    def mapped(self, rows: pd.DataFrame) -> np.ndarray:
-        """The map's mean, winsorised as the first estimate's was."""
-        excess = self.record.facts.strays.get(rows["zone"].iloc[0], 0)
-        return self.column(rows, "mapped") - excess
-
-    def labelled(self, rows: pd.DataFrame, inside: np.ndarray) -> Means:
-        mapped = self.mapped(rows)
-        return self.by_design(None if np.isnan(mapped).any() else Mapped(mapped, 0 * mapped), inside)
-
-    def rows(self, rows: pd.DataFrame, means: Means, basis: str, inside: np.ndarray) -> list[dict[str, Any]]:
-        first = rows.iloc[0]
-        return total_rows(
-            first["zone"],
-            self.checked.classes,
-            mapped=self.column(rows, "mapped"),
-            means=means,
-            hectares=first.get("area_ha"),
-            basis=basis,
-            n_samples=int(first["n_samples"] + inside.sum()),
-            note=first["note"] and (FEW_SAMPLES if inside.any() else first["note"]),
-        )
+def _column(rows: pd.DataFrame, name: str, checked: Checked, fill: float = 0) -> np.ndarray:
+    """A column of a zone's rows, with `fill` for any class that only the new labels have."""
+    values = np.full(len(checked.classes) or 1, float(fill))
+    values[: len(rows)] = rows[name].to_numpy(float)
+    return values
 
 
-def _without_totals(record: Record) -> pd.DataFrame:
-    """Totals for a folder of format 1: what the sampled cells say of the map, and no estimate."""
+def _first(rows: pd.DataFrame, checked: Checked, level: float) -> Noisy:
+    """The first estimate. Of a class that it lacks it knows nothing, so that the labels decide."""
+    variance = variance_of(_column(rows, "low", checked), _column(rows, "high", checked, fill=1), level)
+    return Noisy(_column(rows, "mean", checked), variance)
+
+
+def _first_table(record: Record) -> pd.DataFrame:
+    """For a folder of format 1, what the sampled cells say of the map, and no estimate."""
+    if record.totals is not None:
+        return record.totals
     predicted = lookup.of_cells(record).draw(None, seed=0)[0]["prediction"].to_numpy()
     names = record.facts.class_names
     mapped = (
@@ -91,74 +77,151 @@ def _without_totals(record: Record) -> pd.DataFrame:
         basis=DESIGN,
         n_samples=0,
         note="",
+        verdicts=None,
     )
     return table_of_totals(rows, factor=None)
 
 
-def _zones(record: Record, checked: Checked) -> Iterator[tuple[pd.DataFrame, np.ndarray]]:
-    """Each zone's rows of the first totals, and whether each new label lies in it."""
-    if record.zones is None or record.totals is None:
-        return
-    crs = record.cells.crs
-    shapes = shapes_in(record.zones, crs, record.cells.total_bounds, "the zones")
-    xy = coordinates(checked.layer[checked.ledger.used])
-    by_zone = record.totals[record.totals["zone"] != WHOLE].groupby("zone", sort=False, dropna=False)
-    for (_, rows), inside in zip(by_zone, members(shapes, xy, crs), strict=True):
-        yield rows, np.bincount(inside, minlength=len(xy)) > 0
-
-
-def update_totals(record: Record, checked: Checked, scale: Scale, *, distrusted: bool) -> UpdatedTotals:
+def join_means(record: Record, checked: Checked, scale: Scale, *, distrusted: bool) -> JoinedMeans:
     """`distrusted` says that the labels contradict the first error, on which the first totals rest."""
-    level = record.level
     design = checked.design
-    least, most = record.facts.credible
-    by_design = DesignMeans(
-        design=design,
-        y=checked.y,
-        predicted=checked.predicted if checked.classes else np.clip(checked.predicted, least, most),
-        n_classes=len(checked.classes) or None,
-        scale=scale,
-        level=level,
-    )
-    updater = _Updater(record=record, checked=checked, by_design=by_design)
-    table = _without_totals(record) if record.totals is None else record.totals
+    table = _first_table(record)
     rows = table[table["zone"] == WHOLE]
-    everywhere = np.ones(len(checked.y), bool)
-    own = updater.labelled(rows, everywhere)
-    own_variance = variance_of(own, level)
-    first = updater.first(rows)
-
+    mapped = _column(rows, "mapped", checked) - record.facts.strays.get(WHOLE, 0)
+    aid = None if np.isnan(mapped).any() else Mapped(mapped, 0 * mapped)
+    predicted = checked.predicted
+    if not checked.classes:
+        lowest, highest = record.facts.credible
+        predicted = np.clip(predicted, lowest, highest)
+    estimators = [
+        DesignMeans(
+            design=design,
+            y=checked.y,
+            predicted=predicted,
+            n_classes=len(checked.classes) or None,
+            scale=scale,
+            level=level,
+        )
+        for level in (record.level, JUDGED_LEVEL)
+    ]
+    means, judged = (estimator(aid, np.ones(len(checked.y), bool)) for estimator in estimators)
+    first = _first(rows, checked, record.level)
+    basis = DESIGN
     conflict = False
-    whole = own
     if record.totals is not None:
-        labels = Noisy(own.value, own_variance + first.variance * (1 - design.cover) / design.cover)
+        unsampled = first.variance * (1 - design.cover) / design.cover
+        labels = Noisy(means.value, variance_of(judged.low, judged.high, JUDGED_LEVEL) + unsampled)
         conflict = first.conflicts_with(labels)
-        distrusted = distrusted or conflict
-        if not (distrusted and design.cover == 1):
-            whole = (labels if distrusted else first.joined(labels)).as_means(scale, level)
-    parts = updater.rows(rows, whole, DESIGN if whole is own else JOINED, everywhere)
+        if design.cover < 1 or not (distrusted or conflict):
+            joined = labels if distrusted or conflict else first.joined(labels)
+            means, judged = (joined.as_means(scale, level) for level in (record.level, JUDGED_LEVEL))
+            basis = JOINED
+    return JoinedMeans(
+        means=means,
+        judged=judged,
+        first=first.value,
+        mapped=mapped,
+        basis=basis,
+        conflict=conflict,
+        strata=audit.strata_table(estimators[0], aid, checked.classes),
+    )
 
-    for rows, inside in _zones(record, checked):
-        if rows["mean"].isna().all():
-            parts += rows.to_dict("records")
-            continue
-        # What the labels show of the map's overall bias holds in every zone.
-        before = updater.first(rows)
-        shift = whole.value - first.value
-        if scale.is_share:  # in proportion to how much of a class there is
-            shift = shift * (before.value + 0.01) / (first.value + 0.01)
-        added_variance = shift**2 + own_variance if distrusted else 0
-        zone = Noisy(before.value + shift, before.variance + added_variance)
-        if inside.sum() >= _LEAST_LABELS and design.cover == 1:
-            # So few labels cannot show their own variance: that of all of them serves.
-            fewer = effective_size(design.shares) / effective_size(design.shares[inside])
-            found = updater.labelled(rows, inside)
-            zone = zone.joined(
-                Noisy(found.value, np.maximum(own_variance * fewer, variance_of(found, level)))
+
+@dataclass(frozen=True, kw_only=True)
+class TotalsUpdater:
+    """Each zone moves as its cells do, and its variance as the joint model's does."""
+
+    record: Record
+    checked: Checked
+    whole: JoinedMeans
+    cells: tuple[Sampled, Sampled] | None  # before and after
+    scale: Scale
+    judge: TotalsJudge
+
+    def _zones(self) -> Iterator[tuple[pd.DataFrame, np.ndarray, int]]:
+        """Each zone's rows of the first totals, its sampled cells, and its number of new labels."""
+        record = self.record
+        if record.zones is None or record.totals is None:
+            return
+        crs = record.cells.crs
+        shapes = shapes_in(record.zones, crs, record.cells.total_bounds, "the zones")
+        xy = coordinates(record.cells)
+        middles = np.nan_to_num(shapely.bounds(shapely.point_on_surface(shapes))[:, :2])
+        near = nearest(record.plane.metric(middles), record.plane.metric(xy), _LEAST_CELLS)[1]
+        labels = members(shapes, coordinates(self.checked.layer[self.checked.ledger.used]), crs)
+        by_zone = record.totals[record.totals["zone"] != WHOLE].groupby("zone", sort=False, dropna=False)
+        for (_, rows), inside, nearby, own in zip(
+            by_zone, members(shapes, xy, crs), near, labels, strict=True
+        ):
+            yield rows, inside if len(inside) >= _LEAST_CELLS else nearby, len(own)
+
+    def _moved(self, rows: pd.DataFrame, at: np.ndarray) -> tuple[Noisy, Variances]:
+        assert self.cells is not None
+        means = []
+        variances = []
+        for cells in self.cells:
+            values = cells.joint.marginals.moved(cells.values[at], np.array(cells.joint.field.offsets))
+            means.append(cells.joint.marginals.means(cells.values[at]).mean(axis=0))
+            variances.append(
+                cells.joint.variances(cells.joint.probes(values, None if cells.xy is None else cells.xy[at]))
             )
-        parts += updater.rows(rows, zone.as_means(scale, level), JOINED, inside)
-    # Before format 3 every amount had totals, as if it were per hectare. Those stay.
-    factor = hectare_factor(record.task, record.options.get("unit")) or (1.0 if "total" in table else None)
-    updated = table_of_totals(parts, factor)
-    mapped = updater.mapped(table[table["zone"] == WHOLE])
-    return UpdatedTotals(table=updated, mapped=mapped, whole=whole, conflict=conflict)
+        first = _first(rows, self.checked, self.record.level)
+        known = len(rows)
+        # A class that only the new labels have may be anywhere.
+        new = self.whole.means.value[known:]
+        value = (first.value[:known] + means[1] - means[0]) * (1 - new.sum())
+        own = rows["se"].to_numpy() ** 2 if "se" in rows else first.variance[:known]
+        variance = variances[1].total * (own + 1e-300) / (variances[0].total + 1e-300)
+        # Where the labels have overturned the first estimate, its own variance is no yardstick.
+        variance = np.maximum(variance, variances[1].total) if self.whole.basis == DESIGN else variance
+        return Noisy(
+            np.append(value, new), np.append(variance, new**2 + self.whole.means.se[known:] ** 2)
+        ), variances[1]
+
+    def _rows(
+        self, rows: pd.DataFrame, means: Means, judged: Means, basis: str, n_labels: int
+    ) -> list[dict[str, Any]]:
+        first = rows.iloc[0]
+        return total_rows(
+            first["zone"],
+            self.checked.classes,
+            mapped=_column(rows, "mapped", self.checked),
+            means=means,
+            hectares=first.get("area_ha"),
+            basis=basis,
+            n_samples=int(first["n_samples"] + n_labels),
+            note=first["note"] and (FEW_SAMPLES if n_labels else first["note"]),
+            verdicts=self.judge.of_each(judged),
+        )
+
+    def _parts(self, zone: str, parts: Variances, se: np.ndarray) -> list[dict[str, Any]]:
+        factors = se[: len(parts.total)] ** 2 / (parts.total + 1e-300)
+        return audit.variance_rows(zone, self.record.facts.class_names, Variances(*(factors * parts)))
+
+    def tables(self) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+        """The totals, and the parts of the variances of those that the model has a share in."""
+        record = self.record
+        whole = self.whole
+        table = _first_table(record)
+        found = self._rows(
+            table[table["zone"] == WHOLE], whole.means, whole.judged, whole.basis, len(self.checked.y)
+        )
+        parts = []
+        if self.cells and whole.basis == JOINED:
+            after = self.cells[1]
+            parts += self._parts(
+                WHOLE, after.joint.variances(after.joint.probes(after.values, after.xy)), whole.means.se
+            )
+        for rows, at, n_labels in self._zones():
+            if rows["mean"].isna().all():
+                found += rows.to_dict("records")
+                continue
+            zone, variances = self._moved(rows, at)
+            means, judged = (zone.as_means(self.scale, level) for level in (record.level, JUDGED_LEVEL))
+            found += self._rows(rows, means, judged, JOINED, n_labels)
+            parts += self._parts(rows["zone"].iloc[0], variances, means.se)
+        # Before format 3 every amount had totals, as if it were per hectare. Those stay.
+        factor = hectare_factor(record.task, record.options.get("unit")) or (
+            1.0 if "total" in table else None
+        )
+        return table_of_totals(found, factor), audit.variance_table(parts)

@@ -10,7 +10,15 @@ from spatialrisk.results.report import words
 from spatialrisk.risk import verdict as rules
 from spatialrisk.verification.checked import Checked
 from spatialrisk.verification.joining import MeanLoss
-from spatialrisk.verification.totals import UpdatedTotals
+from spatialrisk.verification.totals import JoinedMeans
+
+_ON_MAPS = (
+    "The maps of errors, intervals and probabilities follow the labels too. The prediction is as it was."
+)
+_OUTDATED = (  # what a verified result of format 2 says
+    "The maps are still those of the first estimate: do not rely on its errors or intervals.",
+    "The maps are those of the first estimate.",
+)
 
 
 def _shown(table: pd.DataFrame, row: str, metric: str) -> str:
@@ -19,7 +27,7 @@ def _shown(table: pd.DataFrame, row: str, metric: str) -> str:
 
 
 def compare_with_first(
-    first: Record, table: pd.DataFrame, sample: Checked, conflict: bool, totals: UpdatedTotals
+    first: Record, table: pd.DataFrame, sample: Checked, conflict: bool, totals: JoinedMeans
 ) -> rules.Doubt:
     own, before = (_shown(table, row, first.metric) for row in ("design", "first"))
     figures = f"alone they give {own}, and without them it was {before}"
@@ -55,12 +63,13 @@ def judge(
     return rules.decide(dict.fromkeys(doubts), otherwise=comparison.reason)
 
 
-def _note_on_maps(contradicted: bool) -> str:
-    if contradicted:
-        return "The maps are still those of the first estimate: do not rely on its errors or intervals."
-    return "The maps are those of the first estimate."
+def doubts_of_totals(first: Record, sample: Checked, suspects: list[rules.Doubt]) -> list[rules.Doubt]:
+    doubts = [*suspects, *rules.doubts_of_design(sample.design)]
+    if sample.design.cover < 1 and first.totals_verdict not in (None, rules.RELIABLE):
+        doubts += [rules.Doubt(first.totals_verdict, reason) for reason in first.totals_reasons or ()]
+    return list(dict.fromkeys(doubts))
 
 
-def joined_notes(first: Record, sample: Checked, contradicted: bool) -> list[str]:
-    outdated = _note_on_maps(first.facts.contradicted)
-    return [*sample.notes, _note_on_maps(contradicted), *(note for note in first.notes if note != outdated)]
+def joined_notes(first: Record, sample: Checked) -> tuple[str, ...]:
+    kept = (note for note in first.notes if note not in _OUTDATED)
+    return tuple(dict.fromkeys([*sample.notes, _ON_MAPS, *kept]))

@@ -3,10 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy import stats
-from scipy.spatial.distance import cdist
 
 from spatialrisk.risk.design import Design
-from spatialrisk.totals.correlogram import Correlogram
 from spatialrisk.totals.design_means import DesignMeans
 from spatialrisk.totals.means import Mapped, Scale
 from spatialrisk.totals.zone_error import ZoneLoss
@@ -79,31 +77,9 @@ def test_a_share_that_comes_out_near_0_keeps_an_interval_of_its_errors_size():
     assert 0.01 < found.high[1] < 0.1
 
 
-def test_a_spread_sample_has_the_variance_of_its_neighbours_differences(rng):
-    x = (np.arange(100) + rng.random((400, 100))) / 100
-    y = 5 * np.sin(6 * x) + rng.normal(0, 1, x.shape)
-    errors = [
-        simple(100, spread_xy=np.c_[row, 0 * row]).ratio(own, level=0.9)
-        for row, own in zip(x, y, strict=True)
-    ]
-    assert np.mean([found.standard_error for found in errors]) == pytest.approx(y.mean(axis=1).std(), rel=0.1)
-    assert simple(100).ratio(y[0], level=0.9).standard_error > 3 * errors[0].standard_error
-
-
 def test_the_interval_of_a_heavy_tailed_loss_covers(rng):
     ends = np.array([simple(60).ratio(row, level=0.9).interval for row in rng.standard_t(4, (800, 60)) ** 2])
     assert np.mean((ends[:, 0] <= 2) & (ends[:, 1] >= 2)) == pytest.approx(0.9, abs=0.035)
-
-
-def test_the_variance_that_does_not_average_out(rng):
-    xy = rng.random((60, 2))
-    deviations = rng.random((60, 1)) + 0.5
-    correlations = 0.6 * np.exp(-cdist(xy, xy) / 0.3) + 0.4 * np.eye(60)
-    errors = rng.multivariate_normal(np.zeros(60), correlations * deviations * deviations.T, 40_000)
-    shared = Correlogram(ranges=np.array([0.3]), sills=np.array([0.6])).mean_covariance(xy, deviations)[0]
-    assert shared * 59 / 60 + np.mean(deviations**2) / 60 == pytest.approx(
-        errors.mean(axis=1).var(), rel=0.03
-    )
 
 
 def test_a_share_near_0_has_an_interval_of_its_errors_size():
@@ -112,12 +88,10 @@ def test_a_share_near_0_has_an_interval_of_its_errors_size():
 
 
 @pytest.mark.parametrize("binary", [False, True])
-def test_a_zones_interval_widens_as_it_shrinks_and_as_its_samples_thin(binary):
-    whole = ZoneLoss(
-        mean=0.2, whole=0.2, low=0.15, high=0.3, effective_units=99, part=1, n_cells=3000, binary=binary
-    )
+def test_a_zones_interval_widens_with_its_own_variance(binary):
+    whole = ZoneLoss(mean=0.2, variance=0.001, whole=(0.2, 0.15, 0.3), part=1, binary=binary)
     assert whole.interval(0.9) == pytest.approx((0.15, 0.3))
-    zones = [whole, replace(whole, part=0.1), replace(whole, part=0.1, effective_units=1)]
+    zones = [whole, replace(whole, part=0.1), replace(whole, part=0.1, variance=0.005)]
     assert (np.diff([np.ptp(zone.interval(0.9)) for zone in zones]) > 0.005).all()
 
 

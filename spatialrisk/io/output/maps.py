@@ -54,7 +54,14 @@ def profile(grid: Grid, bands: int) -> dict[str, Any]:
     }
 
 
-def _check_whole(path: Path) -> None:
+def format_of(path: Path) -> BandFormat:
+    """That of a map which was written here, without its colours."""
+    with open_quietly(path) as file:
+        bands = file.descriptions if file.descriptions != (path.stem,) else ()
+        return BandFormat(file.dtypes[0], nodata=file.nodata, tags=file.tags(), bands=bands)
+
+
+def check_whole(path: Path) -> None:
     """GDAL only logs a write that fails as a file closes, so make sure that every tile is there."""
     with open_quietly(path) as file:
         for (row, column), _ in file.block_windows(1):
@@ -64,7 +71,7 @@ def _check_whole(path: Path) -> None:
 
 
 def _compress(draft: Path, path: Path, band: BandFormat) -> None:
-    _check_whole(draft)
+    check_whole(draft)
     options = {
         "compress": "deflate",
         "level": 1,
@@ -78,11 +85,11 @@ def _compress(draft: Path, path: Path, band: BandFormat) -> None:
             rasterio.shutil.copy(file, path, "COG", **options)
         except Exception as error:  # GDAL's errors have no public class
             raise OSError(str(error)) from error
-    _check_whole(path)
+    check_whole(path)
     draft.unlink()
 
 
-def _open_draft(path: Path, name: str, band: BandFormat, grid: Grid, chunk: tuple[int, int]) -> Any:
+def open_draft(path: Path, name: str, band: BandFormat, grid: Grid, chunk: tuple[int, int]) -> Any:
     # Tiles no larger than the chunks, so that few wait in the cache half filled. Their sides are sixteens.
     height, width = (int(np.clip(side // 16 * 16, 16, _TILE)) for side in chunk)
     layout = profile(grid, band.count) | {"blockxsize": width, "blockysize": height}
@@ -118,7 +125,7 @@ def write_cogs(
         with ExitStack() as files:
             drafts = {}
             for name, band in formats.items():
-                draft = _open_draft(
+                draft = open_draft(
                     folder / f"{name}.draft", name, band, stack.grid.part(frame), stack.chunk_shape(n_bands)
                 )
                 drafts[name] = files.enter_context(draft)

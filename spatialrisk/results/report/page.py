@@ -11,7 +11,7 @@ from markupsafe import Markup
 from spatialrisk.models.encoding import level_name
 from spatialrisk.registry import MAPS
 from spatialrisk.results.record import Record
-from spatialrisk.results.report import tuning
+from spatialrisk.results.report import audit, tuning
 from spatialrisk.results.report.notebook import render
 from spatialrisk.results.report.paragraph import methods_paragraph, references
 from spatialrisk.results.report.pictures import intervals, shading, svg_charts, svg_maps
@@ -113,6 +113,7 @@ def write_page(record: Record, folder: Path) -> None:
         record,
         pictures=_pictures(record, folder, features[:_MOST_PANELS]),
         tuning=tuning,
+        audit=audit,
         methods=methods,
         references=references(methods),
         hidden=max(0, len(features) - _MOST_PANELS),

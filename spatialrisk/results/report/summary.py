@@ -63,6 +63,10 @@ def summary(record: Record) -> str:
         parts.append(class_table(record).to_string(max_rows=30))
     if record.totals is not None:
         parts.append(f"{fill(totals_caption(record), 100)}\n{totals_table(record).to_string(max_rows=30)}")
+    if record.totals_verdict:
+        parts.append(
+            f"Verdict on the totals: {record.totals_verdict}\n{bullets(record.totals_reasons or ())}"
+        )
     if record.zones is not None:
         parts.append(worst_zones(record))
     return "\n\n".join(part.rstrip() for part in parts)

@@ -75,7 +75,8 @@ def totals_caption(record: Record) -> str:
     totals = record.totals
     assert totals is not None
     basis = _BASES[totals["basis"].iloc[0]]
-    if totals["basis"].iloc[0] == DESIGN and totals["mapped"].notna().iloc[0]:
+    is_aided = record.task == REGRESSION or record.strata is None or record.checked is not None
+    if totals["basis"].iloc[0] == DESIGN and totals["mapped"].notna().iloc[0] and is_aided:
         basis += ", with the map as an aid"
     text = f"{totals_title(record)}, with {record.level * 100:g}% intervals. They are {basis}."
     if record.task != REGRESSION or "area_ha" not in totals:
@@ -89,8 +90,8 @@ def totals_caption(record: Record) -> str:
     return text
 
 
-def totals_table(record: Record) -> pd.DataFrame:
-    """The totals by zone and class, or by class alone where there are no zones."""
+def totals_table(record: Record, *, in_full: bool = False) -> pd.DataFrame:
+    """The totals by zone and class, or by class alone where there are no zones. A page has room for more."""
     assert record.totals is not None
     totals = record.totals.dropna(subset="mean")
     is_classes = record.task != REGRESSION
@@ -111,6 +112,10 @@ def totals_table(record: Record) -> pd.DataFrame:
         ends = totals[["total", "total_low", "total_high"]]
         ends = ends.round(2) if is_classes else ends  # to a hundred square metres
         shown[total] = [ranged(*row) for row in ends.to_numpy()]
+    if in_full and "se" in totals:
+        errors = totals.get("total_se", totals["se"])
+        shown["standard error"] = [figure(error, "" if "total" in totals else kind) for error in errors]
+        shown["verdict"] = list(totals["verdict"])
     if totals["basis"].nunique() > 1:
         shown["basis"] = list(totals["basis"])
     names = totals["zone"]

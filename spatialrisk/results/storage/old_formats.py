@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -19,14 +18,6 @@ from spatialrisk.registry import MAPS
 from spatialrisk.results.facts import Facts
 from spatialrisk.results.record import LAYERS
 from spatialrisk.results.storage.sheets import WORKBOOK
-
-
-def _possible_maps(facts: Facts) -> Iterator[str]:
-    yield from ("prediction", "expected_error", "dissimilarity", "applicability")
-    if facts.median_width is not None:
-        yield from ("low", "high")
-    if facts.mean_plausible is not None:
-        yield from ("probability", "plausible", "n_plausible")
 
 
 def _alike(one: pd.DataFrame, other: pd.DataFrame) -> bool:
@@ -94,7 +85,7 @@ def implied_manifest(folder: Path, stored: dict[str, Any], facts: Facts) -> Mani
         *_unedited_sheets(folder, stored.get("sheets") or []),
         *(f"tables/{name}.parquet" for name in stored["tables"]),
         *(f"{name}.gpkg" for name in LAYERS if name in stored["tables"]),
-        *(f"{name}.tif" for name in _possible_maps(facts)),
+        *(f"{name}.tif" for name in facts.possible_maps),
     }
     return {
         name: digest(folder / name)

@@ -32,7 +32,8 @@ def _summary(record: Record) -> pd.DataFrame:
     if unit := words.unit_of(record):
         units = {words.metric_name(record.metric): words.unit_of(record, record.metric), "bias": unit}
         table["unit"] = table["figure"].map(units)
-    return table.assign(level=record.level, n_samples=record.n_samples, verdict_on_estimate=record.verdict)
+    table = table.assign(level=record.level, n_samples=record.n_samples, verdict_on_estimate=record.verdict)
+    return table.assign(verdict_on_totals=record.totals_verdict) if record.totals_verdict else table
 
 
 def _labelled(table: pd.DataFrame | None, corner: str) -> pd.DataFrame | None:
@@ -52,9 +53,14 @@ def _areas(record: Record) -> pd.DataFrame | None:
     totals = record.totals
     if totals is None or record.classes is None or "total" not in totals:
         return None
-    names = {"total": "adjusted_ha", "total_low": "adjusted_ha_low", "total_high": "adjusted_ha_high"}
+    names = {
+        "total": "adjusted_ha",
+        "total_se": "adjusted_ha_se",
+        "total_low": "adjusted_ha_low",
+        "total_high": "adjusted_ha_high",
+    }
     mapped = totals[["zone", "class"]].assign(mapped_ha=totals["mapped"] * totals["area_ha"])
-    return mapped.join(totals[list(names)].rename(columns=names))
+    return mapped.join(totals.filter([*names, "verdict"]).rename(columns=names))
 
 
 def _accuracies(record: Record) -> pd.DataFrame | None:
@@ -83,6 +89,9 @@ def sheets(record: Record) -> dict[str, pd.DataFrame]:
         "classes": _labelled(_accuracies(record), "class"),
         "confusion": _labelled(record.confusion, "mapped as"),
         "counts": _labelled(count_table(record), "mapped as"),
+        "strata": record.strata,
+        "correlogram": record.correlogram,
+        "variances": record.variances,
         "zones": _zone_errors(record),
         "methods": _labelled(methods.rename(index=lambda name: words.method_title(name, record)), "method"),
         "candidates": search and pd.DataFrame(search.candidates),

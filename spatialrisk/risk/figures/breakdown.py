@@ -110,29 +110,25 @@ def class_accuracies(matrix: pd.DataFrame, margins: Margins) -> pd.DataFrame:
     return table.join(pd.DataFrame(rows, table.index))
 
 
-def _columns(name: str, ratio: Ratio, scale: float = 1) -> dict[str, float]:
+def _columns(name: str, ratio: Ratio) -> dict[str, float]:
     return {
-        name: scale * ratio.estimate,
-        f"{name}_se": scale * ratio.standard_error,
-        f"{name}_low": scale * ratio.interval[0],
-        f"{name}_high": scale * ratio.interval[1],
+        name: ratio.estimate,
+        f"{name}_se": ratio.standard_error,
+        f"{name}_low": ratio.interval[0],
+        f"{name}_high": ratio.interval[1],
     }
 
 
 def design_class_accuracies(
     design: Design, y: np.ndarray, predicted: np.ndarray, names: list[str], level: float
 ) -> pd.DataFrame:
-    """Each class's accuracies and error-adjusted area, with standard errors and intervals."""
+    """Each class's accuracies, with standard errors and intervals."""
     rows = []
     for position in range(len(names)):
         real = (y == position).astype(float)
         mapped = (predicted == position).astype(float)
-        area = design.ratio(real, level=level)
         row = _columns("users_accuracy", design.ratio(real * mapped, mapped, level=level))
         row |= _columns("producers_accuracy", design.ratio(real * mapped, real, level=level))
-        row |= _columns("area_share", area)
-        if design.hectares:
-            row |= _columns("area_ha", area, scale=design.hectares)
         rows.append(row)
     return pd.DataFrame(rows, pd.Index(names, name="class"))
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import logit, softmax
 
-from spatialrisk.numerics.glm import conditional_logit
+from spatialrisk.numerics.glm import conditional_logit, raking_offsets, tilted
 from spatialrisk.numerics.parallel import spans
 from spatialrisk.risk.matched.estimator import MatchedEstimate
 from spatialrisk.risk.matched.loss_model import LossModel
@@ -24,6 +24,7 @@ _MOST_ENTRIES = 1_000_000  # rows × classes, to fit on or to hold at a time
 _PRIOR_CASES = 5  # a confusion between two classes is believed as far as it has more cases than this
 _PRIOR_ROWS = 100  # the prior weighs as much as this many samples, so that the model's own ranking is kept
 _TILTING_ROUNDS = 30
+_RAKING_TURNS = 4  # between the error rate and the classes' shares, each of which moves the other
 
 
 def _with_probabilities(
@@ -90,6 +91,7 @@ class ClassFit:
     shares: np.ndarray  # of the target, that each stands for
     at_rows: np.ndarray  # their probabilities, before the tilt to the target's error rate
     at_cells: np.ndarray
+    picked: bool  # the samples were picked by class, so the probabilities keep the map's own shares
 
 
 def _fitting_rows(held: HeldOut, matched: MatchedEstimate) -> tuple[np.ndarray, Columns]:
@@ -118,7 +120,7 @@ def _tilt(probabilities: np.ndarray, mapped: np.ndarray, error_rate: float) -> f
     return factor
 
 
-def fit_classes(held: HeldOut, matched: MatchedEstimate, errors: LossModel) -> ClassFit:
+def fit_classes(held: HeldOut, matched: MatchedEstimate, errors: LossModel, *, picked: bool) -> ClassFit:
     """`matched` weighs the held-out rows. The cells' probabilities imply the mean error rate of `errors`."""
     assert held.pool is not None
     positions, surrogate_shares = _fitting_rows(held, matched)
@@ -149,7 +151,17 @@ def fit_classes(held: HeldOut, matched: MatchedEstimate, errors: LossModel) -> C
     cells = held.pool.cell_view
     cell_rates = errors.expected(matched.cells)
     of_cells = (cells.surrogates.predict(cells.view), held.at_cells, cell_rates)
-    if held.at_cells is not None:
-        factor = _tilt(model(*of_cells), held.at_cells.values, float(cell_rates.mean()))
+    at_cells = model(*of_cells)
+    for _ in range(_RAKING_TURNS if picked else 1):
+        if held.at_cells is None:
+            break
+        factor = _tilt(at_cells, held.at_cells.values, float(cell_rates.mean()))
         model = replace(model, factors=model.factors * np.where(np.eye(size, dtype=bool), factor, 1))
-    return ClassFit(model=model, rows=rows, shares=shares, at_rows=at_rows, at_cells=model(*of_cells))
+        at_cells = model(*of_cells)
+        if picked:
+            guesses = held.survey.task.best_guess(held.at_cells)
+            offsets = raking_offsets(at_cells, np.bincount(guesses, minlength=size) / len(guesses))
+            model = replace(model, intercepts=model.intercepts + offsets)
+            at_rows = tilted(at_rows, offsets)
+            at_cells = tilted(at_cells, offsets)
+    return ClassFit(model=model, rows=rows, shares=shares, at_rows=at_rows, at_cells=at_cells, picked=picked)

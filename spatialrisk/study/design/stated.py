@@ -10,7 +10,6 @@ import pandas as pd
 
 from spatialrisk.errors import InputError
 from spatialrisk.geo.areas import HECTARE
-from spatialrisk.geo.crs import Plane
 from spatialrisk.io.layers.opening import coordinates
 from spatialrisk.models.encoding import level_name, level_positions
 from spatialrisk.risk.design import Design, Nonresponse
@@ -235,10 +234,9 @@ def read_weighted(
     if stated.sheet and stated.sheet.is_unstated:
         _check_whole_frame(stated, layer, ledger, [size for size in (n_cells, hectares) if size])
     if stated.sheet and stated.sheet.frame:
-        xy = coordinates(layer[ledger.used])
-        if np.isfinite(xy).all():
+        if np.isfinite(coordinates(layer[ledger.used])).all():
             kind = "spatially balanced" + (", stratified" if len(design.names) > 1 else "")
-            design = replace(design, kind=kind, spread_xy=Plane.around(layer.crs, xy).metric(xy))
+            design = replace(design, kind=kind)
         weights = _weights(stated, layer, ledger)
         off_target = weights[np.isin(ledger.causes, _OFF_TARGET)].sum()
         on_target = 1 - off_target / (off_target + weights[ledger.used].sum())

@@ -42,7 +42,7 @@ def confusion_and_accuracies(
     level = margins.level
     names = study.task.names
     shares = _confusion(margins, surfaces)
-    if whole:
+    if whole and whole.mapped:
         shares = breakdown.raked(
             shares, mapped=whole.mapped.value, real=whole.means.value, error_rate=1 - np.trace(shares)
         )
@@ -53,14 +53,18 @@ def confusion_and_accuracies(
     if not study.design:
         classes = breakdown.class_accuracies(matrix, margins)
         if whole:
-            value, low, high = whole.means
-            classes = classes.assign(area_share=value, area_share_low=low, area_share_high=high)
+            classes = classes.assign(**whole.means.columns("area_share"))
         return {"confusion": matrix, "counts": counts, "classes": classes}
     predicted = held.predicted.values[rows]
+    assert whole is not None
+    classes = breakdown.design_class_accuracies(study.design, study.y, predicted, names, level)
+    classes = classes.assign(**whole.means.columns("area_share"))
+    if study.design.hectares:
+        classes = classes.assign(**whole.means.columns("area_ha", study.design.hectares))
     return {
         "confusion": matrix,
         "counts": counts,
-        "classes": breakdown.design_class_accuracies(study.design, study.y, predicted, names, level),
+        "classes": classes,
         "confusion_intervals": breakdown.design_confusion_intervals(
             study.design, study.y, predicted, names, level
         ),

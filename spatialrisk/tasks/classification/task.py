@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from sklearn import ensemble, linear_model, neighbors, neural_network
 
-from spatialrisk.cells.class_sets import ClassSets, fit_sets
+from spatialrisk.cells.class_sets import ClassSets, class_columns, fit_sets
 from spatialrisk.cells.error import Calibration, Surfaces
 from spatialrisk.errors import InputError
 from spatialrisk.io.output.maps import BandFormat
@@ -20,6 +20,7 @@ from spatialrisk.models.encoding import level_name, level_positions
 from spatialrisk.registry import CLASSIFICATION, MOST_CLASS_BANDS
 from spatialrisk.risk.figures.class_model import ClassFit, fit_classes
 from spatialrisk.risk.figures.margins import Margins
+from spatialrisk.risk.figures.picking import picked_by_class
 from spatialrisk.risk.matched.coverage import class_purity
 from spatialrisk.risk.verdict import CAUTION, Doubt
 from spatialrisk.scans.writer import Output
@@ -39,7 +40,9 @@ from spatialrisk.tasks.classification.threshold import (
     suggestion,
 )
 from spatialrisk.tasks.predictions import OnePassModel, Predictions
+from spatialrisk.totals.correlogram import Residuals
 from spatialrisk.totals.estimator import Whole
+from spatialrisk.totals.marginals import SCORES, Classes
 from spatialrisk.totals.means import Quantities, Scale
 from spatialrisk.validation.descriptors import Surrogates
 from spatialrisk.validation.heldout import HeldOut
@@ -49,6 +52,7 @@ from spatialrisk.wording import listed
 
 _GROWN_CLASSES = 20  # the commonest, which the surrogate trees tell apart
 _NEGLIGIBLE_SHARE = 0.01  # of the samples, whose class may differ between two fits without probabilities
+_LEAST_IMPURITY = 0.02  # added to a row's variance, so that one sure and wrong row does not set the scale
 _FEW_UNITS = 5
 
 
@@ -264,7 +268,9 @@ class Classification(Task):
     # Each cell's outputs.
 
     def fit_cells(self, held: HeldOut, calibration: Calibration) -> tuple[ClassSets | None, ClassFit]:
-        classes = fit_classes(held, calibration.standard, calibration.loss_model)
+        standard = calibration.standard
+        picked = not calibration.by_design and picked_by_class(held, standard.coverage)
+        classes = fit_classes(held, standard, calibration.loss_model, picked=picked)
         if held.at_cells is None:
             return None, classes
         sets = fit_sets(
@@ -316,6 +322,20 @@ class Classification(Task):
 
     def scale(self, study: Study) -> Scale:
         return Scale(is_share=True)
+
+    def residuals(self, held: HeldOut, surfaces: Surfaces) -> Residuals:
+        classes = surfaces.classes
+        assert classes is not None
+        impurity = 1 - np.vecdot(classes.at_rows, classes.at_rows)
+        residuals = self.truth(held.observed[classes.rows]) - classes.at_rows
+        scores = residuals / np.sqrt(impurity + _LEAST_IMPURITY)[:, None]
+        return Residuals(classes.rows, classes.shares, scores, shape=SCORES)
+
+    @classmethod
+    def marginals(
+        cls, names: Sequence[str], shape: Sequence[float], level: float, limits: tuple[float, float]
+    ) -> Classes:
+        return Classes(class_columns("probability", list(names)))
 
     def figures(
         self, study: Study, margins: Margins, surfaces: Surfaces | None, whole: Whole | None

@@ -85,8 +85,8 @@ def bias_and_r2(margins: Margins, whole: Whole | None) -> dict[str, Any]:
     mse = float(estimate.weights @ squared_error(held.observed, held.predicted))
     if isinstance(estimate, MatchedEstimate):
         mse = estimate.mean
-    if whole:
-        value, high, low = (float(whole.mapped.value[0] - mean[0]) for mean in whole.means)
+    if whole and whole.mapped:
+        value, high, low = (float(whole.mapped.value[0] - mean[0]) for mean in whole.means[:3])
         bias = _Bounded(value, (low, high))
     else:
         bias = estimate_bias(margins, mse)

@@ -13,6 +13,7 @@ from sklearn import ensemble, linear_model, neighbors, neural_network
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.preprocessing import StandardScaler
 
+from spatialrisk.cells.correction import Correction, credible_range
 from spatialrisk.cells.error import Calibration, Surfaces
 from spatialrisk.cells.intervals import CellIntervals, fit_intervals
 from spatialrisk.errors import InputError
@@ -34,7 +35,9 @@ from spatialrisk.tasks.predictions import Predictions
 from spatialrisk.tasks.regression import reading
 from spatialrisk.tasks.regression.figures import bias_and_r2
 from spatialrisk.tasks.regression.surrogates import LocalAmounts
+from spatialrisk.totals.correlogram import Residuals, normal_scores
 from spatialrisk.totals.estimator import Whole
+from spatialrisk.totals.marginals import Amounts, error_shape
 from spatialrisk.totals.means import Quantities, Scale
 from spatialrisk.validation.descriptors import Surrogates
 from spatialrisk.validation.heldout import HeldOut
@@ -169,6 +172,7 @@ class Regression(Task):
             blocks=standard.blocks,
             level=calibration.level,
             limits=calibration.limits or plain_limits(held.survey.y, held.survey.units),
+            correction=Correction.fit(held, standard),
         )
         return intervals, None
 
@@ -176,7 +180,8 @@ class Regression(Task):
         return Output()
 
     def uncertainty_maps(self, level: float) -> dict[str, Output]:
-        return dict.fromkeys(("low", "high"), Output(BandFormat(tags={"level": f"{level:g}"})))
+        ends = Output(BandFormat(tags={"level": f"{level:g}"}))
+        return {"low": ends, "high": ends, "adjusted": Output()}
 
     def cell_facts(self, study: Study, cells: pd.DataFrame) -> dict[str, Any]:
         return {"limits": _limits(study), "median_width": (cells["high"] - cells["low"]).median()}
@@ -199,11 +204,27 @@ class Regression(Task):
     # Totals and further figures.
 
     def quantities(self, held: HeldOut) -> Quantities:
-        low, high = held.tested_range()
-        return Quantities(n_classes=None, credible=(2 * low - high, 2 * high - low))
+        return Quantities(n_classes=None, credible=credible_range(held))
 
     def scale(self, study: Study) -> Scale:
         return Scale(is_share=False, limits=_limits(study))
+
+    def residuals(self, held: HeldOut, surfaces: Surfaces) -> Residuals:
+        standard = surfaces.standard
+        rows = standard.pooled.index.to_numpy()
+        errors = np.sqrt(standard.model.expected(standard.pooled).clip(1e-300))
+        residuals = held.observed - held.predicted.values
+        bias = float(standard.weights @ residuals)
+        residuals = (residuals[rows] - bias) / errors
+        residuals -= standard.shares @ residuals
+        scores = normal_scores(residuals, standard.shares)[:, None]
+        return Residuals(rows, standard.shares, scores, error_shape(residuals, standard.shares), bias)
+
+    @classmethod
+    def marginals(
+        cls, names: Sequence[str], shape: Sequence[float], level: float, limits: tuple[float, float]
+    ) -> Amounts:
+        return Amounts(shape=shape, level=level, limits=Limits(*limits))
 
     def figures(
         self, study: Study, margins: Margins, surfaces: Surfaces | None, whole: Whole | None

@@ -64,7 +64,7 @@ def drawable(record: Record) -> list[str]:
     """The columns of the sampled cells that are maps."""
     columns = ["prediction", "expected_error", "dissimilarity", "applicability"]
     if record.facts.median_width is not None:  # or else "low" may be the name of a feature
-        columns += ["low", "high"]
+        columns += [name for name in ("low", "high", "adjusted") if name in record.facts.possible_maps]
     if record.facts.mean_plausible is not None:
         columns.append("n_plausible")
         columns += [column for kind in PER_CLASS for column in class_columns(kind, record.facts.class_names)]
