@@ -14,23 +14,22 @@ ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
 
 
-@pytest.mark.parametrize("page", ["guide-land-cover.md", "guide-biomass.md", "reference.md", "models.md"])
+@pytest.mark.parametrize(
+    "pages", ["guide-land-cover.md", "guide-biomass.md simulate.md", "reference.md", "models.md"]
+)
 @pytest.mark.long
-def test_examples_run(page, tmp_path, monkeypatch):
+def test_examples_run(pages, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    blocks, names = (
-        re.findall(
-            r"```(python|sh)\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.DOTALL
-        ),
-        {},
-    )
+    text = "".join((ROOT / "docs" / page).read_text(encoding="utf-8") for page in pages.split())
+    blocks = re.findall(r"```(python|sh)\n(.*?)```", text, re.DOTALL)
+    names = {}
     assert blocks
     for language, code in blocks:
         if language == "python":
             exec(code, names)
         else:
             assert main(shlex.split(code)[1:]) == 0
-    for picture in re.findall(r"!\[.*\]\((.*)\)", (ROOT / "docs" / page).read_text(encoding="utf-8")):
+    for picture in re.findall(r"!\[.*\]\((.*)\)", text):
         assert Path(picture).exists()  # its own code draws it
 
 

@@ -35,6 +35,7 @@ or a data frame if it has no coordinates. The layers or columns are:
   \item{prediction, expected_error}{The map, and the error to expect in the metric's units.}
   \item{dissimilarity, applicability}{The dissimilarity index, and 1 inside the area of applicability.}
   \item{low, high}{For amounts, the ends of the interval at the assessment's \code{level}.}
+  \item{adjusted}{For amounts, the true value to expect: the prediction, corrected by what the samples show of its errors.}
   \item{probability_CLASS}{For each class, its probability, calibrated for the target.}
   \item{model_probability_CLASS}{The model's own probability, if it has any.}
   \item{plausible_CLASS, n_plausible}{1 if the class is in the set that holds the true one at \code{level}, and

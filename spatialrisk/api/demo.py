@@ -75,6 +75,7 @@ class Demo:
                 f"\nHow wrong here? The cells' 90% intervals hold the truth in {self.covered:.0%} of them.",
                 f"\n{'How bright on average?':<34}{'mean':>20}",
                 *(f"{name:<34}{ranged(*mean):>20}" for name, mean in means.items()),
+                f"\nVerdict on the mean: {found.totals_verdict}.",
                 *missed,
             ]
         )

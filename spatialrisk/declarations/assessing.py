@@ -284,20 +284,8 @@ _SAVING_RESULTS = (
     shared.TITLE,
     *saving(kinds.FOLDER, "Results folder"),
 )
-# QGIS loads the layers in this order, and so shows the last map on top.
 _RESULTS_FILES = {
-    "LOW_MAP": File("low.tif", "low"),
-    "HIGH_MAP": File("high.tif", "high"),
-    "MODEL_PROBABILITY": File("model_probability.tif", "probability"),
-    "PROBABILITY": File("probability.tif", "probability"),
-    "PLAUSIBLE": File("plausible.tif", "plausible"),
-    "N_PLAUSIBLE": File("n_plausible.tif", "n_plausible"),
-    "PREDICTION": File("prediction.tif", "prediction"),
-    "DISSIMILARITY": File("dissimilarity.tif", "dissimilarity"),
-    "APPLICABILITY": File("applicability.tif", "applicability"),
-    "EXPECTED_ERROR": File("expected_error.tif", "expected_error"),
-    "TARGET_POINTS": File("target.gpkg", "expected_error"),
-    "ZONE_ESTIMATES": File("zones.gpkg", "estimate"),
+    **shared.MAP_FILES,
     "WEIGHTED_SAMPLES": File("samples.gpkg", "weight"),
     **shared.REPORT_FILES,
 }

@@ -187,8 +187,8 @@ COMMANDS = (
             "that they check. You get the joined estimate, that of the labels alone, new totals and maps.",
         ),
         files={
+            **shared.MAP_FILES,
             "CHECKED_POINTS": File("checked.gpkg", "loss"),
-            "ZONE_ESTIMATES": File("zones.gpkg", "estimate"),
             **shared.REPORT_FILES,
         },
         numbers={**shared.ESTIMATE_NUMBERS, "DESIGN_ESTIMATE": ("methods", "design", "estimate")},

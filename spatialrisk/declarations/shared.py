@@ -226,6 +226,22 @@ GROUPS = {
 }
 
 TITLE = Option("title", kinds.TEXT, "Title of the report")
+# QGIS loads the layers in this order, and so shows the last map on top.
+MAP_FILES = {
+    "ADJUSTED": File("adjusted.tif", "prediction"),
+    "LOW_MAP": File("low.tif", "low"),
+    "HIGH_MAP": File("high.tif", "high"),
+    "MODEL_PROBABILITY": File("model_probability.tif", "probability"),
+    "PROBABILITY": File("probability.tif", "probability"),
+    "PLAUSIBLE": File("plausible.tif", "plausible"),
+    "N_PLAUSIBLE": File("n_plausible.tif", "n_plausible"),
+    "PREDICTION": File("prediction.tif", "prediction"),
+    "DISSIMILARITY": File("dissimilarity.tif", "dissimilarity"),
+    "APPLICABILITY": File("applicability.tif", "applicability"),
+    "EXPECTED_ERROR": File("expected_error.tif", "expected_error"),
+    "TARGET_POINTS": File("target.gpkg", "expected_error"),
+    "ZONE_ESTIMATES": File("zones.gpkg", "estimate"),
+}
 REPORT_FILES = {"REPORT": File("report.html"), "TOTALS": File("totals.csv")}
 ESTIMATE_NUMBERS = {"ESTIMATE": ("estimate",), "LOW": ("interval", 0), "HIGH": ("interval", 1)}
 

@@ -136,7 +136,7 @@ class Assessment(Record):
             >>> drawn = sr.synthetic.scenario("focusing", n=100)
             >>> found = sr.assess(drawn.X, drawn.X_target, label=drawn.y, model="knn", compare=False)
             >>> draws = found.simulate(n=200)
-            >>> low, high = (draws > 0.5).mean("row").quantile([0.05, 0.95])
+            >>> low, high = (draws > drawn.y.mean()).mean("row").quantile([0.05, 0.95])
             >>> bool(low < high)
             True
         """

@@ -31,6 +31,7 @@ class Kriged:
     joint: JointModel
     places: np.ndarray
     weights: np.ndarray  # places × quantities
+    left_out: np.ndarray  # labels × quantities: what the other places say of each
 
     @classmethod
     def fit(cls, joint: JointModel, xy: np.ndarray, residuals: np.ndarray) -> Kriged:
@@ -41,7 +42,10 @@ class Kriged:
         places = centres[means.index]
         shared = _LINEAR_PART * joint.correlations(places, places)
         noise = (1 - np.diag(shared)) / np.bincount(groups)[means.index]
-        return cls(joint=joint, places=places, weights=np.linalg.solve(shared + np.diag(noise), means))
+        precision = np.linalg.inv(shared + np.diag(noise))
+        weights = precision @ means.to_numpy()
+        left_out = means - weights / np.diag(precision)[:, None]  # Dubrule (1983)
+        return cls(joint=joint, places=places, weights=weights, left_out=left_out.loc[groups].to_numpy())
 
     def __call__(self, xy: np.ndarray) -> np.ndarray:
         parts = spans(len(xy), _MOST_PAIRS // len(self.places))

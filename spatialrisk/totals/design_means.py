@@ -74,7 +74,7 @@ class DesignMeans:
 
     def _share_interval(self, share: float, variance: float) -> tuple[float, float]:
         """Wilson's, for as many trials as would have this variance."""
-        if variance < 1e-24:
+        if not variance:
             return share, share
         # A share that its own error could undo says too little of the binomial variance.
         rarer = np.clip(min(share, 1 - share), min(np.sqrt(variance), 0.5), 0.5)
@@ -98,6 +98,7 @@ class DesignMeans:
                 low, high = found.around(value, np.sqrt(variance), signed=True)
             else:
                 value = float(np.clip(round(value, 12), 0, 1))
+                variance = round(variance, 24)
                 low, high = self._share_interval(value, variance)
             hidden = self.hidden(position, inside)
             low = value - np.hypot(value - low, hidden.below.max())

@@ -87,10 +87,10 @@ class Conditioner:
             joint = replace(joint, field=replace(joint.field, reach=1e6))
         return Kriged.fit(joint, xy[usable], residuals[usable])
 
-    def _stretch(self, labels: pd.DataFrame, shift: float) -> float:
+    def _stretch(self, labels: pd.DataFrame, shifts: np.ndarray) -> float:
         """That with which the intervals hold their level of the labels, as in conformal prediction."""
         centre = centres(labels)
-        residuals = self.sample.y - centre - shift
+        residuals = self.sample.y - centre - shifts
         room = np.where(residuals > 0, labels["high"] - centre, centre - labels["low"])
         scores = np.abs(residuals) / np.maximum(room, 1e-300)
         level = self.first.level * (1 + 1 / len(scores))
@@ -111,7 +111,10 @@ class Conditioner:
             residuals = (self.sample.y - centres(labels) - change) / np.where(widths > 0, widths, 1)
             update = replace(update, local=self._kriged(residuals[:, None], widths > 0))
             if self.contradicted:
-                update = replace(update, stretch=self._stretch(labels, change))
+                shifts = np.full(len(labels), change)
+                if update.local:
+                    shifts[widths > 0] += widths[widths > 0] * update.local.left_out[:, 0]
+                update = replace(update, stretch=self._stretch(labels, shifts))
         table = self.before.table
         wanted = table["adjusted"].mean() + change
         local = update.local(self.before.xy)[:, 0] if update.local and self.before.xy is not None else 0

@@ -4,6 +4,7 @@ import os
 import dask
 import numpy as np
 import pytest
+import rasterio
 from distributed import Client, LocalCluster
 
 import spatialrisk as sr
@@ -25,6 +26,7 @@ def test_a_cluster_gives_the_same_maps_though_a_worker_dies(
     )
     local = sr.assess(scene.plots, fine, label="biomass", **QUICK)
     local.save(tmp_path / "local")
+    draws = local.simulate(n=3).load()
     with (
         LocalCluster(
             n_workers=2, threads_per_worker=1, dashboard_address=None, host="127.0.0.1", silence_logs=50
@@ -40,6 +42,10 @@ def test_a_cluster_gives_the_same_maps_though_a_worker_dies(
         remote = sr.assess(scene.plots, fine, label="biomass", **QUICK)
         remote.save(tmp_path / "remote", progress=kill_one)
         assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) > 10
+        np.testing.assert_array_equal(remote.simulate(n=3), draws)
+        simulate = ["simulate", "--results", tmp_path / "local", "--n", 3, "--out", tmp_path / "draws.tif"]
+        assert main([*map(str, simulate), "--scheduler", cluster.scheduler_address]) == 0
+        capsys.readouterr()
         line = [
             "--samples",
             scene.samples,
@@ -56,6 +62,8 @@ def test_a_cluster_gives_the_same_maps_though_a_worker_dies(
         assert main(["assess", *map(str, line), "--json", "--scheduler", cluster.scheduler_address]) == 0
     assert json.loads(capsys.readouterr().out) == local.to_dict()
     assert not victims
+    with rasterio.open(tmp_path / "draws.tif") as file:
+        np.testing.assert_array_equal(file.read(masked=True).filled(np.nan), draws)
     assert remote.to_dict() == local.to_dict()
     for name in MAPS:
         assert (tmp_path / f"remote/{name}.tif").read_bytes() == (tmp_path / f"local/{name}.tif").read_bytes()

@@ -15,7 +15,7 @@ from sklearn.linear_model import Ridge
 import spatialrisk as sr
 from spatialrisk.scans import lazy
 
-AMOUNTS = ["prediction", "expected_error", "dissimilarity", "applicability", "low", "high"]
+AMOUNTS = ["prediction", "expected_error", "dissimilarity", "applicability", "low", "high", "adjusted"]
 QUICK = {"compare": False, "max_refits": 6}
 pytestmark = pytest.mark.filterwarnings("error:The new target")
 

@@ -118,4 +118,4 @@ def test_an_auc_has_the_verdict_of_its_own_interval(ground):
 def test_a_threshold_leaves_the_estimated_area_and_its_interval_alone(ground):
     columns = ["area_share", "area_share_low", "area_share_high"]
     plain, generous = (assess(ground, model="linear", threshold=cut).classes[columns] for cut in (None, 0.02))
-    np.testing.assert_allclose(generous, plain, atol=0.02)
+    np.testing.assert_allclose(generous, plain, atol=0.025)

@@ -2,6 +2,7 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import pytest
+import rasterio
 import shapely
 
 import spatialrisk as sr
@@ -236,3 +237,51 @@ def test_results_that_cannot_be_verified(scene, points):
     unmapped = sr.assess(scene.plots, area=area, label="biomass", predicted="guess", compare=False)
     with pytest.raises(sr.InputError, match="no map of its target"):
         sr.verify(unmapped, points, label="biomass")
+
+
+def test_the_maps_follow_the_labels(first, labelled, scene, tmp_path):
+    def changed(x):
+        return np.where(x > 504_000, 6.0, 0)
+
+    points = labelled(sr.design_sample(first, n=120))
+    points["biomass"] += changed(points.to_crs(32632).geometry.x)
+    found = sr.verify(first, points, label="biomass")
+    before, after = first.predict(), found.predict()
+    truth = scene.biomass + changed(after["x"])
+
+    def covered(maps):
+        return ((maps["low"] <= truth) & (truth <= maps["high"])).to_numpy()[scene.valid].mean()
+
+    assert covered(before) < 0.65
+    assert covered(after) == pytest.approx(0.9, abs=0.07)
+    assert after["prediction"].equals(before["prediction"])
+    assert float((after["expected_error"] ** 2).mean() ** 0.5) == pytest.approx(found.estimate, rel=0.01)
+    moved = (after["adjusted"] - before["adjusted"]).to_numpy()
+    assert np.nanmean(moved[:, 50:]) - np.nanmean(moved[:, :30]) > 3
+    from_folder = sr.verify(first.save(tmp_path / "first"), points, label="biomass")
+    for result, folder in ((found, "live"), (from_folder, "stored")):
+        with rasterio.open(result.save(tmp_path / folder) / "high.tif") as file:
+            np.testing.assert_allclose(file.read(1, masked=True).filled(np.nan), after["high"], atol=1e-3)
+
+
+def test_the_probabilities_follow_the_labels(of_classes, labelled):
+    points = labelled(sr.design_sample(of_classes, n=150))
+    points["cover"] = points["cover"].where(points["id"] % 2 == 0, "grass")
+    found = sr.verify(of_classes, points, label="cover")
+    share = found.totals.query("zone == 'all'").set_index("class")["mean"]["forêt"]
+    maps = found.predict()
+    assert share < 0.4
+    assert float(maps["probability_forêt"].mean()) == pytest.approx(share, abs=0.02)
+    assert float(maps["plausible_grass"].mean()) > 0.8 > float(of_classes.predict()["plausible_grass"].mean())
+
+
+def test_a_folder_of_format_2_gets_new_probabilities(root, tmp_path):
+    first = sr.load(root / "tests/results/format_2")
+    name = first.classes.index[0]
+    points = sr.design_sample(first, n=60)
+    points["truth"] = points["mapped"].where(points["id"] % 5 == 0, name)
+    found = sr.verify(first, points, label="truth")
+    assert found.cells[f"probability_{name}"].mean() == pytest.approx(found.totals["mean"][0], abs=0.02)
+    assert found.totals["mean"][0] > 0.8
+    again = sr.load(found.save(tmp_path / "out"))
+    assert again.to_dict() == found.to_dict()

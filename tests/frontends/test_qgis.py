@@ -12,6 +12,7 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import pytest
+import rasterio
 
 import spatialrisk as sr
 
@@ -90,7 +91,7 @@ def test_assess_and_suggest_agree_with_python_under_odd_names(qgis, scene, asses
     assert places.geom_equals(sr.suggest_samples(assessed, n=5)).all()
 
 
-def test_sample_and_verify_agree_with_python(qgis, scene, labelled, assessed, saved, tmp_path):
+def test_sample_verify_and_simulate_agree_with_python(qgis, scene, labelled, assessed, saved, tmp_path):
     of_map = qgis("sample", MAP=scene.class_map, PRECISION=0.05, BLIND=True, OUT=tmp_path / "blind.gpkg")
     assert (of_map["POINTS"], "mapped" in gpd.read_file(of_map["OUT"])) == (64, False)
     drawn = qgis("sample", RESULTS=saved, N=40, OUT=tmp_path / "sheet.csv")
@@ -105,6 +106,14 @@ def test_sample_and_verify_agree_with_python(qgis, scene, labelled, assessed, sa
         list(expected.table["estimate"][:2]), 1e-5
     )
     assert pd.read_csv(results["TOTALS"])["mean"][0] == pytest.approx(expected.totals["mean"][0], 1e-5)
+    assert results["TOTALS_VERDICT"] == expected.totals_verdict
+    draws = qgis("simulate", RESULTS=tmp_path / "v", N=3, SEED=4, OUT=tmp_path / "draws.tif")["OUT"]
+    for path, values in (
+        (results["HIGH_MAP"], expected.predict()["high"].expand_dims("band")),
+        (draws, expected.simulate(n=3, random_state=4)),
+    ):
+        with rasterio.open(path) as file:
+            np.testing.assert_allclose(file.read(masked=True).filled(np.nan), values, atol=1e-3)
 
 
 def test_tune_agrees_with_python(qgis, scene, tmp_path):

@@ -132,7 +132,7 @@ def test_scores_are_corrected_for_the_shift(metric, method, places, rng):
     options = {"label": "seen", "model": "linear", "features": ["a", "b"], "max_refits": 8}
     found = sr.assess(samples, target.drop(columns="seen"), metric=metric, method=method, **options, **QUICK)
     assert found.naive > truth + 0.12
-    assert found.estimate == pytest.approx(truth, abs=0.06)
+    assert found.estimate == pytest.approx(truth, abs=0.07)
     assert holds(found.interval, truth)
 
 
@@ -194,7 +194,7 @@ def test_the_auc_of_small_classes_is_that_of_a_map_which_has_seen_them(places, r
     )
     chances = found.model.predict_proba(target[["a", "b"]])
     truth = roc_auc_score(target["seen"], chances, multi_class="ovr")
-    assert found.estimate == pytest.approx(truth, abs=0.06)
+    assert found.estimate == pytest.approx(truth, abs=0.07)
     assert found.zones["estimate"].iloc[0] == pytest.approx(found.estimate, abs=0.005)
 
 

@@ -41,8 +41,7 @@ def test_olofssons_areas():
     design = Design("stratified", shares=weights, strata=predicted, names="abcd", units=np.arange(640))
     found = means_of(design, y, predicted, shares)
     np.testing.assert_allclose(900_000 * found.value, [21_158, 11_686, 285_770, 581_386], atol=1)
-    margins = 900_000 * (found.high - found.low) / 2 * 1.96 / Z
-    np.testing.assert_allclose(margins, [6158, 3756, 15_510, 16_282], rtol=0.02)
+    np.testing.assert_allclose(900_000 * 1.96 * found.se, [6158, 3756, 15_510, 16_282], atol=1)
 
 
 @pytest.mark.parametrize("slope", [1, 0.3, 0])

@@ -108,6 +108,19 @@ test_that("a probability sample is drawn, assessed and joined", {
   expect_equal(sum(found$totals$total), 900, tolerance = 0.001)
 })
 
+test_that("simulated maps have the totals' mean and standard error", {
+  a <- quick("mass", model = "linear")
+  draws <- simulate(a, nsim = 200, seed = 3)
+  expect_true(terra::compareGeom(draws, stack))
+  means <- terra::global(draws, "mean", na.rm = TRUE)$mean
+  expect_equal(mean(means), a$totals$mean, tolerance = 0.01)
+  expect_equal(stats::sd(means) / a$totals$se, 1, tolerance = 0.25)
+  again <- simulate(sr_load(sr_save(a, tempfile())), nsim = 2, seed = 3)
+  expect_equal(terra::values(again), terra::values(draws[[1:2]]))
+  expect_equal(names(simulate(a, nsim = 2, newdata = plots[1:5, ]))[1:2], c("draw_1", "draw_2"))
+  expect_error(simulate(a, nsim = 0), "whole number", class = "spatialrisk_input_error")
+})
+
 test_that("names, NA and NULL in arguments mean what they do in R", {
   west <- sr_split_by_region(plots, c(5e5, 5e6, 501000, 5003000))$n_source
   expect_equal(sr_split_by_region(plots, as.vector(terra::ext(5e5, 501000, 5e6, 5003000)))$n_source, west)

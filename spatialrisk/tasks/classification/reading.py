@@ -15,7 +15,7 @@ from spatialrisk.models.encoding import level_name, level_positions
 from spatialrisk.registry import MOST_CLASSES
 from spatialrisk.risk.verdict import UNRELIABLE, Doubt
 from spatialrisk.study.columns.values import as_numbers, near_miss
-from spatialrisk.study.legends.given import Decoder, translated
+from spatialrisk.study.legends.given import Decoder, Legend, translated
 from spatialrisk.tasks.classification.threshold import at_threshold
 from spatialrisk.tasks.predictions import Predictions
 
@@ -66,6 +66,15 @@ def check_not_background(label: str, classes: list[str], *, is_probability_sampl
             "share or area would only reflect how many of them were drawn. Use places that were surveyed. If "
             "they all were, rename it."
         )
+
+
+def codes_in_legend(legend: Legend, classes: Sequence[str]) -> dict[str, int]:
+    """Each class's least whole number in `legend`, so that our maps can be laid beside the user's."""
+    keys = pd.Series(list(legend), dtype=object)
+    numbers = pd.to_numeric(keys, errors="coerce")
+    is_code = (numbers % 1 == 0) & (numbers.abs() < 2**30)
+    codes = numbers[is_code].groupby(translated(keys, legend, classes)[is_code]).min()
+    return {name: int(codes[name]) for name in classes if name in codes}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import count
 from typing import Any, ClassVar
 
 import numpy as np
@@ -68,6 +69,7 @@ def _class_storage(codes: Collection[int]) -> tuple[str, int]:
 class Classification(Task):
     classes: np.ndarray
     threshold: float | None = None  # see `at_threshold`
+    mapped_codes: Mapping[str, int] | None = None  # of a finished map, by class
 
     name = CLASSIFICATION
     is_classes = True
@@ -86,12 +88,17 @@ class Classification(Task):
 
     @property
     def codes(self) -> dict[str, int]:
-        """Each class's value in a raster: its own if all are whole numbers, or else 1, 2, 3, …"""
+        """Each class's value in a raster: its own if all are whole numbers, or else a finished map's.
+
+        The other classes count on from those, or from 1.
+        """
         if self.classes.dtype.kind in "biuf":
             numbers = self.classes.astype(float)
             if ((numbers % 1 == 0) & (np.abs(numbers) < 2**31 - 1)).all():
                 return dict(zip(self.names, map(int, numbers), strict=True))
-        return {name: code for code, name in enumerate(self.names, start=1)}
+        kept = self.mapped_codes or {}
+        further = count(max([0, *kept.values()]) + 1)
+        return {name: kept[name] if name in kept else next(further) for name in self.names}
 
     @property
     def width(self) -> int:
@@ -152,6 +159,7 @@ class Classification(Task):
             names, at_samples=at_samples, everywhere=values, legend=pairs, stated=legend is not None
         )
         task = self._with_classes(only_mapped)
+        task = replace(task, mapped_codes=reading.codes_in_legend(pairs, task.names))
         return reading.ClassDecoder(
             column=column, task=task, legend=pairs, classes=task.classes, notes=tuple(notes)
         )
