@@ -68,12 +68,12 @@ def hidden_notes(means: DesignMeans, whole: Means, classes: list[str]) -> list[s
             where = f"the stratum {design.names[stratum]!r}" if len(design.names) > 1 else "the target"
             count = design.n_draws(everywhere)[stratum]
             seen = f"Most of the {count:,} samples in {where} have the same label"
-            size = f"add up to {readable(above[stratum])} to the mean"
+            size = f"add up to {readable(above[stratum], 2)} to the mean"
             if classes:
                 seen = f"None of the {count:,} samples in {where} is {name!r}"
                 size = f"hide up to {above[stratum]:.2%} of the target"
                 if design.hectares:
-                    size = f"hide up to {readable(above[stratum] * design.hectares)} ha of it"
+                    size = f"hide up to {readable(above[stratum] * design.hectares, 2)} ha of it"
             rank = above[stratum] / (abs(whole.value[position]) + 1e-100)
             yield rank, f"{seen}, yet it could {size}. The interval allows for that; {_ADVICE}."
 

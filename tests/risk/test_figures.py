@@ -132,7 +132,7 @@ def test_scores_are_corrected_for_the_shift(metric, method, places, rng):
     options = {"label": "seen", "model": "linear", "features": ["a", "b"], "max_refits": 8}
     found = sr.assess(samples, target.drop(columns="seen"), metric=metric, method=method, **options, **QUICK)
     assert found.naive > truth + 0.12
-    assert found.estimate == pytest.approx(truth, abs=0.07)
+    assert found.estimate == pytest.approx(truth, abs=0.06)
     assert holds(found.interval, truth)
 
 

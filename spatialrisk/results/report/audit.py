@@ -52,8 +52,8 @@ def strata_table(record: Record) -> pd.DataFrame:
 def correlogram_table(record: Record) -> pd.DataFrame:
     assert record.correlogram is not None
     distances = [readable(distance, 2) for distance in record.correlogram["distance"]]
-    correlations = [record.correlogram["correlation"].map("{:.2f}".format).tolist()]
-    return pd.DataFrame(correlations, ["correlation"], distances)
+    correlations = record.correlogram["correlation"].map("{:.2f}".format).tolist()
+    return pd.DataFrame({"correlation": correlations}, distances)
 
 
 def distance_title(record: Record) -> str:

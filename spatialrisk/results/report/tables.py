@@ -114,7 +114,7 @@ def totals_table(record: Record, *, in_full: bool = False) -> pd.DataFrame:
         shown[total] = [ranged(*row) for row in ends.to_numpy()]
     if in_full and "se" in totals:
         errors = totals.get("total_se", totals["se"])
-        shown["standard error"] = [figure(error, "" if "total" in totals else kind) for error in errors]
+        shown["its standard error"] = [figure(error, "" if "total" in totals else kind) for error in errors]
         shown["verdict"] = list(totals["verdict"])
     if totals["basis"].nunique() > 1:
         shown["basis"] = list(totals["basis"])
