@@ -73,7 +73,7 @@ def verify(
     known = CheckedMap(
         cells=first.cells,
         task=first.task,
-        classes=first.facts.class_names,
+        classes=[] if first.classes is None else list(first.classes.index),  # with any that labels added
         hectares=first.facts.hectares,
         n_cells=first.facts.target_size,
         fingerprint=lookup.fingerprint(first),

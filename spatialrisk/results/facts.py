@@ -154,7 +154,7 @@ class Facts(_Storable):
         if values.get("grid"):
             values["grid"] = GridFacts(**values["grid"])
         if values.get("error_field"):
-            values["error_field"] = ErrorField(**values["error_field"])
+            values["error_field"] = ErrorField.of_stored(values["error_field"])
         if values.get("tuning"):
             values["tuning"] = SearchFacts(**values["tuning"])
         return cls(**values, unstated=frozenset(names - set(stored)))

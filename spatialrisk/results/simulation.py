@@ -30,6 +30,7 @@ from spatialrisk.scans.writer import Output
 from spatialrisk.tasks.base import task_type
 from spatialrisk.totals.joint import ErrorField, JointModel
 from spatialrisk.totals.marginals import Marginals
+from spatialrisk.wording import listed
 
 DRAW = "draw"
 _BATCH_VALUES = 2_000_000
@@ -40,7 +41,7 @@ _MOST_COLUMNS = 1990  # of a GeoPackage
 def marginals_of(record: Record, field: ErrorField) -> Marginals:
     low, high = record.facts.limits or (None, None)
     limits = (-np.inf if low is None else low, np.inf if high is None else high)
-    return task_type(record.task).marginals(record.facts.class_names, field.shape, record.level, limits)
+    return task_type(record.task).marginals(record.facts.class_names, field, record.level, limits)
 
 
 def joint_model(record: Record, field: ErrorField) -> JointModel:
@@ -61,6 +62,11 @@ def caveats(record: Record) -> list[str]:
         found.append(
             "Without coordinates nothing shows which rows err together, so the draws vary too little in "
             "any part of the target. Name the coordinates with coords= in assess."
+        )
+    if record.totals is not None and np.isnan(record.totals["mapped"].iloc[0]):
+        found.append(
+            "The totals are for the sampled part, and these draws for the whole target, where the samples "
+            "prove nothing. Give assess the sampled part with area=."
         )
     if record.totals_verdict == UNRELIABLE:
         reasons = " ".join(record.totals_reasons or ())
@@ -98,6 +104,11 @@ class Simulation:
                 if has_map
                 else "This result has no map of its target to simulate around; assess again with a target "
                 "and a model, a finished map, or a target that holds the predictions."
+            )
+        if record.classes is not None and len(new := record.classes.index[len(record.facts.class_names) :]):
+            raise InputError(
+                f"The checked labels have classes that the map lacks ({listed(new)}), and nothing shows "
+                "where those lie. To simulate, assess again with those labels among the samples."
             )
         joint = joint_model(record, record.facts.error_field)
         codes = dict(record.facts.class_codes or {})

@@ -115,6 +115,8 @@ def map_layer(target: Target, mapper: Mapper) -> gpd.GeoDataFrame:
     for name, output in mapper.outputs.items():
         if output.classes:
             measured[name] = output.classes.labels(measured[name].to_numpy())
+    if len(rows) < len(layer):  # or the gaps would turn true and false into objects, and so into text
+        measured = measured.astype(dict.fromkeys(measured.select_dtypes(bool), "boolean"))
     return with_columns(layer.assign(**target.as_given), measured.reindex(range(len(layer))))
 
 

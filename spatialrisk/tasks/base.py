@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from spatialrisk.study.study import Study
     from spatialrisk.totals.correlogram import Residuals
     from spatialrisk.totals.estimator import Whole
+    from spatialrisk.totals.joint import ErrorField
     from spatialrisk.totals.marginals import Marginals
     from spatialrisk.totals.means import Quantities, Scale
     from spatialrisk.validation.descriptors import LocalLabels, Surrogates
@@ -207,13 +208,13 @@ class Task(ABC):
         """The values that such a mean can take."""
 
     @abstractmethod
-    def residuals(self, held: HeldOut, surfaces: Surfaces) -> Residuals:
+    def residuals(self, held: HeldOut, surfaces: Surfaces, scale: Scale) -> Residuals:
         """The held-out errors, from which the joint model learns how alike those of neighbours are."""
 
     @classmethod
     @abstractmethod
     def marginals(
-        cls, names: Sequence[str], shape: Sequence[float], level: float, limits: tuple[float, float]
+        cls, names: Sequence[str], field: ErrorField, level: float, limits: tuple[float, float]
     ) -> Marginals:
         """Each cell's distribution. It needs no instance, since a stored result has none."""
 

@@ -48,7 +48,7 @@ def strata_table(means: DesignMeans, mapped: Mapped | None, classes: list[str]) 
     return table.assign(
         label_mean=by_stratum(means.y),
         map_slope=slope,
-        map_mean=mapped.value[0] if mapped else np.nan,
+        map_mean=mapped.value[0] if mapped else by_stratum(means.predicted) @ table["share"],
         residual_mean=by_stratum(residuals),
         residual_variance=pd.Series(residuals).groupby(design.strata).var(),
     )

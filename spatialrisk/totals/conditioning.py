@@ -63,6 +63,10 @@ class ValueUpdate(Protocol):
     def needs(self) -> Sequence[str]:
         """The columns without which it cannot be applied."""
 
+    @property
+    def local(self) -> Kriged | None:
+        """What the labels say of the places around them."""
+
     def __call__(self, cells: pd.DataFrame, xy: np.ndarray | None) -> dict[str, np.ndarray]:
         """The columns that change."""
 
@@ -102,6 +106,7 @@ class ClassUpdate:
     names: list[str]
     offsets: np.ndarray  # of the log odds: mapped class × true class
     local: Kriged | None  # in standard deviations of each class's indicator
+    sums: np.ndarray  # of a cell's probabilities, by its mapped class
     thresholds: np.ndarray  # of each class's probability, from which it joins a cell's set
 
     @property
@@ -110,11 +115,12 @@ class ClassUpdate:
 
     def __call__(self, cells: pd.DataFrame, xy: np.ndarray | None) -> dict[str, np.ndarray]:
         columns = self.needs[1:]
-        chances = tilted(cells[columns].to_numpy(float), self.offsets[cells["prediction"].to_numpy(int)])
+        mapped = cells["prediction"].to_numpy(int)
+        chances = tilted(cells[columns].to_numpy(float), self.offsets[mapped])
         if self.local and xy is not None:
             relative = np.sqrt((1 - chances) / chances) * self.local(xy)
             chances = tilted(chances, relative.clip(-_FARTHEST, _FARTHEST))
-        found = dict(zip(columns, chances.T, strict=True))
+        found = dict(zip(columns, chances.T * self.sums[mapped], strict=True))
         sets = class_columns("plausible", self.names)
         if sets[0] in cells:
             plausible = cells[sets].to_numpy(bool) | (chances >= self.thresholds)

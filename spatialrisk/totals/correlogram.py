@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy.spatial.distance import pdist
 from scipy.special import ndtri
 
 from spatialrisk.numerics.matrices import subsample
+from spatialrisk.totals.hurdle import Hurdle
 from spatialrisk.validation.heldout import HeldOut
 
 _RANGES = 3.0 ** np.arange(1, -6, -1)  # of the target's radius
@@ -26,6 +28,7 @@ class Residuals(NamedTuple):
     scores: np.ndarray  # a column for the amount, or one for each class
     shape: np.ndarray  # their quantiles, as `marginals.error_shape` gives them
     bias: float = 0.0  # of an amount: the matched mean of its residuals, which is well known
+    hurdle: Hurdle | None = None
 
 
 def normal_scores(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
@@ -40,39 +43,63 @@ def correlations(distances: np.ndarray, ranges: np.ndarray) -> np.ndarray:
     return np.exp(-(np.multiply.outer(1 / np.asarray(ranges), distances) ** 2).clip(max=50))
 
 
+def _even_sills(count: int) -> np.ndarray:
+    return np.full(count, 1 / (count + 1))
+
+
 def even_correlogram(xy: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
     """The ranges for a target whose cells are at `xy`, and their sills before any error is seen."""
     if xy is None:
         return np.empty(0), np.empty(0)
-    return _RANGES * (np.sqrt(xy.var(axis=0).sum()) or 1), np.full(len(_RANGES), 1 / (len(_RANGES) + 1))
+    return _RANGES * (np.sqrt(xy.var(axis=0).sum()) or 1), _even_sills(len(_RANGES))
+
+
+def fit_sills(
+    xy: np.ndarray,
+    scores: np.ndarray,
+    shares: np.ndarray,
+    *,
+    units: np.ndarray,
+    groups: Iterable[np.ndarray],
+    ranges: np.ndarray,
+) -> np.ndarray:
+    """Those of a sum of Gaussian models, by least squares. What they leave of 1 is the nugget.
+
+    Rows are paired within `groups`, and never within a unit.
+    """
+    shares = shares / shares.mean()
+    spread = np.sqrt(np.average((scores**2).sum(axis=1), weights=shares)) or 1
+    scores = (scores / spread).clip(-_FARTHEST, _FARTHEST)
+    rng = np.random.default_rng(0)
+    curvature = _PRIOR_PAIRS * np.eye(len(ranges))
+    moments = _PRIOR_PAIRS * _even_sills(len(ranges))
+    for group in groups:
+        at = subsample(group, _FOLD_ROWS, rng)
+        first, second = np.triu_indices(len(at), 1)
+        weights = np.sqrt(shares[at][first] * shares[at][second]) * (units[at][first] != units[at][second])
+        basis = correlations(pdist(xy[at]), ranges)
+        curvature += (basis * weights) @ basis.T
+        moments += (basis * weights) @ (scores[at] @ scores[at].T)[first, second]
+    root = np.linalg.cholesky(curvature)
+    sills = nnls(root.T, np.linalg.solve(root, moments))[0]
+    return sills / max(sills.sum(), 1)
 
 
 def fit_correlogram(held: HeldOut, residuals: Residuals) -> tuple[np.ndarray, np.ndarray]:
-    """The ranges and sills of a sum of Gaussian models. What the sills leave of 1 is the nugget.
+    """The ranges and sills of the held-out errors.
 
     Only rows of one fold are paired: neither then helped to predict the other, as with two cells.
     """
     survey = held.survey
     if survey.samples.xy is None or survey.cells.xy is None:
         return even_correlogram(None)
-    rows, shares, scores = residuals[:3]
-    shares = shares / shares.mean()
-    ranges, prior = even_correlogram(survey.cells.xy)
-    spread = np.sqrt(np.average((scores**2).sum(axis=1), weights=shares)) or 1
-    scores = (scores / spread).clip(-_FARTHEST, _FARTHEST)
-    samples = held.samples[rows]
-    rng = np.random.default_rng(survey.seed)
-    curvature = _PRIOR_PAIRS * np.eye(len(ranges))
-    moments = _PRIOR_PAIRS * prior
-    for fold in held.table.iloc[rows].groupby(["scale", "fold"]).indices.values():
-        at = subsample(fold, _FOLD_ROWS, rng)
-        first, second = np.triu_indices(len(at), 1)
-        weights = np.sqrt(shares[at][first] * shares[at][second])
-        units = survey.units[samples[at]]
-        weights *= units[first] != units[second]
-        basis = correlations(pdist(survey.samples.xy[samples[at]]), ranges)
-        curvature += (basis * weights) @ basis.T
-        moments += (basis * weights) @ (scores[at] @ scores[at].T)[first, second]
-    root = np.linalg.cholesky(curvature)
-    sills = nnls(root.T, np.linalg.solve(root, moments))[0]
-    return ranges, sills / max(sills.sum(), 1)
+    ranges = even_correlogram(survey.cells.xy)[0]
+    samples = held.samples[residuals.rows]
+    return ranges, fit_sills(
+        survey.samples.xy[samples],
+        residuals.scores,
+        residuals.shares,
+        units=survey.units[samples],
+        groups=held.table.iloc[residuals.rows].groupby(["scale", "fold"]).indices.values(),
+        ranges=ranges,
+    )

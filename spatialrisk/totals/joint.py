@@ -5,10 +5,10 @@ Simulated maps are its draws, and the standard error of a model-based mean is th
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -17,6 +17,7 @@ from scipy.special import comb
 from spatialrisk.numerics.lattice import FieldSum
 from spatialrisk.numerics.neighbours import nearest
 from spatialrisk.totals.correlogram import correlations
+from spatialrisk.totals.hurdle import Hurdle
 from spatialrisk.totals.marginals import ORDERS, Marginals
 from spatialrisk.weights.base import effective_size
 
@@ -50,7 +51,12 @@ class ErrorField:
     reach: float  # a range's part is half known where a label is nearer than the range over this
     scale: float  # the standard deviation, between draws, of the log of the errors' size
     shape: Sequence[float]  # see `marginals.error_shape`
+    hurdle: Hurdle | None  # takes its place, for an amount that mostly lies on a limit
     offsets: Sequence[float]  # see `Marginals.moved`
+
+    @classmethod
+    def of_stored(cls, stored: Mapping[str, Any]) -> ErrorField:
+        return cls(**{**stored, "hurdle": stored["hurdle"] and Hurdle(**stored["hurdle"])})
 
     def amplitudes(self, distances: np.ndarray) -> np.ndarray:
         """Ranges × cells, for cells at these `distances` from a label. What they leave is the nugget's."""

@@ -20,6 +20,7 @@ CHANCES = np.exp(-(NODES**2) / 2) / np.exp(-(NODES**2) / 2).sum()
 ORDERS = np.arange(1, 7)  # of the Hermite polynomials, in which a cell's value is expanded
 _STRENGTHS = np.geomspace(1e-3, 1e3, 121)
 _NORMAL_PART = 0.05  # keeps the quantiles rising where many errors tie
+_LONGEST_TAIL = 5  # in widths of a cell's interval, which say little where many errors tie
 _ROUNDS = 30
 _GUMBEL_SCORES = np.linspace(-8, 8, 1025)
 
@@ -120,7 +121,7 @@ class Amounts:
     @cached_property
     def _positions(self) -> np.ndarray:
         low, high = np.interp(ndtri((1 + self.level) / 2) * np.array([-1, 1]), SCORES, self.shape)
-        return (np.asarray(self.shape) - low) / (high - low)
+        return ((np.asarray(self.shape) - low) / (high - low)).clip(-_LONGEST_TAIL, 1 + _LONGEST_TAIL)
 
     @cached_property
     def _typical(self) -> np.ndarray:

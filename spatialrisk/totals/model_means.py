@@ -59,12 +59,18 @@ def unfitted_field(xy: np.ndarray | None, n_quantities: int) -> ErrorField:
         reach=FIELD.reach,
         scale=0.0,
         shape=SCORES.tolist(),
+        hurdle=None,
         offsets=zeros,
     )
 
 
+def widened(field: ErrorField, sills: np.ndarray, settings: FieldSettings = FIELD) -> ErrorField:
+    """`field` with the `sills` that some errors show, and room for the ranges that they may not."""
+    return replace(field, sills=(sills + settings.spread * sills.sum()).tolist(), reach=settings.reach)
+
+
 def _scale_between_draws(surfaces: Surfaces) -> float:
-    """The doubt about the RMSE. Classes have none of their own: their fields move the error rate."""
+    """The doubt about the RMSE. Classes and hurdles need none: their fields move the error rate."""
     low, high = surfaces.standard.judged_interval
     if surfaces.classes or not 0 < low <= high:
         return 0.0
@@ -86,16 +92,17 @@ class ModelMeans:
     def fit(cls, held: HeldOut, surfaces: Surfaces, scale: Scale) -> ModelMeans:
         """It has no doubt about the map's overall level until it is `settled`."""
         task = held.survey.task
-        residuals = task.residuals(held, surfaces)
+        residuals = task.residuals(held, surfaces, scale)
         ranges, sills = fit_correlogram(held, residuals)
         field = replace(
             unfitted_field(None, residuals.scores.shape[1]),
             ranges=ranges.tolist(),
             sills=sills.tolist(),
-            scale=_scale_between_draws(surfaces),
+            scale=0.0 if residuals.hurdle else _scale_between_draws(surfaces),
             shape=residuals.shape.tolist(),
+            hurdle=residuals.hurdle,
         )
-        marginals = task.marginals(task.names, field.shape, JUDGED_LEVEL, scale.limits)
+        marginals = task.marginals(task.names, field, JUDGED_LEVEL, scale.limits)
         places = held.survey.samples.xy
         return cls(
             joint=JointModel(
@@ -111,8 +118,7 @@ class ModelMeans:
         )
 
     def settled(self, target: Cells, settings: FieldSettings = FIELD) -> ModelMeans:
-        sills = self.sills + settings.spread * self.sills.sum()
-        field = replace(self.joint.field, sills=sills.tolist(), reach=settings.reach)
+        field = widened(self.joint.field, self.sills, settings)
         if target.predicted:
             probes = self.probes(target)
             weights = np.full(len(target.table), 1 / len(target.table))

@@ -40,6 +40,8 @@ class TotalsJudge:
                 if is_signed
                 else yardstick.clip(max=_DEVIATIONS * deviation)
             )
+        if CONSTANT in self.doubts:  # it says why, and nothing is a yardstick
+            return 0 * yardstick
         return (judged.high - judged.low) / 2 / yardstick.clip(1e-100)
 
     def _of_widths(self, judged: Means) -> np.ndarray:

@@ -17,11 +17,13 @@ from spatialrisk.numerics.quantiles import weighted_quantile
 from spatialrisk.results.record import Record
 from spatialrisk.results.simulation import joint_model
 from spatialrisk.totals.conditioning import AmountUpdate, ClassUpdate, Kriged, Update, centres
+from spatialrisk.totals.correlogram import fit_sills
 from spatialrisk.totals.joint import ErrorField, JointModel
 from spatialrisk.totals.model_means import unfitted_field
 from spatialrisk.verification.checked import Checked
 
 _ROUNDS = 8  # of finding the shift, since the limits hold some cells back
+_EVERYWHERE = 1e6  # a reach with which no sample makes a place better known
 _STRETCHES = (0.1, 100)
 
 
@@ -83,8 +85,17 @@ class Conditioner:
         joint = self.before.joint
         if xy is None or not (joint.is_spatial(self.before.xy) and usable.any()):
             return None
-        if self.contradicted:  # the first samples then make no place better known
-            joint = replace(joint, field=replace(joint.field, reach=1e6))
+        if self.contradicted:  # the first samples then say nothing of how the errors lie
+            design = self.sample.design
+            sills = fit_sills(
+                xy[usable],
+                residuals[usable],
+                design.shares[usable],
+                units=design.units[usable],
+                groups=[np.arange(usable.sum())],
+                ranges=np.array(joint.field.ranges),
+            )
+            joint = replace(joint, field=replace(joint.field, sills=sills.tolist(), reach=_EVERYWHERE))
         return Kriged.fit(joint, xy[usable], residuals[usable])
 
     def _stretch(self, labels: pd.DataFrame, shifts: np.ndarray) -> float:
@@ -148,12 +159,18 @@ class Conditioner:
         return thresholds
 
     def of_classes(self, confusion: np.ndarray) -> ClassUpdate:
-        """A class that only the new labels have gets no map."""
+        """A class that only checked labels have gets no map, and so the others' chances add up to less."""
         names = self.first.facts.class_names
         size = len(names)
+        mapped = confusion[:size].sum(axis=1)
+        unmapped = confusion[:size, size:].sum(axis=1) / mapped.clip(1e-300)
         confusion = confusion[:size, :size]
         update = ClassUpdate(
-            names=names, offsets=np.zeros((size, size)), local=None, thresholds=np.full(size, 2.0)
+            names=names,
+            offsets=np.zeros((size, size)),
+            local=None,
+            sums=np.ones(size),
+            thresholds=np.full(size, 2.0),
         )
         update = self._raked(update, confusion)
         labels = self.sample.at_maps.dropna(axis="columns")
@@ -162,7 +179,7 @@ class Conditioner:
             residuals = (self.sample.y[:, None] == np.arange(size)) - chances
             local = self._kriged(residuals / np.sqrt(chances * (1 - chances)), self.sample.y < size)
             update = self._raked(replace(update, local=local), confusion)
-        return replace(update, thresholds=self._thresholds(update))
+        return replace(update, sums=1 - unmapped, thresholds=self._thresholds(update))
 
 
 def updated_cells(first: Record, before: Sampled | None, update: Update) -> gpd.GeoDataFrame:

@@ -141,9 +141,9 @@ class Noisy(NamedTuple):
     value: np.ndarray
     variance: np.ndarray
 
-    def conflicts_with(self, other: Noisy) -> bool:
-        """Whether the two conflict in any class, at one chance of a false alarm for all."""
-        limit = ndtri(_CONFLICT / 2 / len(self.value)) ** 2
+    def conflicts_with(self, other: Noisy, n_pairs: int = 1) -> bool:
+        """Whether the two conflict in any class, at one chance of a false alarm for so many pairs."""
+        limit = ndtri(_CONFLICT / 2 / len(self.value) / n_pairs) ** 2
         rounding = 1e-9 * np.abs([self.value, other.value]).max()
         allowed = limit * (self.variance + other.variance) + rounding**2
         return bool(np.any((self.value - other.value) ** 2 > allowed))

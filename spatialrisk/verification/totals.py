@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,7 +18,7 @@ from spatialrisk.results import lookup
 from spatialrisk.results.record import Record
 from spatialrisk.risk.estimate import JUDGED_LEVEL
 from spatialrisk.totals import audit
-from spatialrisk.totals.design_means import DesignMeans
+from spatialrisk.totals.design_means import LEAST_DRAWS, DesignMeans
 from spatialrisk.totals.joint import Variances
 from spatialrisk.totals.means import Mapped, Means, Scale
 from spatialrisk.totals.table import DESIGN, FEW_SAMPLES, JOINED, hectare_factor, table_of_totals, total_rows
@@ -29,6 +28,12 @@ from spatialrisk.verification.checked import Checked
 from spatialrisk.verification.joining import Noisy, variance_of
 
 _LEAST_CELLS = 3  # a zone with fewer of the sampled cells is judged by the nearest ones
+
+
+class _Zone(NamedTuple):
+    rows: pd.DataFrame  # of the first totals
+    cells: np.ndarray  # among the sampled ones
+    labels: np.ndarray  # among the checked ones
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +47,8 @@ class JoinedMeans:
     basis: str
     conflict: bool
     strata: pd.DataFrame  # of the labels
+    zones: list[_Zone]
+    decided: dict[int, tuple[Means, Means]]  # like the first two, for zones in which the labels alone decide
 
 
 def _column(rows: pd.DataFrame, name: str, checked: Checked, fill: float = 0) -> np.ndarray:
@@ -82,48 +89,113 @@ def _first_table(record: Record) -> pd.DataFrame:
     return table_of_totals(rows, factor=None)
 
 
-def join_means(record: Record, checked: Checked, scale: Scale, *, distrusted: bool) -> JoinedMeans:
-    """`distrusted` says that the labels contradict the first error, on which the first totals rest."""
-    design = checked.design
-    table = _first_table(record)
-    rows = table[table["zone"] == WHOLE]
-    mapped = _column(rows, "mapped", checked) - record.facts.strays.get(WHOLE, 0)
-    aid = None if np.isnan(mapped).any() else Mapped(mapped, 0 * mapped)
-    predicted = checked.predicted
-    if not checked.classes:
-        lowest, highest = record.facts.credible
-        predicted = np.clip(predicted, lowest, highest)
-    estimators = [
-        DesignMeans(
-            design=design,
+def _zones(record: Record, checked: Checked) -> list[_Zone]:
+    if record.zones is None or record.totals is None:
+        return []
+    crs = record.cells.crs
+    shapes = shapes_in(record.zones, crs, record.cells.total_bounds, "the zones")
+    xy = coordinates(record.cells)
+    middles = np.nan_to_num(shapely.bounds(shapely.point_on_surface(shapes))[:, :2])
+    near = nearest(record.plane.metric(middles), record.plane.metric(xy), _LEAST_CELLS)[1]
+    labels = members(shapes, coordinates(checked.layer[checked.ledger.used]), crs)
+    by_zone = record.totals[record.totals["zone"] != WHOLE].groupby("zone", sort=False, dropna=False)
+    return [
+        _Zone(rows, cells if len(cells) >= _LEAST_CELLS else nearby, own)
+        for (_, rows), cells, nearby, own in zip(by_zone, members(shapes, xy, crs), near, labels, strict=True)
+    ]
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Labels:
+    """What the checked labels say alone."""
+
+    record: Record
+    checked: Checked
+    scale: Scale
+
+    def estimator(self, level: float) -> DesignMeans:
+        checked = self.checked
+        lowest, highest = self.record.facts.credible
+        return DesignMeans(
+            design=checked.design,
             y=checked.y,
-            predicted=predicted,
+            predicted=checked.predicted if checked.classes else np.clip(checked.predicted, lowest, highest),
             n_classes=len(checked.classes) or None,
-            scale=scale,
+            scale=self.scale,
             level=level,
         )
-        for level in (record.level, JUDGED_LEVEL)
-    ]
-    means, judged = (estimator(aid, np.ones(len(checked.y), bool)) for estimator in estimators)
+
+    def mapped(self, rows: pd.DataFrame) -> np.ndarray:
+        """Winsorised, as the first estimate's was."""
+        return _column(rows, "mapped", self.checked) - self.record.facts.strays.get(rows["zone"].iloc[0], 0)
+
+    def aid(self, rows: pd.DataFrame) -> Mapped | None:
+        mapped = self.mapped(rows)
+        return None if np.isnan(mapped).any() else Mapped(mapped, 0 * mapped)
+
+    def means(self, rows: pd.DataFrame, labels: np.ndarray) -> tuple[Means, Means]:
+        """Those of the ground that holds these `labels`, at the result's level and at `JUDGED_LEVEL`."""
+        inside = np.isin(np.arange(len(self.checked.y)), labels)
+        means, judged = (
+            self.estimator(level)(self.aid(rows), inside) for level in (self.record.level, JUDGED_LEVEL)
+        )
+        return means, judged
+
+    def of_zones(self, zones: list[_Zone]) -> dict[int, tuple[Means, Means]]:
+        """By their positions, for the zones that have enough."""
+        design = self.checked.design
+        return {
+            position: self.means(zone.rows, zone.labels)
+            for position, zone in enumerate(zones)
+            if design.cover == 1
+            and len(np.unique(design.units[zone.labels])) >= LEAST_DRAWS
+            and zone.rows["mean"].notna().any()
+        }
+
+
+def _as_noisy(judged: Means) -> Noisy:
+    return Noisy(judged.value, variance_of(judged.low, judged.high, JUDGED_LEVEL))
+
+
+def _overruled(first: Noisy, labels: Noisy, cover: float) -> Noisy:
+    """Ground that was not sampled may have changed as the sampled part did, or not at all."""
+    doubt = (labels.value - first.value) * (1 - cover) / 2
+    return Noisy(labels.value - doubt, labels.variance + doubt**2)
+
+
+def join_means(record: Record, checked: Checked, scale: Scale, *, distrusted: bool) -> JoinedMeans:
+    """`distrusted` says that the labels contradict the first error, on which the first totals rest."""
+    cover = checked.design.cover
+    table = _first_table(record)
+    rows = table[table["zone"] == WHOLE]
+    alone = _Labels(record=record, checked=checked, scale=scale)
+    means, judged = alone.means(rows, np.arange(len(checked.y)))
+    zones = _zones(record, checked)
+    of_zones = alone.of_zones(zones)
     first = _first(rows, checked, record.level)
     basis = DESIGN
     conflict = False
     if record.totals is not None:
-        unsampled = first.variance * (1 - design.cover) / design.cover
-        labels = Noisy(means.value, variance_of(judged.low, judged.high, JUDGED_LEVEL) + unsampled)
-        conflict = first.conflicts_with(labels)
-        if design.cover < 1 or not (distrusted or conflict):
-            joined = labels if distrusted or conflict else first.joined(labels)
+        labels = Noisy(means.value, _as_noisy(judged).variance + first.variance * (1 - cover) / cover)
+        conflict = first.conflicts_with(labels) or any(
+            _first(zones[at].rows, checked, record.level).conflicts_with(_as_noisy(own[1]), len(of_zones))
+            for at, own in of_zones.items()
+        )
+        if cover < 1 or not (distrusted or conflict):
+            joined = _overruled(first, labels, cover) if distrusted or conflict else first.joined(labels)
             means, judged = (joined.as_means(scale, level) for level in (record.level, JUDGED_LEVEL))
             basis = JOINED
+    aid = alone.aid(rows) if cover == 1 else None  # the map's mean is not that of the sampled part
     return JoinedMeans(
         means=means,
         judged=judged,
         first=first.value,
-        mapped=mapped,
+        mapped=alone.mapped(rows),
         basis=basis,
         conflict=conflict,
-        strata=audit.strata_table(estimators[0], aid, checked.classes),
+        strata=audit.strata_table(alone.estimator(record.level), aid, checked.classes),
+        zones=zones,
+        decided=of_zones if basis == DESIGN else {},
     )
 
 
@@ -138,23 +210,6 @@ class TotalsUpdater:
     scale: Scale
     judge: TotalsJudge
 
-    def _zones(self) -> Iterator[tuple[pd.DataFrame, np.ndarray, int]]:
-        """Each zone's rows of the first totals, its sampled cells, and its number of new labels."""
-        record = self.record
-        if record.zones is None or record.totals is None:
-            return
-        crs = record.cells.crs
-        shapes = shapes_in(record.zones, crs, record.cells.total_bounds, "the zones")
-        xy = coordinates(record.cells)
-        middles = np.nan_to_num(shapely.bounds(shapely.point_on_surface(shapes))[:, :2])
-        near = nearest(record.plane.metric(middles), record.plane.metric(xy), _LEAST_CELLS)[1]
-        labels = members(shapes, coordinates(self.checked.layer[self.checked.ledger.used]), crs)
-        by_zone = record.totals[record.totals["zone"] != WHOLE].groupby("zone", sort=False, dropna=False)
-        for (_, rows), inside, nearby, own in zip(
-            by_zone, members(shapes, xy, crs), near, labels, strict=True
-        ):
-            yield rows, inside if len(inside) >= _LEAST_CELLS else nearby, len(own)
-
     def _moved(self, rows: pd.DataFrame, at: np.ndarray) -> tuple[Noisy, Variances]:
         assert self.cells is not None
         means = []
@@ -166,17 +221,20 @@ class TotalsUpdater:
                 cells.joint.variances(cells.joint.probes(values, None if cells.xy is None else cells.xy[at]))
             )
         first = _first(rows, self.checked, self.record.level)
-        known = len(rows)
-        # A class that only the new labels have may be anywhere.
-        new = self.whole.means.value[known:]
-        value = (first.value[:known] + means[1] - means[0]) * (1 - new.sum())
-        own = rows["se"].to_numpy() ** 2 if "se" in rows else first.variance[:known]
+        known = len(means[0])
+        own = np.maximum(_column(rows, "se", self.checked) ** 2 if "se" in rows else 0, first.variance)[
+            :known
+        ]
         variance = variances[1].total * (own + 1e-300) / (variances[0].total + 1e-300)
         # Where the labels have overturned the first estimate, its own variance is no yardstick.
         variance = np.maximum(variance, variances[1].total) if self.whole.basis == DESIGN else variance
-        return Noisy(
-            np.append(value, new), np.append(variance, new**2 + self.whole.means.se[known:] ** 2)
-        ), variances[1]
+        value = first.value[:known] + means[1] - means[0]
+        # The classes that have no map share what the others leave, and may be anywhere.
+        new = self.whole.means.value[known:]
+        new = new / (new.sum() or 1) * max(1 - value.sum(), 0)
+        unmapped = new**2 + self.whole.means.se[known:] ** 2
+        variance += unmapped.sum() * value**2
+        return Noisy(np.append(value, new), np.append(variance, unmapped)), variances[1]
 
     def _rows(
         self, rows: pd.DataFrame, means: Means, judged: Means, basis: str, n_labels: int
@@ -212,9 +270,13 @@ class TotalsUpdater:
             parts += self._parts(
                 WHOLE, after.joint.variances(after.joint.probes(after.values, after.xy)), whole.means.se
             )
-        for rows, at, n_labels in self._zones():
+        for position, (rows, at, labels) in enumerate(whole.zones):
+            n_labels = len(labels)
             if rows["mean"].isna().all():
                 found += rows.to_dict("records")
+                continue
+            if position in whole.decided:
+                found += self._rows(rows, *whole.decided[position], DESIGN, n_labels)
                 continue
             zone, variances = self._moved(rows, at)
             means, judged = (zone.as_means(self.scale, level) for level in (record.level, JUDGED_LEVEL))

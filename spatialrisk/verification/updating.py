@@ -13,6 +13,7 @@ from spatialrisk.results.record import Record
 from spatialrisk.results.simulation import joint_model
 from spatialrisk.totals.conditioning import Update
 from spatialrisk.totals.means import Scale
+from spatialrisk.totals.model_means import widened
 from spatialrisk.totals.verdict import TotalsJudge
 from spatialrisk.verification.cells import Conditioner, sampled_cells, updated_cells
 from spatialrisk.verification.checked import Checked
@@ -57,10 +58,13 @@ def conditioned(
             ratio = errors.losses(np.ones(1))[0] ** (1 if first.metric == "mae" else 0.5)
             update = replace(errors, values=conditioner.of_amounts(change, ratio, Limits(*scale.limits)))
             facts = facts.updated(limits=scale.limits)
-        joint = joint_model(replace(joined, facts=facts), before.joint.field)
+        field = before.joint.field
+        if facts.contradicted and update.values and update.values.local:
+            field = widened(field, np.array(update.values.local.joint.field.sills))
+        joint = joint_model(replace(joined, facts=facts), field)
         after = replace(before, table=update(before.table, before.xy), joint=joint)
-        known = len(joint.field.overall)
-        field = joint.anchored(after.values, after.xy, whole.means.value[:known], whole.means.se[:known])
+        means, se = (part[: len(field.overall)] for part in (whole.means.value, whole.means.se))
+        field = joint.anchored(after.values, after.xy, means / means.sum() if scale.is_share else means, se)
         both = before, replace(after, joint=replace(joint, field=field))
         if facts.error_field:
             facts = facts.updated(error_field=field)

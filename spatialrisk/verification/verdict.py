@@ -35,7 +35,7 @@ def compare_with_first(
         return rules.Doubt(
             rules.RELIABLE, f"The {len(sample.y):,} labels agree with the first estimate: {figures}."
         )
-    subject = "the error" if conflict else "the areas" if sample.classes else "the mean"
+    subject = "the error" if conflict else "the areas" if sample.classes else "a mean"
     return rules.Doubt(
         rules.CAUTION,
         f"The {len(sample.y):,} labels contradict the first estimate of {subject}, so they decide. For the "

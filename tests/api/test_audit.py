@@ -67,9 +67,8 @@ def test_a_large_stratum_is_named_with_what_it_could_hide(write_raster, tmp_path
     assert loss["total_se"] == 0
     assert loss["total_high"] - loss["total"] == pytest.approx(hidden, rel=1e-3)
     assert loss["total_low"] > 0.95 * loss["total"]
-    assert f"None of the 50 samples in the stratum '1' is '2', yet it could hide up to {round(hidden, -1):.0f} ha" in (
-        " ".join(found.notes)
-    )
+    note = f"50 samples in the stratum '1' is '2', yet it could hide up to {round(hidden, -1):.0f} ha"
+    assert note in " ".join(found.notes)
     assert (loss["verdict"], found.totals_verdict) == ("unreliable", "caution")
 
 

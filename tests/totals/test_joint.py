@@ -24,6 +24,7 @@ def field(n_quantities=1, **changes):
         reach=3.0,
         scale=0.0,
         shape=SCORES.tolist(),
+        hurdle=None,
         offsets=[0.0] * n_quantities,
     )
     return replace(plain, **changes)

@@ -43,6 +43,7 @@ from spatialrisk.tasks.classification.threshold import (
 from spatialrisk.tasks.predictions import OnePassModel, Predictions
 from spatialrisk.totals.correlogram import Residuals
 from spatialrisk.totals.estimator import Whole
+from spatialrisk.totals.joint import ErrorField
 from spatialrisk.totals.marginals import SCORES, Classes
 from spatialrisk.totals.means import Quantities, Scale
 from spatialrisk.validation.descriptors import Surrogates
@@ -331,7 +332,7 @@ class Classification(Task):
     def scale(self, study: Study) -> Scale:
         return Scale(is_share=True)
 
-    def residuals(self, held: HeldOut, surfaces: Surfaces) -> Residuals:
+    def residuals(self, held: HeldOut, surfaces: Surfaces, scale: Scale) -> Residuals:
         classes = surfaces.classes
         assert classes is not None
         impurity = 1 - np.vecdot(classes.at_rows, classes.at_rows)
@@ -341,7 +342,7 @@ class Classification(Task):
 
     @classmethod
     def marginals(
-        cls, names: Sequence[str], shape: Sequence[float], level: float, limits: tuple[float, float]
+        cls, names: Sequence[str], field: ErrorField, level: float, limits: tuple[float, float]
     ) -> Classes:
         return Classes(class_columns("probability", list(names)))
 

@@ -37,6 +37,8 @@ from spatialrisk.tasks.regression.figures import bias_and_r2
 from spatialrisk.tasks.regression.surrogates import LocalAmounts
 from spatialrisk.totals.correlogram import Residuals, normal_scores
 from spatialrisk.totals.estimator import Whole
+from spatialrisk.totals.hurdle import Hurdle, HurdleAmounts
+from spatialrisk.totals.joint import ErrorField
 from spatialrisk.totals.marginals import Amounts, error_shape
 from spatialrisk.totals.means import Quantities, Scale
 from spatialrisk.validation.descriptors import Surrogates
@@ -209,7 +211,7 @@ class Regression(Task):
     def scale(self, study: Study) -> Scale:
         return Scale(is_share=False, limits=_limits(study))
 
-    def residuals(self, held: HeldOut, surfaces: Surfaces) -> Residuals:
+    def residuals(self, held: HeldOut, surfaces: Surfaces, scale: Scale) -> Residuals:
         standard = surfaces.standard
         rows = standard.pooled.index.to_numpy()
         errors = np.sqrt(standard.model.expected(standard.pooled).clip(1e-300))
@@ -218,13 +220,17 @@ class Regression(Task):
         residuals = (residuals[rows] - bias) / errors
         residuals -= standard.shares @ residuals
         scores = normal_scores(residuals, standard.shares)[:, None]
-        return Residuals(rows, standard.shares, scores, error_shape(residuals, standard.shares), bias)
+        hurdle = Hurdle.fit(
+            held.observed[rows], held.predicted.values[rows], standard.shares, Limits(*scale.limits)
+        )
+        return Residuals(rows, standard.shares, scores, error_shape(residuals, standard.shares), bias, hurdle)
 
     @classmethod
     def marginals(
-        cls, names: Sequence[str], shape: Sequence[float], level: float, limits: tuple[float, float]
+        cls, names: Sequence[str], field: ErrorField, level: float, limits: tuple[float, float]
     ) -> Amounts:
-        return Amounts(shape=shape, level=level, limits=Limits(*limits))
+        kind = partial(HurdleAmounts, hurdle=field.hurdle) if field.hurdle else Amounts
+        return kind(shape=field.shape, level=level, limits=Limits(*limits))
 
     def figures(
         self, study: Study, margins: Margins, surfaces: Surfaces | None, whole: Whole | None
