@@ -25,7 +25,7 @@ VARIANTS = [
     FIELD,
     *(
         FIELD._replace(**{name: getattr(FIELD, name) * factor})
-        for name in ("spread", "reach", "correction", "picked")
+        for name in ("spread", "reach", "correction", "far", "picked")
         for factor in (1 / _STEP, _STEP)
     ),
 ]

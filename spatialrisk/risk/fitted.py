@@ -89,8 +89,9 @@ class FieldSettings(NamedTuple):
     spread: float  # every range gains this share of all the sills, since few folds show a long one well
     reach: float  # see `ErrorField.reach`
     correction: float  # the variance of the map's level gains this share of its correction's square
-    picked: float  # and this share of a cell's variance, where the samples were picked by class
+    far: float  # this share of a cell's variance, if no fold reached any of the target
+    picked: float  # and this share of it, where the samples were picked by class
     hardness: float  # multiplies the variance of a zone's error, since the error map errs too
 
 
-FIELD = FieldSettings(spread=1.0, reach=3.0, correction=0.25, picked=0.8, hardness=1.3)
+FIELD = FieldSettings(spread=1.0, reach=3.0, correction=0.25, far=0.15, picked=0.8, hardness=1.3)

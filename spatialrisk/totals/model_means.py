@@ -85,6 +85,7 @@ class ModelMeans:
     scale: Scale
     ess: float
     bias: float
+    far: float  # see `Terms.far`
     picked: bool
     best_guess: Callable[[Predictions], np.ndarray]
 
@@ -113,6 +114,7 @@ class ModelMeans:
             scale=scale,
             ess=surfaces.standard.ess,
             bias=residuals.bias,
+            far=surfaces.standard.terms.far,
             picked=bool(surfaces.classes and surfaces.classes.picked),
             best_guess=task.best_guess,
         )
@@ -125,7 +127,8 @@ class ModelMeans:
             # A threshold's own shift is there on purpose, and is no error.
             mapped = self.quantities.sums(self.best_guess(target.predicted), weights)[0]
             correction = weights @ self.joint.marginals.means(self.values(target)) - mapped - self.bias
-            variance = probes.variances * (1 / self.ess + settings.picked * self.picked)
+            doubt = 1 / self.ess + settings.far * self.far**2 + settings.picked * self.picked
+            variance = probes.variances * doubt
             variance += settings.correction * correction**2
             overall = variance / (variance + probes.slopes**2)
             field = replace(field, overall=overall.clip(max=MOST_OVERALL).tolist())

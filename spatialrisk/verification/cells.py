@@ -135,11 +135,14 @@ class Conditioner:
             shift += wanted - (moved + shift).clip(*limits).mean()
         return replace(update, shift=shift)
 
+    def _chances(self, update: ClassUpdate) -> np.ndarray:
+        found = update(self.before.table, self.before.xy)
+        return np.column_stack([found[name] for name in update.needs[1:]])
+
     def _raked(self, update: ClassUpdate, confusion: np.ndarray) -> ClassUpdate:
         """With the offsets under which the sampled cells have this `confusion` matrix."""
         mapped = self.before.table["prediction"].to_numpy()
-        found = update(self.before.table, self.before.xy)
-        chances = np.column_stack([found[name] for name in update.needs[1:]])
+        chances = self._chances(update)
         offsets = update.offsets.copy()
         for position in np.unique(mapped):
             if (row := confusion[position]).any():
@@ -158,7 +161,7 @@ class Conditioner:
             thresholds[position] = weighted_quantile(claims.clip(max=2), found[chances], 1 - self.first.level)
         return thresholds
 
-    def of_classes(self, confusion: np.ndarray) -> ClassUpdate:
+    def of_classes(self, confusion: np.ndarray, shares: np.ndarray) -> ClassUpdate:
         """A class that only checked labels have gets no map, and so the others' chances add up to less."""
         names = self.first.facts.class_names
         size = len(names)
@@ -179,6 +182,9 @@ class Conditioner:
             residuals = (self.sample.y[:, None] == np.arange(size)) - chances
             local = self._kriged(residuals / np.sqrt(chances * (1 - chances)), self.sample.y < size)
             update = self._raked(replace(update, local=local), confusion)
+        # The joined error rate may not allow the joined `shares`, and those matter more.
+        offsets = raking_offsets(self._chances(update), shares[:size] / shares[:size].sum())
+        update = replace(update, offsets=update.offsets + offsets)
         return replace(update, sums=1 - unmapped, thresholds=self._thresholds(update))
 
 

@@ -52,7 +52,8 @@ def conditioned(
     if before:
         conditioner = Conditioner(first=first, before=before, sample=sample, contradicted=facts.contradicted)
         if joined.confusion is not None:
-            update = replace(errors, values=conditioner.of_classes(joined.confusion.to_numpy()))
+            values = conditioner.of_classes(joined.confusion.to_numpy(), whole.means.value)
+            update = replace(errors, values=values)
         else:
             change = float(whole.means.value[0] - whole.first[0])
             ratio = errors.losses(np.ones(1))[0] ** (1 if first.metric == "mae" else 0.5)

@@ -138,3 +138,15 @@ def test_the_totals_have_a_verdict_of_their_own(scene, labelled):
     )
     assert rare.totals_verdict == "unreliable"
     assert "very wide" in repr(rare)
+
+
+@pytest.mark.parametrize("by_class", [True, False])
+def test_unequal_numbers_of_each_class_are_told_from_a_liking_for_some_habitat(by_class, rng):
+    rows = pd.DataFrame(rng.normal(size=(8000, 4)), columns=["rain", "heat", "x", "y"])
+    rows["cover"] = np.where(rows["rain"] + rows["heat"] + rng.normal(0, 0.4, 8000) > 2, "bog", "heath")
+    odds = np.where(rows["cover"] == "bog", 6, 1) if by_class else np.exp(0.8 * rows["rain"])
+    samples = rows.sample(300, weights=odds, random_state=0, replace=True).drop_duplicates()
+    found = sr.assess(samples, rows.drop(columns="cover"), label="cover", **QUICK)
+    assert ("picked by class" in " ".join(found.totals_reasons)) == by_class
+    bog = found.totals.iloc[0]
+    assert bog["low"] < np.mean(rows["cover"] == "bog") < bog["high"]

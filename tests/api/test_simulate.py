@@ -76,7 +76,9 @@ def test_verified_draws_follow_the_labels(of_amounts, labelled, tmp_path):
     verified = sr.verify(of_amounts, points.assign(biomass=points["biomass"] + 3), label="biomass")
     assert verified.totals["mean"][0] == pytest.approx(of_amounts.totals["mean"][0] + 3, abs=0.5)
     draws = verified.simulate(n=400).load()
-    assert_agree(draws, verified.totals, tolerance=0.3)
+    assert_agree(draws, verified.totals[:1])
+    for row in verified.totals.itertuples():
+        assert row.low < draws.isel(x=ZONES[row.zone]).mean() < row.high
     again = sr.load(verified.save(tmp_path / "out")).simulate(n=400)
     np.testing.assert_allclose(again, draws, atol=1e-4)
 
@@ -158,3 +160,25 @@ def test_what_cannot_be_simulated_says_why(of_amounts, halves, scene, root, tmp_
         sr.load(root / "tests/results/format_2").simulate()
     with pytest.raises(sr.InputError, match="save those maps"):
         sr.load(of_amounts.save(tmp_path / "out", maps=["prediction"])).simulate()
+
+
+def test_an_amount_that_is_mostly_zero_is_drawn_so(write_raster, tmp_path, rng):
+    is_lost = rng.random((100, 100)) < 0.1
+    truth = is_lost * rng.lognormal(5.3, 0.4, is_lost.shape)
+    mapped = 200.0 * (is_lost ^ (rng.random(is_lost.shape) < 0.03))
+    path = write_raster(tmp_path / "map.tif", {"lost": mapped})
+    points = sr.design_sample(path, n=400, strata="none")
+    at = rasterio.transform.rowcol(rasterio.open(path).transform, points.geometry.x, points.geometry.y)
+    found = sr.assess(points.assign(lost=truth[at]), label="lost", map_raster=path, compare=False)
+    draws = sr.load(found.save(tmp_path / "out")).simulate(n=300).load()
+    assert_agree(draws, found.totals)
+    assert draws.max() < 2 * truth.max()
+    for threshold in (0, 150):
+        assert float((draws > threshold).mean()) == pytest.approx(np.mean(truth > threshold), abs=0.025)
+
+
+def test_draws_beyond_the_sampled_part_come_with_a_warning(scene, labelled, halves):
+    points = labelled(sr.design_sample(scene.map, n=50, area=halves[:1]))
+    found = sr.assess(points, label="biomass", map_raster=scene.map, compare=False)
+    with pytest.warns(UserWarning, match="totals are for the sampled part"):
+        found.simulate(n=1)

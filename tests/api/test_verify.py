@@ -285,3 +285,47 @@ def test_a_folder_of_format_2_gets_new_probabilities(root, tmp_path):
     assert found.totals["mean"][0] > 0.8
     again = sr.load(found.save(tmp_path / "out"))
     assert again.to_dict() == found.to_dict()
+
+
+def test_labels_that_contradict_one_zone_decide_there(first, labelled, scene):
+    points = labelled(sr.design_sample(first, n=80))
+    points["biomass"] += np.where(points.to_crs(32632).geometry.x > 504_000, 0, -2.0)
+    west = sr.verify(first, points, label="biomass").totals.set_index("zone").loc["west"]
+    assert west["basis"] == "design"
+    assert west["mean"] == pytest.approx(scene.biomass[:, :40][scene.valid[:, :40]].mean() - 2, abs=0.4)
+
+
+def test_a_change_in_the_sampled_part_may_or_may_not_hold_beyond_it(first, labelled, halves, scene):
+    points = labelled(sr.design_sample(first, n=60, area=halves[:1]))
+    found = sr.verify(first, points.assign(biomass=points["biomass"] + 8), label="biomass")
+    whole = found.totals.iloc[0]
+    before = scene.biomass[scene.valid].mean()
+    assert before + 2 < whole["low"] < before + 4
+    assert before + 8 < whole["high"] < before + 10
+    assert not found.strata["map_slope"].any()
+
+
+def test_a_class_that_labels_added_keeps_its_share_through_a_second_sample(of_classes, labelled):
+    found = of_classes
+    for seed in (0, 1):
+        points = labelled(sr.design_sample(found, n=100, random_state=seed))
+        points["cover"] = points["cover"].where(points["id"] % 4 > 0, "burnt")
+        found = sr.verify(found, points, label="cover")
+        shares = found.totals.pivot(index="zone", columns="class", values="mean")
+        np.testing.assert_allclose(shares["burnt"], 0.25, atol=0.12)
+        np.testing.assert_allclose(shares.sum(axis=1), 1, atol=0.05)
+        chances = found.predict()["probability_forêt"]
+        assert float(chances.mean()) == pytest.approx(shares["forêt"]["all"], abs=0.03)
+    with pytest.raises(sr.InputError, match=r"classes that the map lacks \(burnt\)"):
+        found.simulate()
+
+
+def test_true_and_false_beside_a_gap_are_verified_from_a_folder(rng, tmp_path):
+    rows = pd.DataFrame({"rain": rng.normal(size=600)})
+    seen = rows["rain"] + rng.normal(0, 0.5, 600) > 0
+    target = rows[100:].assign(rain=rows["rain"].where(rows.index != 103))
+    found = sr.assess(rows[:100].assign(seen=seen), target, label="seen", model="linear", compare=False)
+    points = sr.design_sample(found, n=40)
+    points["seen"] = seen.to_numpy()[points["target_row"] + 99]
+    live, stored = (sr.verify(each, points, label="seen") for each in (found, found.save(tmp_path / "out")))
+    assert stored.estimate == pytest.approx(live.estimate)
