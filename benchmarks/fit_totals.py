@@ -113,7 +113,7 @@ def _best_variant(means: pd.DataFrame) -> int:
 
 
 def _best_hardness(errors: pd.DataFrame) -> float:
-    return (errors.groupby("variant")["covered"].mean() - 100 * LEVEL).abs().idxmin()
+    return float((errors.groupby("variant")["covered"].mean() - 100 * LEVEL).abs().idxmin())
 
 
 def report(results: pd.DataFrame) -> FieldSettings:

@@ -9,13 +9,13 @@ import argparse
 
 import numpy as np
 import pandas as pd
-from cases import Case, assessed, wide_cases, zone_numbers
+from cases import Case, assessed, even_cases, wide_cases, zone_numbers
 from common import by_area, each, show
 
 from spatialrisk.models.encoding import level_name
 
 
-def scored(case: Case) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _beside_truth(case: Case) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The totals and the zones of `assess`, with the truth. Amounts are in units of the labels' SD."""
     task = case.task()
     found = assessed(case)
@@ -38,12 +38,23 @@ def scored(case: Case) -> tuple[pd.DataFrame, pd.DataFrame]:
         mapped_off=100 * (totals["mapped"] - totals["truth"]).abs() / unit,
         covered=100.0 * totals["truth"].between(totals["low"] - 1e-9, totals["high"] + 1e-9),
     )
-    table = table.groupby("zone").agg({"off": "sum", "mapped_off": "sum", "covered": "mean", "note": "first"})
     errors = found.zones.set_index("zone").dropna(subset="estimate")
     true_errors = losses.groupby(zones).mean()[errors.index] ** (1 if task.classification else 0.5)
     covered = 100.0 * true_errors.between(errors["low"], errors["high"])
-    kinds = np.where(table.index == "all", "whole", "3 × 3")
-    return table.assign(kind=kinds, **facts), covered.to_frame("covered").assign(**facts)
+    return table.assign(**facts), covered.to_frame("covered").assign(**facts)
+
+
+def scored(case: Case) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The same, with a row for each zone."""
+    table, errors = _beside_truth(case)
+    facts = dict.fromkeys(["note", "area", "design", "task"], "first")
+    table = table.groupby("zone").agg({"off": "sum", "mapped_off": "sum", "covered": "mean"} | facts)
+    return table.assign(kind=np.where(table.index == "all", "whole", "3 × 3")), errors
+
+
+def of_classes(case: Case) -> pd.DataFrame:
+    whole = _beside_truth(case)[0].query("zone == 'all'")
+    return whole.assign(rare=whole["truth"] < 0.05)
 
 
 def _summary(table: pd.DataFrame) -> pd.Series:
@@ -63,12 +74,17 @@ def _summary(table: pd.DataFrame) -> pd.Series:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=1)
-    found = each(scored, wide_cases(range(parser.parse_args().seeds)), "Assessing")
+    seeds = range(parser.parse_args().seeds)
+    found = each(scored, wide_cases(seeds), "Assessing")
     totals, errors = (pd.concat(tables, ignore_index=True) for tables in zip(*found, strict=True))
     for keys in (["kind"], ["kind", "task"], ["kind", "design"], ["kind", "task", "design"], ["note"]):
         show(f"By {' and '.join(keys)}", totals.groupby(keys)[list(totals)].apply(_summary))
     print(f"\nThe zones' errors are covered in {by_area(errors, 'covered')}%.")
     show("By task", errors.groupby("task")[["covered"]].mean())
+    patches = (case for case in wide_cases(seeds) if case.drawn().design == "by label")
+    cases = [case for case in (*patches, *even_cases(seeds)) if case.drawn().classification]
+    picked = pd.concat(each(of_classes, cases, "Picking by class"))
+    show("Samples picked by class", picked.groupby(["design", "rare"])[list(picked)].apply(_summary))
 
 
 if __name__ == "__main__":

@@ -8,6 +8,8 @@ from .api.design_sample import design_sample as design_sample
 from .api.estimate_risk import estimate_risk as estimate_risk
 from .api.folds import folds as folds
 from .api.lcf import lcf as lcf
+from .api.map_species import map_all_species as map_all_species
+from .api.map_species import map_species as map_species
 from .api.sample_weights import sample_weights as sample_weights
 from .api.select_models import select_models as select_models
 from .api.split import split_by_clustering as split_by_clustering

@@ -112,6 +112,16 @@ MAPS = (
     "model_probability",
     "adjusted",
 )
+SPECIES_MODELS = {
+    "ensemble": "the mean of a smooth logistic regression and a forest of balanced trees",
+    "maxent": "Maxent, with the defaults of maxnet",
+}
+THRESHOLDS = {
+    "max_sss": "the greatest sum of sensitivity and specificity",
+    "p10": "a tenth of the records omitted",
+    "minimum": "no record omitted",
+}
+MOST_SPECIES = 500
 MOST_CLASSES = 1000
 MOST_DRAWS = 10_000  # of simulated maps at a time
 PER_CLASS = ("probability", "plausible", "model_probability")  # the maps with a band for each class

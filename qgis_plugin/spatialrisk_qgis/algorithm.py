@@ -127,9 +127,9 @@ class CommandAlgorithm(core.QgsProcessingAlgorithm):
         return _FLAG.sub(title, message)
 
     def _figures(self, facts: dict[str, Any], feedback: Any) -> dict[str, Any]:
-        figures = {name.upper(): facts[name] for name in self.interface["words"]}
+        figures = {name.upper(): facts[name] for name in self.interface["words"] if name in facts}
         for name, (first, *rest) in self.interface["numbers"].items():
-            figures[name] = reduce(getitem, rest, facts.get(first))
+            figures[name] = reduce(getitem, rest, facts[first]) if first in facts else None
         for line in [
             *(f"{_title(name)}: {value}" for name, value in figures.items()),
             *(f"Model: {model}." for model in filter(None, [facts.get("diagnostics", {}).get("model")])),

@@ -41,7 +41,8 @@ with_r_models <- function(arguments, name, caller) {
     return(arguments)
   }
   convert <- if (option == "model") as_model else as_models
-  own <- convert(arguments[[option]], arguments$samples, arguments[["target"]], arguments$label, caller)
+  label <- if (is.null(arguments[["label"]])) "present" else arguments[["label"]]
+  own <- convert(arguments[[option]], arguments$samples, arguments[["target"]], label, caller)
   arguments[[option]] <- own[[if (option == "model") "model" else "models"]]
   with_features(arguments, own$features)
 }
@@ -67,6 +68,14 @@ with_factors <- function(result, arguments, ...) {
 # A verb needs one of these only where R's result holds more than the engine's.
 finishers <- list(
   sr_assess = with_factors,
+  sr_map_species = with_factors,
+  sr_map_all_species = function(result, value, arguments) {
+    mapped <- result$table$species[result$table$error == ""]
+    result$maps <- lapply(stats::setNames(nm = mapped), function(name) {
+      with_factors(as_result(value$get(name), "sr_species"), arguments)
+    })
+    with_factors(result, arguments)
+  },
   sr_verify = function(result, arguments, ...) {
     structure(result, factors = attr(arguments$assessment, "factors"))
   },
@@ -97,6 +106,10 @@ finishers <- list(
 sr_save <- function(x, path, overwrite = FALSE, ...) {
   run("save", list(overwrite = overwrite, ...), list(x, path.expand(path)))
   invisible(path)
+}
+
+sr_range_change <- function(x, target) {
+  from_python(run("range_change", list(), list(x, with_codes(target, attr(x, "factors")))))
 }
 
 sr_rsample <- function(folds, data = folds$layer) {

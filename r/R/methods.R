@@ -1,4 +1,4 @@
-# print, plot and as.data.frame for every result, and predict and simulate for an assessment.
+# print, plot and as.data.frame for every result, and predict and simulate for those with maps.
 
 blue <- "#0072B2"
 orange <- "#D55E00"
@@ -21,6 +21,10 @@ as.data.frame.sr_result <- function(x, ...) {
 as.data.frame.sr_split <- function(x, ...) {
   side <- function(name) cbind(as.data.frame(sf::st_drop_geometry(x[[name]])), side = name)
   rbind(side("source"), side("target"))
+}
+
+as.data.frame.sr_species <- function(x, ...) {
+  x$thresholds
 }
 
 plot_intervals <- function(table, chosen, title) {
@@ -59,6 +63,9 @@ predict.sr_assessment <- function(object, newdata = NULL, ...) {
   with_classes(terra::rast(copy), object$diagnostics)
 }
 
+predict.sr_species <- predict.sr_assessment
+predict.sr_species_set <- predict.sr_assessment
+
 simulate.sr_assessment <- function(object, nsim = 100, seed = 0, newdata = NULL, ...) {
   no_other_arguments(...)
   options <- list(n = nsim, random_state = seed, target = with_codes(newdata, attr(object, "factors")))
@@ -87,6 +94,16 @@ plot.sr_assessment <- function(x, name = NULL, ...) {
   } else {
     plot_map(x, name, ...)
   }
+  invisible(x)
+}
+
+plot.sr_species <- function(x, name = "suitability", ...) {
+  plot_map(x, name, ...)
+  invisible(x)
+}
+
+plot.sr_species_set <- function(x, name = "n_species", ...) {
+  plot_map(x, name, ...)
   invisible(x)
 }
 

@@ -57,6 +57,22 @@ sr_verify <- function(assessment, checked, label, ..., nodata = NULL,
   call_verb("sr_verify", environment(), parent.frame(), "sr_assessment")
 }
 
+sr_map_species <- function(presences, target, ..., target_group = NULL,
+  species = NULL, effort = NULL, model = NULL, threshold = "max_sss", area = NULL,
+  features = NULL, categorical = NULL, nodata = NULL, level = 0.9, coords = NULL,
+  crs = NULL, encoding = NULL, random_state = 0) {
+  no_other_arguments(...)
+  call_verb("sr_map_species", environment(), parent.frame(), "sr_species")
+}
+
+sr_map_all_species <- function(records, target, ..., species, model = NULL,
+  threshold = "max_sss", area = NULL, features = NULL, categorical = NULL,
+  nodata = NULL, level = 0.9, coords = NULL, crs = NULL, encoding = NULL,
+  random_state = 0) {
+  no_other_arguments(...)
+  call_verb("sr_map_all_species", environment(), parent.frame(), "sr_species_set")
+}
+
 sr_weights <- function(samples, target = NULL, method = "kmm", ..., area = NULL,
   label = NULL, task = NULL, pca = NULL, sample_predictors = NULL, sample_values = NULL,
   features = NULL, categorical = NULL, nodata = NULL, coords = NULL, crs = NULL,

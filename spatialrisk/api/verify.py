@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from spatialrisk.api.verify_species import is_species_folder, verify_species
 from spatialrisk.arguments import CRSLike, LayerLike, NodataLike, PathLike
 from spatialrisk.declarations.sampling import VERIFY
 from spatialrisk.errors import InputError
@@ -15,6 +16,7 @@ from spatialrisk.registry import METRICS
 from spatialrisk.results import lookup
 from spatialrisk.results.assessment import Assessment, load
 from spatialrisk.results.report import words
+from spatialrisk.results.species import SpeciesMap
 from spatialrisk.risk import verdict as rules
 from spatialrisk.study.inputs import with_label
 from spatialrisk.tasks.predictions import Predictions
@@ -41,7 +43,7 @@ _METRICS = [name for name, row in METRICS.items() if row.loss not in ("log_loss"
 
 @VERIFY.documents
 def verify(
-    assessment: Assessment | PathLike,
+    assessment: Assessment | SpeciesMap | PathLike,
     checked: LayerLike,
     *,
     label: str,
@@ -56,7 +58,8 @@ def verify(
         The assessment, with the joined estimate, its own verdict and updated totals. Its `table` has the
         rows "joined", "design" (the labels alone) and "first". Where the labels contradict the first
         estimate they win, and `diagnostics["contradicted"]` is true. The errors, intervals and
-        probabilities of its cells follow the labels too.
+        probabilities of its cells follow the labels too. For a result of `map_species`, `checked` is a survey
+        of presence and absence, and this is the assessment of its range as a finished map.
 
     Example:
         >>> import spatialrisk as sr
@@ -67,9 +70,12 @@ def verify(
         >>> list(sr.verify(found, points, label="truth").table.index)
         ['joined', 'design', 'first']
     """
+    checked, label = with_label(checked, label, encoding)
+    if isinstance(assessment, SpeciesMap) or is_species_folder(assessment):
+        reading = {"coords": coords, "crs": crs, "encoding": encoding, "nodata": nodata}
+        return verify_species(assessment, checked, label=label, **reading)
     first = assessment if isinstance(assessment, Assessment) else load(assessment)
     _check_verifiable(first)
-    checked, label = with_label(checked, label, encoding)
     known = CheckedMap(
         cells=first.cells,
         task=first.task,

@@ -17,6 +17,7 @@ from spatialrisk import InputError
 from spatialrisk.declarations import kinds
 from spatialrisk.declarations.parts import Command, Verb
 from spatialrisk.declarations.patterns import SPLITS
+from spatialrisk.declarations.species import MAP_ALL_SPECIES
 from spatialrisk.io.output.destinations import Destination, files_named
 from spatialrisk.io.output.layers import LAYER_SUFFIXES, RASTER_SUFFIXES, save_layer, save_table
 from spatialrisk.io.stacks.chunks import cluster
@@ -213,6 +214,31 @@ def verify(run: Run) -> Outcome:
     return run.finish(run.call(), title=title)
 
 
+def species(run: Run) -> Outcome:
+    from spatialrisk.results.report.species import as_text, change_section
+    from spatialrisk.results.species import SPECIES_FOLDER
+
+    if "target" not in run.options:
+        raise InputError("There is no target; pass rasters (--predictors) or points (--target).")
+    if run.out:
+        run.to(run.out).check_folder(SPECIES_FOLDER)
+    title, scenario, scheduler = (run.options.pop(name, None) for name in ("title", "scenario", "scheduler"))
+    with cluster(scheduler):
+        if run.options.pop("all"):
+            if scenario or {"target_group", "effort"} & set(run.options) or "species" not in run.options:
+                raise InputError(
+                    "--all needs --species, and goes with no --target-group, --effort or --scenario."
+                )
+            run.options["records"] = run.options.pop("presences")
+            return run.finish(run.call(MAP_ALL_SPECIES), title=title)
+        result = run.call()
+        text, facts = run.finish(result, title=title, scenario=scenario)
+    if not scenario:
+        return text, facts
+    change = result.range_change(scenario)
+    return f"{text}\n\n{as_text(change_section(change))}", facts | {"range_change": plain(change)}
+
+
 _SPECIAL = {
     "demo": demo,
     "assess": _with_results_folder,
@@ -224,6 +250,7 @@ _SPECIAL = {
     "suggest": suggest,
     "sample": sample,
     "simulate": simulate,
+    "species": species,
     "verify": verify,
 }
 

@@ -268,7 +268,6 @@ TUNE = Verb(
     r_positional=("samples", "target", "label", "models", "select_features"),
 )
 
-_SCHEDULER = Option("scheduler", kinds.TEXT, "Address of a Dask scheduler to run on", advanced=True)
 _SAVING_RESULTS = (
     *advanced(
         Option("maps", kinds.SWITCH, "Write the maps", off="Skip the maps"),
@@ -279,7 +278,7 @@ _SAVING_RESULTS = (
             choices=registry.MAPS,
             spellings=("maps",),
         ),
-        _SCHEDULER,
+        shared.SCHEDULER,
     ),
     shared.TITLE,
     *saving(kinds.FOLDER, "Results folder"),
@@ -324,7 +323,7 @@ COMMANDS = (
             shared.RESULTS,
             Option("n", kinds.INTEGER, "Number of maps", "It can be up to 10,000.", default=100),
             shared.SEED,
-            _SCHEDULER,
+            shared.SCHEDULER,
             *saving(kinds.MAP_FILE, "Simulated maps: a .tif for rasters, else a layer", required=True),
         ),
         guidance=(

@@ -225,6 +225,7 @@ GROUPS = {
     "Running": RUNNING,
 }
 
+SCHEDULER = Option("scheduler", kinds.TEXT, "Address of a Dask scheduler to run on", advanced=True)
 TITLE = Option("title", kinds.TEXT, "Title of the report")
 # QGIS loads the layers in this order, and so shows the last map on top.
 MAP_FILES = {

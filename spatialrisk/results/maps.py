@@ -71,7 +71,7 @@ def _measure(
     return found
 
 
-def _as_given(layer: gpd.GeoDataFrame, target: LayerTarget) -> pd.DataFrame:
+def as_given(layer: gpd.GeoDataFrame, target: LayerTarget) -> pd.DataFrame:
     """The layer under the user's own index and in their CRS. A table without coordinates gets no geometry."""
     shapes = target.layer.geometry if target.own_shapes is None else target.own_shapes
     frame = layer.set_axis(shapes.index)
@@ -172,7 +172,7 @@ class LiveMaps:
         cells, notes = self._cells(target, options)
         found: xr.Dataset | pd.DataFrame
         if isinstance(cells, LayerTarget):
-            found = _as_given(map_layer(cells, self._mapper()), cells)
+            found = as_given(map_layer(cells, self._mapper()), cells)
         else:
             found = lazy_maps(cells.stack, cells.area, self._mapper(crs=cells.stack.grid.crs))
         if notes:

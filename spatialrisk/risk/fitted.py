@@ -42,18 +42,18 @@ class Multipliers(NamedTuple):
 
 
 MULTIPLIERS = Multipliers(
-    sampling=1.19, skew=0.8, shift=0.19, correction=0.16, nearer=0.51, far=0.6, gap=0.34, tail=3.07
+    sampling=1.17, skew=0.72, shift=0.19, correction=0.16, nearer=0.51, far=0.61, gap=0.34, tail=3.11
 )
 
 # What each further figure's standard error gains from a unit of `Terms.extrapolation`.
 FIGURE_MULTIPLIERS = {
-    "area_share": 2.12,
-    "auc": 1.05,
+    "area_share": 1.94,
+    "auc": 1.07,
     "bias": 0.42,
-    "f1": 0.75,
-    "producers_accuracy": 3.45,
+    "f1": 0.85,
+    "producers_accuracy": 3.69,
     "r2": 0.7,
-    "users_accuracy": 3.87,
+    "users_accuracy": 4.0,
 }
 
 # Of the paired interval of a search's gain, since the target is not quite like the folds.
@@ -69,17 +69,17 @@ class Widths(NamedTuple):
 
 # For an error they are ratios of the interval's ends. For AUC and F1 they are differences.
 WIDTHS = {
-    "error": Widths(narrow=1.52, wide=2.93),
-    "auc": Widths(narrow=0.1, wide=0.2),
-    "f1": Widths(narrow=0.09, wide=0.23),
+    "error": Widths(narrow=1.51, wide=2.89),
+    "auc": Widths(narrow=0.1, wide=0.19),
+    "f1": Widths(narrow=0.1, wide=0.23),
 }
 
 # By verdict, the median miss and its ninth decile. The miss of an error is |estimate/truth − 1|, and that of
 # AUC or F1 is |estimate − truth|.
 TYPICAL_MISS = {
-    "error": {"reliable": (0.04, 0.14), "caution": (0.1, 0.32), "unreliable": (0.22, 0.55)},
-    "auc": {"reliable": (0.008, 0.029), "caution": (0.024, 0.081), "unreliable": (0.05, 0.128)},
-    "f1": {"reliable": (0.01, 0.036), "caution": (0.027, 0.104), "unreliable": (0.038, 0.109)},
+    "error": {"reliable": (0.04, 0.14), "caution": (0.1, 0.32), "unreliable": (0.22, 0.54)},
+    "auc": {"reliable": (0.008, 0.033), "caution": (0.024, 0.076), "unreliable": (0.049, 0.135)},
+    "f1": {"reliable": (0.01, 0.037), "caution": (0.028, 0.108), "unreliable": (0.037, 0.119)},
 }
 
 
@@ -94,4 +94,19 @@ class FieldSettings(NamedTuple):
     hardness: float  # multiplies the variance of a zone's error, since the error map errs too
 
 
-FIELD = FieldSettings(spread=1.0, reach=3.0, correction=0.25, far=0.15, picked=0.8, hardness=1.3)
+FIELD = FieldSettings(spread=1.0, reach=3.0, correction=0.17, far=0.15, picked=0.8, hardness=1.3)
+
+
+class SurveyLine(NamedTuple):
+    """From a species' cross-validated AUC to a survey's, on the angular scale."""
+
+    slope: float  # the share of the gain over chance that a survey finds too
+    spread: float  # the standard deviation about that, however many the records
+    of_few: float  # and what is added to it, over the root of their number
+
+
+# By whether anything says where people looked. `benchmarks/presences.py` refits these.
+SURVEY_AUC = {
+    "corrected": SurveyLine(slope=1.0, spread=0.075, of_few=0.62),
+    "uncorrected": SurveyLine(slope=0.52, spread=0.16, of_few=0.6),
+}

@@ -64,13 +64,17 @@ def _length(distance: float, unit: str) -> str:
     return f"{readable(distance, 2)} {unit}"
 
 
-def doubts_of_reach(coverage: Coverage, outside_share: float) -> Iterator[Doubt]:
+def doubts_of_applicability(outside_share: float) -> Iterator[Doubt]:
     if outside_share > _OUTSIDE:
         yield Doubt(
             UNRELIABLE if outside_share > _MOST else CAUTION,
             f"{outside_share:.0%} of the target is outside the area of applicability: its predictors are "
             "unlike any sample's. Mask it with the applicability map, or add samples there.",
         )
+
+
+def doubts_of_reach(coverage: Coverage, outside_share: float) -> Iterator[Doubt]:
+    yield from doubts_of_applicability(outside_share)
     if coverage.far > _GAP:
         yield Doubt(
             UNRELIABLE if coverage.far > _MOST else CAUTION,

@@ -39,6 +39,7 @@ class Inputs:
     strata: Stack | None
     area: shapely.Geometry | None
     training: gpd.GeoDataFrame | None
+    target_group: gpd.GeoDataFrame | None
     zones: Zones | None
     notes: tuple[str, ...]  # on what the readers decided
     files: tuple[Path, ...]
@@ -113,7 +114,11 @@ def open_inputs(samples: Any, target: Any, request: Request) -> Inputs:
     reserved = list(request.columns().values())
     layer = open_samples(samples, "the samples", coords, reserved=reserved, encoding=encoding)
     layers = {"the samples": single_points(layer)}
-    tables = {"the target": target if is_layer(target) else None, "the training locations": request.training}
+    tables = {
+        "the target": target if is_layer(target) else None,
+        "the training locations": request.training,
+        "the target group": request.target_group,
+    }
     for name, source in tables.items():
         if source is not None:
             layers[name] = beside_samples(source, name, coords, reserved, encoding)
@@ -159,6 +164,7 @@ def open_inputs(samples: Any, target: Any, request: Request) -> Inputs:
         strata=stacks.get("strata"),
         area=shape,
         training=layers.get("the training locations"),
+        target_group=layers.get("the target group"),
         zones=named,
         notes=tuple(dict.fromkeys(notes)),
         files=(*files, *files_named(request.legend, request.colours, request.design.areas)),

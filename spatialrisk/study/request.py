@@ -109,6 +109,7 @@ class Request:
     zones: Any = None
     map_raster: Any = None
     training: Any = None
+    target_group: Any = None
     coords: Sequence[str] | None = None
     crs: Any = None
     label: str | None = None

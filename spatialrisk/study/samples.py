@@ -65,6 +65,9 @@ class Ledger:
         hints = {cause: f" ({detail})" for cause, detail in self.details.items()}
         return ", ".join(f"{count:,} {cause}{hints.get(cause, '')}" for cause, count in self.counts().items())
 
+    def notes(self) -> list[str]:
+        return [f"Samples left out: {self.describe()}."] if self.counts() else []
+
     def check_enough(self, least: int) -> None:
         if OFF_RASTER in self.counts() and not self.used.any():
             raise InputError(

@@ -179,8 +179,7 @@ def _notes(request: Request, schema: Schema, ledger: Ledger, target: Target, loc
         )
     if located == (target.xy is None):
         yield "Only one of the samples and the target has coordinates, so ground distances were not used."
-    if ledger.counts():
-        yield f"Samples left out: {ledger.describe()}."
+    yield from ledger.notes()
     if target.empty_share:
         whole = "the rasters' extent" if target.area is None else "the area"
         yield (

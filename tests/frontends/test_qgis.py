@@ -116,6 +116,27 @@ def test_sample_verify_and_simulate_agree_with_python(qgis, scene, labelled, ass
             np.testing.assert_allclose(file.read(masked=True).filled(np.nan), values, atol=1e-3)
 
 
+def test_species_agrees_with_python(qgis, scene, tmp_path):
+    forest = scene.plots[scene.plots["cover"] == "forêt"]
+    forest.to_file(tmp_path / "forest.gpkg")
+    inputs = {"PREDICTORS": scene.predictors, "SPECIES": "cover"}
+    results = qgis(
+        "species",
+        RECORDS=tmp_path / "forest.gpkg",
+        TARGET_GROUP=scene.samples,
+        SCENARIO=scene.predictors,
+        OUT=tmp_path / "one",
+        **inputs,
+    )
+    expected = sr.map_species(forest, scene.predictors, target_group=scene.plots, species="cover")
+    assert (results["ESTIMATE"], results["VERDICT"]) == (
+        pytest.approx(expected.estimate, 1e-3),
+        expected.verdict,
+    )
+    assert {"SUITABILITY", "RANGE", "SCENARIO_RANGE", "REPORT"} <= set(results)
+    assert "N_SPECIES" in qgis("species", RECORDS=scene.samples, ALL=True, OUT=tmp_path / "all", **inputs)
+
+
 def test_tune_agrees_with_python(qgis, scene, tmp_path):
     inputs = {"SAMPLES": scene.samples, "PREDICTORS": scene.predictors, "LABEL": "biomass"}
     results = qgis(

@@ -121,6 +121,31 @@ test_that("simulated maps have the totals' mean and standard error", {
   expect_error(simulate(a, nsim = 0), "whole number", class = "spatialrisk_input_error")
 })
 
+test_that("species are mapped from their records, by our model or by one of R's", {
+  records <- plots[c("cover")]
+  wet <- records[records$cover != "grass", ]
+  found <- sr_map_species(wet, stack, target_group = records, species = "cover")
+  shows(found)
+  expect_equal(found$n_presences, nrow(wet))
+  in_range <- terra::values(predict(found)[["in_range"]])
+  expect_gt(mean(in_range == (cells$cover != "grass")), 0.85)
+  drier <- c(stack[["rain"]] - 0.2, stack[["soil"]])
+  change <- sr_range_change(found, drier)
+  expect_equal(change$change, c("kept", "gained", "lost"))
+  expect_equal(change$share[3], 0.2, tolerance = 0.3)
+
+  by_ranger <- sr_map_species(wet, stack, target_group = records, model = "ranger")
+  expect_gt(stats::cor(terra::values(predict(by_ranger)[["suitability"]]), cells$mass), 0.7)
+  logistic <- sr_map_species(wet, stack, model = parsnip::logistic_reg())
+  expect_gt(logistic$naive, 0.65)
+
+  both <- sr_map_all_species(records, stack, species = "cover")
+  shows(both)
+  expect_equal(both$maps$grass$n_presences, 150 - nrow(wet))
+  expect_true(file.exists(file.path(sr_save(both, tempfile()), "n_species.tif")))
+  expect_error(sr_map_species(wet[1:3, ], stack), "Too few records", class = "spatialrisk_input_error")
+})
+
 test_that("names, NA and NULL in arguments mean what they do in R", {
   west <- sr_split_by_region(plots, c(5e5, 5e6, 501000, 5003000))$n_source
   expect_equal(sr_split_by_region(plots, as.vector(terra::ext(5e5, 501000, 5e6, 5003000)))$n_source, west)

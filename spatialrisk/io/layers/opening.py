@@ -34,6 +34,7 @@ __all__ = [
     "require_columns",
     "single_points",
 ]
+_OF_DOWNLOADS = {"gbifID", "coordinates_obscured"}  # GBIF and iNaturalist give every record in WGS84
 
 
 def is_layer(source: Any) -> bool:
@@ -129,6 +130,8 @@ def as_layer(
         notes.append(f"The column 'geometry' of {what} is not its location, and is kept as 'geometry_input'.")
     if shapes.crs is None and not attrs.get("degrees") and isinstance(source, str | os.PathLike):
         shapes = shapes.set_crs(_crs_beside(source))
+    if shapes.crs is None and attrs.get("degrees") and _OF_DOWNLOADS & set(table):
+        shapes = shapes.set_crs(4326)
     layer = gpd.GeoDataFrame(table, geometry=shapes.rename("geometry"))
     notes += position_notes(layer, coords, what)
     layer.attrs = attrs | {"notes": tuple(dict.fromkeys(notes)), "files": tuple(attrs.get("files", ()))}

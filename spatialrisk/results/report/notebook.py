@@ -7,12 +7,11 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from spatialrisk.results.record import Record
 from spatialrisk.results.report import tables, words
 from spatialrisk.results.report.summary import task_line
 
 
-def render(template: str, record: Record, **values: Any) -> str:
+def render(template: str, record: Any, **values: Any) -> str:
     pages = Environment(
         loader=PackageLoader("spatialrisk.results.report", "."),
         autoescape=True,

@@ -44,13 +44,14 @@ def worst_zones(record: Record) -> str:
     )
 
 
-def summary(record: Record) -> str:
-    def bullets(lines: list[str] | tuple[str, ...]) -> str:
-        return "\n".join(
-            fill(line, 100, initial_indent="  - ", subsequent_indent="    ", break_on_hyphens=False)
-            for line in lines
-        )
+def bullets(lines: list[str] | tuple[str, ...]) -> str:
+    return "\n".join(
+        fill(line, 100, initial_indent="  - ", subsequent_indent="    ", break_on_hyphens=False)
+        for line in lines
+    )
 
+
+def summary(record: Record) -> str:
     parts = [
         f"{fill(headline(record), 100)}\n{fill(unweighted(record), 100)}",
         f"Verdict: {record.verdict}\n{fill(verdict_meaning(record), 100)}\n"

@@ -82,7 +82,7 @@ def _draw_cells(ax: Any, record: Record, raster: Thumbnail | None, column: str, 
         return drawn
     room = 6000 * np.prod(ax.get_position().size * ax.figure.get_size_inches())  # in square points
     size = np.clip(room / len(values), 1, 30)
-    return ax.scatter(*shading.places(record, record.cells).T, c=values, s=size, linewidths=0, **style)
+    return ax.scatter(*shading.places(record.cells, record.cells).T, c=values, s=size, linewidths=0, **style)
 
 
 def draw_map(ax: Any, record: Record, raster: Thumbnail | None, column: str) -> Any:

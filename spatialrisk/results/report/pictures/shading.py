@@ -141,10 +141,10 @@ def _turns(crs: Any, east: Any, middle: float) -> Any:
     return full_turn(crs) * np.round((middle - east) / full_turn(crs))
 
 
-def places(record: Record, layer: gpd.GeoDataFrame) -> np.ndarray:
-    """Where to draw a layer's points. In degrees, they lie on the side of 180° where the target is."""
-    crs = record.cells.crs
-    east = coordinates(record.cells)[:, 0]
+def places(cells: gpd.GeoDataFrame, layer: gpd.GeoDataFrame) -> np.ndarray:
+    """Where to draw a layer's points. In degrees, they lie on the side of 180° where the `cells` are."""
+    crs = cells.crs
+    east = coordinates(cells)[:, 0]
     beside_180 = east + _turns(crs, east, east.max())
     if np.ptp(beside_180) < np.ptp(east) / 2:
         east = beside_180

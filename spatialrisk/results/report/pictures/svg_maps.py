@@ -6,11 +6,12 @@ import base64
 import io
 from textwrap import wrap
 
+import geopandas as gpd
 import numpy as np
 from markupsafe import Markup
 from PIL import Image, ImageColor, ImageDraw
 
-from spatialrisk.colours import BLUE
+from spatialrisk.colours import BLUE, ORANGE
 from spatialrisk.io.output.maps import Thumbnail
 from spatialrisk.results.record import Record
 from spatialrisk.results.report.pictures import shading
@@ -46,20 +47,20 @@ def _embed(panel: Panel, image: Image.Image, x: float, width: float, height: flo
 class _Map(Panel):
     """A panel on the ground, with an image to paint on."""
 
-    def __init__(self, record: Record, bounds: tuple[float, ...], side: float) -> None:
+    def __init__(self, cells: gpd.GeoDataFrame, bounds: tuple[float, ...], side: float) -> None:
         west, east, south, north = bounds
-        self.record = record
-        shape = np.array([east - west, (north - south) * shading.aspect(record.cells)])
+        self.cells = cells
+        shape = np.array([east - west, (north - south) * shading.aspect(cells)])
         width, height = np.maximum(side * shape / shape.max(), 8)
         super().__init__(Axis(west, east, width), Axis(south, north, height))
         self.image = Image.new("RGBA", (round(_SHARPNESS * width), round(_SHARPNESS * height)))
 
     @classmethod
-    def around(cls, record: Record, xy: np.ndarray, side: float) -> _Map:
+    def around(cls, cells: gpd.GeoDataFrame, xy: np.ndarray, side: float) -> _Map:
         margin = 0.03 * (np.ptp(xy, axis=0).max() or 1)
         west, south = xy.min(axis=0) - margin
         east, north = xy.max(axis=0) + margin
-        return cls(record, (west, east, south, north), side)
+        return cls(cells, (west, east, south, north), side)
 
     def pixels(self, xy: np.ndarray) -> np.ndarray:
         return _SHARPNESS * np.column_stack([self.x(xy[:, 0]), self.down(xy[:, 1])])
@@ -77,14 +78,14 @@ class _Map(Panel):
 
     def paint_cells(self, colours: np.ndarray) -> None:
         """The target's sampled cells, as dots that about fill the map."""
-        xy = shading.places(self.record, self.record.cells)
+        xy = shading.places(self.cells, self.cells)
         radius = np.clip(0.7 * np.sqrt(self.x.length * self.y.length / len(xy)), 1, 4)
         self.dots(xy, radius, colours)
 
     def show(self, *, axes: bool = True) -> None:
         _embed(self, self.image, 0, self.x.length, self.y.length)
         if axes:
-            east, north = shading.axis_titles(self.record.cells.crs)
+            east, north = shading.axis_titles(self.cells.crs)
             self.x_axis(east)
             self.y_axis(north, turned=True)
 
@@ -121,13 +122,16 @@ class _Map(Panel):
 
 
 def _painted(record: Record, raster: Thumbnail | None, column: str, key: Key, side: float) -> _Map:
-    colours = _colours(shading.values(record, raster, column), key)
+    return _coloured(record.cells, raster, _colours(shading.values(record, raster, column), key), side)
+
+
+def _coloured(cells: gpd.GeoDataFrame, raster: Thumbnail | None, colours: np.ndarray, side: float) -> _Map:
     if raster is None:
-        panel = _Map.around(record, shading.places(record, record.cells), side)
+        panel = _Map.around(cells, shading.places(cells, cells), side)
         panel.paint_cells(colours)
         return panel
     left, right, bottom, top = raster.extent
-    panel = _Map(record, (*sorted([left, right]), *sorted([bottom, top])), side)
+    panel = _Map(cells, (*sorted([left, right]), *sorted([bottom, top])), side)
     north_up = colours[:: 1 if top > bottom else -1, :: 1 if right > left else -1]
     panel.image = Image.fromarray(north_up).resize(panel.image.size, Image.Resampling.NEAREST)
     return panel
@@ -139,6 +143,23 @@ def one_map(record: Record, raster: Thumbnail | None, column: str) -> Markup:
     pen = ImageDraw.Draw(panel.image)
     for ring in shading.outlines(record, column, (panel.x.low + panel.x.high) / 2):
         pen.line(panel.pixels(ring).ravel().tolist(), BLUE, _SHARPNESS)
+    panel.show()
+    panel.add_key(key)
+    return panel.markup()
+
+
+def plain_map(
+    cells: gpd.GeoDataFrame,
+    raster: Thumbnail | None,
+    column: str,
+    key: Key,
+    points: gpd.GeoDataFrame | None = None,
+) -> Markup:
+    """The `raster`, or else that column of the `cells`, with any `points` over it."""
+    values = raster.values if raster else np.ma.array(cells[column].to_numpy(float))
+    panel = _coloured(cells, raster, _colours(values, key), _SIDE)
+    if points is not None:
+        panel.dots(shading.places(cells, points), 1.3, np.array([*ImageColor.getrgb(ORANGE), 255]))
     panel.show()
     panel.add_key(key)
     return panel.markup()
@@ -157,8 +178,10 @@ def small_map(record: Record, raster: Thumbnail | None, column: str, *, with_key
 
 def weights_map(record: Record) -> Markup:
     """The samples over the target, each with an area in proportion to its weight."""
-    xy = shading.places(record, record.samples)
-    panel = _Map.around(record, np.vstack([xy, shading.places(record, record.cells)]), 1.4 * _SIDE)
+    xy = shading.places(record.cells, record.samples)
+    panel = _Map.around(
+        record.cells, np.vstack([xy, shading.places(record.cells, record.cells)]), 1.4 * _SIDE
+    )
     heaviest = max(record.weights.max(), 2)
 
     def radius(weights: np.ndarray | float) -> np.ndarray:

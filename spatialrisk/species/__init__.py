@@ -1,0 +1,1 @@
+"""Maps of a species from records of its presence alone."""
