@@ -17,6 +17,7 @@ from spatialrisk.results import lookup
 from spatialrisk.results.assessment import Assessment, load
 from spatialrisk.results.report import words
 from spatialrisk.results.species import SpeciesMap
+from spatialrisk.results.species_set import SpeciesMaps
 from spatialrisk.risk import verdict as rules
 from spatialrisk.study.inputs import with_label
 from spatialrisk.tasks.predictions import Predictions
@@ -74,6 +75,8 @@ def verify(
     if isinstance(assessment, SpeciesMap) or is_species_folder(assessment):
         reading = {"coords": coords, "crs": crs, "encoding": encoding, "nodata": nodata}
         return verify_species(assessment, checked, label=label, **reading)
+    if isinstance(assessment, SpeciesMaps):
+        raise InputError("A survey checks one species; take its map from these by its name.")
     first = assessment if isinstance(assessment, Assessment) else load(assessment)
     _check_verifiable(first)
     known = CheckedMap(

@@ -17,16 +17,15 @@ from spatialrisk.geo.crs import moved
 from spatialrisk.io.layers.opening import coordinates, read_points, require_columns
 from spatialrisk.io.output.manifest import read_description
 from spatialrisk.io.stacks.stack import Stack
-from spatialrisk.models.encoding import level_name
+from spatialrisk.numerics.neighbours import nearest
 from spatialrisk.results.assessment import Assessment
 from spatialrisk.results.species import SPECIES_FOLDER, SpeciesMap
 from spatialrisk.scans.extract import values_at
 from spatialrisk.species.scores import placements
 from spatialrisk.study.design.sheet import open_samples
-from spatialrisk.wording import listed
+from spatialrisk.study.downloads import presence
 
 _WHAT = "the survey"
-_ABSENT, _PRESENT = ("0", "false", "no", "absent", "absence"), ("1", "true", "yes", "present", "presence")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,19 +69,17 @@ def is_species_folder(path: Any) -> bool:
     return isinstance(path, str | PathLike) and Path(path, SPECIES_FOLDER.description).expanduser().exists()
 
 
-def _as_presence(labels: pd.Series) -> pd.Series:
-    words = labels.map(level_name, na_action="ignore").astype("string").str.strip().str.lower()
-    found = words.map(dict.fromkeys(_ABSENT, 0.0) | dict.fromkeys(_PRESENT, 1.0)).astype(float)
-    if (unknown := words.notna() & (words != "") & found.isna()).any():
+def _check_independent(found: Assessment, label: str, presences: gpd.GeoDataFrame) -> None:
+    """A few points in cells with a record must stay, since the occupied area would fall without them."""
+    seen = found.samples[found.samples[label] == 1]
+    if found.method == "design" or seen.geometry.isna().any() or presences.geometry.isna().any():
+        return
+    distances = nearest(coordinates(seen), moved(coordinates(presences), presences.crs, seen.crs))[0]
+    if np.median(distances) <= 1e-9 * np.abs(coordinates(seen)).max():
         raise InputError(
-            f"The label {labels.name!r} holds {listed(words[unknown].unique(), 4)}; write 1 or present where "
-            "the species was found, and 0 or absent where it was looked for in vain."
+            "Most of the survey's presences are the records that the map was trained on, so they cannot "
+            "check it; give an independent survey."
         )
-    if found.nunique() < 2:
-        raise InputError(
-            f"The label {labels.name!r} must have both presences and absences; survey more places."
-        )
-    return found
 
 
 def _auc_note(found: Assessment, label: str, suitability: np.ndarray, estimate: float) -> str:
@@ -102,10 +99,10 @@ def verify_species(result: Any, checked: Any, *, label: str, **reading: Any) -> 
     mapped = _Range.of_result(result) if is_live else _Range.of_folder(Path(result).expanduser())
     survey = open_samples(checked, _WHAT, reading["coords"], reserved=[label], encoding=reading["encoding"])
     require_columns(survey, [label], _WHAT, "label")
-    survey[label] = _as_presence(survey[label])
+    survey[label] = presence(survey[label])
+    if survey[label].nunique() < 2:
+        raise InputError(f"The label {label!r} must have both presences and absences; survey more places.")
     options: dict[str, Any] = reading | {"label": label, "task": "classification", "compare": False}
-    if mapped.presences.geometry.notna().all():
-        options["training"] = mapped.presences[["geometry"]]
     if isinstance(mapped.in_range, pd.DataFrame):
         at_survey = result.predict(survey, crs=reading["crs"])
         features = [*result.inputs.query("role in ('feature', 'category')")["name"].unique(), "suitability"]
@@ -117,6 +114,7 @@ def verify_species(result: Any, checked: Any, *, label: str, **reading: Any) -> 
         stack = Stack.open_map(mapped.suitability)
         xy = moved(coordinates(found.samples), found.samples.crs, stack.grid.crs)
         suitability = values_at(stack, xy)[0].iloc[:, 0].to_numpy()
+    _check_independent(found, label, mapped.presences)
     classes = (
         "The class 1 is presence, so its adjusted share and area are the ground that the species occupies."
     )

@@ -225,10 +225,11 @@ def species(run: Run) -> Outcome:
     title, scenario, scheduler = (run.options.pop(name, None) for name in ("title", "scenario", "scheduler"))
     with cluster(scheduler):
         if run.options.pop("all"):
-            if scenario or {"target_group", "effort"} & set(run.options) or "species" not in run.options:
+            if scenario or {"target_group", "effort"} & set(run.options):
                 raise InputError(
-                    "--all needs --species, and goes with no --target-group, --effort or --scenario."
+                    "--all cannot go with --target-group, --effort or --scenario; leave those out."
                 )
+            run.options.setdefault("species", "species")  # as in GBIF's downloads
             run.options["records"] = run.options.pop("presences")
             return run.finish(run.call(MAP_ALL_SPECIES), title=title)
         result = run.call()

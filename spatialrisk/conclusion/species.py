@@ -35,6 +35,7 @@ from spatialrisk.weights.base import effective_size
 _LEARNERS: dict[str, Learner] = {"ensemble": Ensemble.fit, "maxent": Maxent.fit}
 _CELLS = 10_000  # of the background
 _LEAST_SITES = 10  # where people looked without finding the species
+_FEW_SPECIES = 7  # no smaller target group was measured
 _UNVISITED = 0.1  # of the presences
 _OWN = "given"  # the rule of a threshold that is a number
 
@@ -65,6 +66,10 @@ class Choices:
         return cls(
             learner=learner, model=title, thread_safe=is_thread_safe(model), threshold=threshold, level=level
         )
+
+
+def _lost(records: pd.DataFrame) -> str:
+    return f" (left out: {describe(records)})" if describe(records) else ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -122,10 +127,9 @@ class Landscape:
         present = np.zeros(len(self.rows), bool)
         present[~is_cell] = np.isin(self.sites, own["site"][own["cause"] == ""])
         if present.sum() < FOLDS:
-            lost = f" (left out: {describe(own)})" if describe(own) else ""
             cells = "cell has" if present.sum() == 1 else "cells have"
             raise InputError(
-                f"Too few records: {present.sum()} {cells} one{lost}, and at least {FOLDS} are needed."
+                f"Too few records: {present.sum()} {cells} one{_lost(own)}, and at least {FOLDS} are needed."
             )
         records = Records(
             rows=self.rows,
@@ -135,18 +139,26 @@ class Landscape:
             effort=self.effort,
             correction=self.correction,
         )
-        if (n_others := np.count_nonzero(records.elsewhere)) < _LEAST_SITES:
+        n_others = np.count_nonzero(records.elsewhere)
+        if n_others < _LEAST_SITES and self.correction != TARGET_GROUP:
+            raise InputError(f"The target has only {n_others} cells; give a larger one.")
+        if n_others < _LEAST_SITES:
             raise InputError(
-                f"The target group has {n_others} usable sites without this species, and at least "
-                f"{_LEAST_SITES} are needed. Give records of other species that the same people collect, "
-                "from within the target."
-                if self.correction == TARGET_GROUP
-                else f"The target has only {n_others} cells; give a larger one."
+                f"The target group has {n_others} usable sites without this "
+                f"species{_lost(self.occurrences.layer.drop(own.index))}, and at least {_LEAST_SITES} are "
+                "needed. Give records of other species that the same people collect, from within the target."
             )
         return records
 
     def doubts(self, records: Records) -> list[Doubt]:
         doubts = list(self.occurrences.study.suspects)
+        used = self.occurrences.used
+        if self.correction == TARGET_GROUP and 1 < (count := used["species"].nunique()) < _FEW_SPECIES:
+            reason = (
+                f"The target group has only {count} species, so it shows their habitats as much as where "
+                "people looked, and the AUC may be too high. Add more species that the same people collect."
+            )
+            doubts.append(Doubt(CAUTION, reason))
         if self.occurrences.effort:
             at_presences = self.occurrences.effort[0][self.sites[records.present[: len(self.sites)]]]
             if (share := np.mean(at_presences <= 0)) > _UNVISITED:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import geopandas as gpd
+import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -27,7 +28,7 @@ from spatialrisk.risk.verdict import Verdict
 from spatialrisk.species.cells import SpeciesSurface
 from spatialrisk.species.ranges import Ground, in_ranges
 from spatialrisk.study.new_target import fill_notes
-from spatialrisk.study.occurrences import Occurrences, count_left_out
+from spatialrisk.study.occurrences import GROUP, PRESENCES, Occurrences, count_left_out
 from spatialrisk.version import __version__
 
 if TYPE_CHECKING:
@@ -75,7 +76,8 @@ class SpeciesMap(Summarised):
     @property
     def layer(self) -> gpd.GeoDataFrame:
         """Every record, with its `source`, its `species` and any `cause` for leaving it out."""
-        return self._occurrences.layer.drop(columns="site")
+        layer = self._occurrences.layer.drop(columns="site")
+        return layer.assign(source=np.where(layer.index.isin(self._presences), PRESENCES, GROUP))
 
     @property
     def presences(self) -> gpd.GeoDataFrame:
@@ -85,7 +87,7 @@ class SpeciesMap(Summarised):
     @property
     def left_out(self) -> pd.DataFrame:
         """The records that were left out, counted by their source and cause."""
-        return count_left_out(self._occurrences.layer)
+        return count_left_out(self.layer)
 
     @property
     def inputs(self) -> pd.DataFrame:
@@ -148,6 +150,8 @@ class SpeciesMap(Summarised):
             in_ranges(surface.fit.suitability(own), surface.cuts) for own in (study.cells[known], rows)
         )
         outside = surface.applicability.locate(rows.features)["applicability"].to_numpy() == 0
+        if outside.mean() > words.MOSTLY:
+            warnings.warn(words.UNTESTED, stacklevel=2)
         hectares = self._ground.hectares and self._ground.hectares * known.mean()
         return replace(self._ground, hectares=hectares).change(before, after, outside)
 

@@ -17,6 +17,7 @@ from spatialrisk.io.output.destinations import Destination
 from spatialrisk.io.output.layers import write_layer, write_table
 from spatialrisk.io.output.manifest import write_description
 from spatialrisk.io.output.maps import BandFormat
+from spatialrisk.models.encoding import level_name
 from spatialrisk.models.rows import Rows
 from spatialrisk.progress import Progress, silent
 from spatialrisk.results.base import plot_points
@@ -29,6 +30,7 @@ from spatialrisk.results.species import FORMAT, SPECIES_FOLDER, SpeciesMap
 from spatialrisk.results.species_cells import CellMaps
 from spatialrisk.scans.writer import Output
 from spatialrisk.species.cells import SpeciesSurface
+from spatialrisk.study.occurrences import count_left_out
 from spatialrisk.wording import readable
 
 if TYPE_CHECKING:
@@ -56,11 +58,15 @@ class SpeciesMaps(Summarised, Mapping[str, SpeciesMap]):
     def __init__(self, maps: Mapping[str, SpeciesMap], errors: Mapping[str, str]) -> None:
         self._by_name = maps
         self._first = next(iter(maps.values()))
+        self._records = self._first._occurrences.layer.drop(columns="site")
         rows = {name: _row(found) for name, found in maps.items()}
         rows |= {name: {"error": error} for name, error in errors.items()}
         self.table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("species")
 
     def __getitem__(self, name: str) -> SpeciesMap:
+        name = level_name(name)  # a code may be given as a number
+        if name not in self._by_name and name in self.table.index:
+            raise KeyError(f"{name} has no map. {self.table['error'][name]}")
         return self._by_name[name]
 
     def __iter__(self) -> Iterator[str]:
@@ -99,7 +105,8 @@ class SpeciesMaps(Summarised, Mapping[str, SpeciesMap]):
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
         shared = self._first.to_dict()
-        return {"table": plain(self.table)} | {name: shared[name] for name in ("left_out", "inputs", "notes")}
+        found = {"table": self.table, "left_out": count_left_out(self._records).to_dict("records")}
+        return plain(found) | {name: shared[name] for name in ("inputs", "notes")}
 
     def _answer(self) -> str:
         return f"{len(self):,} of {len(self.table):,} species were mapped."
@@ -118,7 +125,7 @@ class SpeciesMaps(Summarised, Mapping[str, SpeciesMap]):
         used = f"Each species was set against the sites of all of them. The model is {self._first.model}."
         return [
             words.Section("The species", text, pd.DataFrame(rows).T),
-            words.records_section(self._first.left_out, used),
+            words.records_section(count_left_out(self._records), used),
         ]
 
     def _notes(self) -> list[str]:
@@ -149,7 +156,7 @@ class SpeciesMaps(Summarised, Mapping[str, SpeciesMap]):
         with destination.folder(SPECIES_FOLDER) as folder:
             self._maps.write(folder, progress)
             write_table(self.table.reset_index(), folder / "species.csv")
-            write_layer(self._first.layer, folder / "records.gpkg")
+            write_layer(self._records, folder / "records.gpkg")
             cells = self._maps.sampled()
             key = Ramp(VIRIDIS, -0.5, max(cells["n_species"].max(), 1) + 0.5, "species", whole=True)
             words.write_page(

@@ -14,8 +14,34 @@ from spatialrisk.io.layers.opening import coordinates
 from spatialrisk.wording import listed
 
 _NAMES = ("species", "scientific_name", "scientificname")
-_PRESENCE = ("occurrencestatus", "individualcount", "presence", "present", "pa", "occurrence")
-_ABSENT = ("absent", "absence", "false", "no", "0", "0.0")
+_PRESENCE = ("occurrencestatus", "presence", "present", "pa", "p/a", "occ", "occurrence", "detected")
+_ABSENT = (
+    "absent",
+    "absence",
+    "a",
+    "false",
+    "f",
+    "no",
+    "n",
+    "notdetected",
+    "notfound",
+    "doubtful",
+    "excluded",
+)
+_PRESENT = (
+    "present",
+    "presence",
+    "p",
+    "true",
+    "t",
+    "yes",
+    "y",
+    "detected",
+    "found",
+    "common",
+    "rare",
+    "irregular",
+)
 _UNCERTAINTIES = ("coordinateuncertaintyinmeters", "positional_accuracy", "public_positional_accuracy")
 _KEPT_OR_FOSSIL = ("fossil_specimen", "fossilspecimen", "living_specimen", "livingspecimen")
 _SHAPEFILE_LETTERS = 10
@@ -33,6 +59,19 @@ def _holds(layer: pd.DataFrame, names: tuple[str, ...], words: tuple[str, ...]) 
     return np.any([np.zeros(len(layer), bool), *found], axis=0)
 
 
+def presence(column: pd.Series) -> pd.Series:
+    """1 where `column` says that the species was found, 0 where it was not, and NaN where it is empty."""
+    words = column.astype("string").str.lower().str.replace(r"[\s_]", "", regex=True).replace("", None)
+    found = words.map(dict.fromkeys(_ABSENT, 0.0) | dict.fromkeys(_PRESENT, 1.0)).astype(float)
+    found = found.fillna(np.sign(pd.to_numeric(words, errors="coerce").astype(float)).clip(0))
+    if (unknown := words.notna() & found.isna()).any():
+        raise InputError(
+            f"The column {column.name!r} holds {listed(column[unknown].unique(), 4)}; write 1 or present "
+            "where the species was found, and 0 or absent where it was not."
+        )
+    return found
+
+
 def _at_origin(layer: gpd.GeoDataFrame) -> np.ndarray:
     """Zeros often stand for coordinates that were missing."""
     if columns := [name for name in layer.attrs.get("coords", ()) if name in layer]:
@@ -42,12 +81,18 @@ def _at_origin(layer: gpd.GeoDataFrame) -> np.ndarray:
 
 def flaws(layer: gpd.GeoDataFrame, cell_metres: float | None) -> Iterator[tuple[str, np.ndarray]]:
     """Each cause for leaving records out, with the rows that have it."""
-    yield "marked absent", _holds(layer, _PRESENCE, _ABSENT)
+    for column in _columns(layer, _PRESENCE):
+        yield "marked absent", (presence(column) == 0).to_numpy()
+    for column in _columns(layer, ("individualcount",)):
+        yield "marked absent", (pd.to_numeric(column, errors="coerce") == 0).to_numpy(bool, na_value=False)
     is_kept = _holds(layer, ("captive_cultivated",), ("true", "1", "1.0"))
     yield "captive, cultivated or fossil", is_kept | _holds(layer, ("basisofrecord",), _KEPT_OR_FOSSIL)
     yield "at 0, 0", _at_origin(layer)
     for column in _columns(layer, _UNCERTAINTIES) if cell_metres else ():
-        yield "vaguer than a cell", (pd.to_numeric(column, errors="coerce") > cell_metres).to_numpy()
+        yield (
+            "vaguer than a cell",
+            (pd.to_numeric(column, errors="coerce") > cell_metres).to_numpy(bool, na_value=False),
+        )
 
 
 def species_column(layer: pd.DataFrame) -> pd.Series | None:

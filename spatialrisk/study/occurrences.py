@@ -17,6 +17,7 @@ from spatialrisk.geo.crs import moved
 from spatialrisk.geo.ground import cell_areas
 from spatialrisk.io.layers.opening import coordinates, require_columns
 from spatialrisk.io.stacks.stack import Stack
+from spatialrisk.models.encoding import level_name
 from spatialrisk.progress import Progress
 from spatialrisk.registry import RASTERS
 from spatialrisk.scans.extract import values_at
@@ -61,7 +62,13 @@ def _described(layer: gpd.GeoDataFrame, source: str, column: str | None, inputs:
     ledger = Ledger.of(len(layer))
     for cause, rows in downloads.flaws(layer, _cell_metres(inputs)):
         ledger.drop(rows, cause)
-    names = tidy(layer[column]).astype("string") if column in layer else downloads.species_column(layer)
+    names = (
+        tidy(layer[column]).map(level_name, na_action="ignore").astype("string")
+        if column in layer
+        else downloads.species_column(layer)
+    )
+    if source == PRESENCES and names is not None and names.notna().any():
+        ledger.drop(names.isna(), "not named to species")
     table = {"source": source, "species": None if names is None else names.to_numpy(), "cause": ledger.causes}
     return gpd.GeoDataFrame(table, geometry=layer.geometry.to_numpy(), crs=layer.crs)
 
@@ -79,7 +86,11 @@ def _read_effort(raster: Any, study: Study, inputs: Inputs) -> tuple[Stack, tupl
     """Where the raster has no value, nobody looked."""
     if study.samples.xy is None or study.target.xy is None:
         raise InputError("effort= needs records and a target with coordinates; name them with coords=.")
-    stack = study.request.nodata.in_stack(Stack.open_map(raster).with_crs(inputs.crs), "effort")
+    stack = study.request.nodata.in_stack(Stack.open(raster).with_crs(inputs.crs), "effort")
+    if len(stack.bands) > 1:
+        raise InputError(
+            f"effort= has {len(stack.bands)} bands; give one raster of one band, such as their sum."
+        )
     at_samples, at_cells = (
         values_at(stack, moved(xy, inputs.crs, stack.grid.crs))[0].iloc[:, 0].fillna(0).to_numpy()
         for xy in (coordinates(study.used), study.target.xy)

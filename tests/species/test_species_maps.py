@@ -206,7 +206,8 @@ def test_a_survey_gives_the_occupied_area_from_a_result_or_its_folder(beech, lan
     live, stored = (sr.verify(each, points, label="seen") for each in (beech, folder))
     occupied = stored.totals.iloc[1]
     assert (stored.method, occupied["class"]) == ("design", "1")
-    assert occupied["total_low"] < land.is_beech.sum() * HECTARES < occupied["total_high"]
+    assert occupied["total"] == pytest.approx(land.is_beech.sum() * HECTARES, abs=2.5 * occupied["total_se"])
+    assert stored.n_samples == 300  # also in the cells that have a record
     assert live.estimate == pytest.approx(stored.estimate)
     assert float(stored.notes[0].split("AUC of ")[1][:4]) == pytest.approx(true_auc(beech, land), abs=0.04)
     with pytest.raises(sr.InputError, match="holds perhaps"):
@@ -251,6 +252,9 @@ def test_every_species_is_mapped_though_one_fails(beech, land, tmp_path):
         assert file.descriptions == tuple(found)
     assert "'=Taxus" in (folder / "species.csv").read_text(encoding="utf-8")
     assert "3 of 4 species" in repr(found)
+    assert counts(found["Abies alba"]) == {}
+    with pytest.raises(KeyError, match="Too few records"):
+        found["=Taxus"]
 
 
 @pytest.mark.long
@@ -266,3 +270,41 @@ def test_a_cluster_gives_the_same_species(land, tmp_path, capsys):
     table = pd.DataFrame(json.loads(capsys.readouterr().out)["table"]).T
     local = sr.map_all_species(land.records, land.predictors, species="name")
     assert table["estimate"].tolist() == pytest.approx(local.table["estimate"].tolist())
+
+
+@pytest.mark.parametrize(
+    "words", [("Y", "N"), ("P", "A"), (1, -1), (True, False), ("detected", "not detected")]
+)
+def test_absences_in_any_usual_coding_are_left_out(words, land):
+    is_beech = land.records["name"] == "Fagus sylvatica"
+    records = land.records.assign(Presence=np.where(is_beech, *words))
+    found = sr.map_species(records, land.predictors, model="linear")
+    assert (found.n_presences, counts(found)) == (150, {"marked absent": 300})
+    with pytest.raises(sr.InputError, match="'Presence' holds maybe"):
+        sr.map_species(records.assign(Presence="maybe"), land.predictors)
+
+
+def test_a_darwin_core_archive_with_records_of_a_genus(land, tmp_path):
+    degrees = land.records.to_crs(4326).get_coordinates()
+    table = pd.DataFrame(
+        {"gbifID": range(450), "decimalLatitude": degrees["y"], "decimalLongitude": degrees["x"]}
+    )
+    table["species"] = land.beech["name"]
+    with zipfile.ZipFile(tmp_path / "archive.zip", "w") as archive:
+        for name in ("meta.xml", "citations.txt", "verbatim.txt"):
+            archive.writestr(name, "a,b\n1,2")
+        archive.writestr("occurrence.txt", table.to_csv(sep="\t", index=False))
+    found = sr.map_species(tmp_path / "archive.zip", land.predictors, model="linear")
+    assert (found.n_presences, counts(found)) == (150, {"not named to species": 300})
+
+
+def test_what_would_flatter_a_map_is_named(beech, land, write_raster, tmp_path):
+    assert beech.verdict == "caution"
+    assert "only 3 species" in " ".join(beech.reasons)
+    with pytest.warns(UserWarning, match="same units"):
+        beech.range_change(
+            write_raster(tmp_path / "f.tif", {"heat": 1.8 * land.heat + 32, "towns": land.towns})
+        )
+    reused = land.records.assign(seen=land.records["name"] == "Fagus sylvatica")
+    with pytest.raises(sr.InputError, match="records that the map was trained on"):
+        sr.verify(beech, reused, label="seen")

@@ -150,6 +150,8 @@ def _choose(path: Path, layer: str | None, shown: Path) -> tuple[Path, str | Non
         members = _members(file.relative_to(path) for file in inside)
         known = [member for member in members if any(_suffix(member) in kinds for kinds in _RANKS)]
         files = [path / member for member in (known if layer else _best(members))]
+        if not layer and (path / "meta.xml").exists() and (path / "occurrence.txt").exists():
+            return path / "occurrence.txt", None  # the records of a Darwin Core archive
     elif not _is_raster(path):
         pyogrio.list_layers(path)  # for GDAL's reason, if it cannot open the file
     choices = _choices(files)

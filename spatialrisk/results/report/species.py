@@ -33,6 +33,11 @@ NOT_OCCUPIED = (
     "This is suitable ground, and not occupied ground. Records of presence alone cannot show how common a "
     "species is, or a map's accuracy; a survey of presence and absence can (see verify)."
 )
+MOSTLY = 0.5
+UNTESTED = (
+    "Much of the scenario is unlike any ground where people looked, so its range is a guess. Check that its "
+    "predictors have the same units as today's."
+)
 _BACKGROUNDS = {
     TARGET_GROUP: "the sites of its target group (Phillips et al. 2009)",
     EFFORT: "random cells, weighted by the raster of effort",
@@ -103,6 +108,8 @@ def change_section(change: pd.DataFrame) -> Section:
         "of whether it can get there. Outside the area of applicability the model has seen no such "
         "conditions."
     )
+    if change["outside_share"] @ change["share"] > MOSTLY * change["share"].sum():
+        text = f"{UNTESTED} {text}"
     return Section("Change in the range", text, pd.DataFrame(rows).T)
 
 
