@@ -204,9 +204,10 @@ def show_accuracy(results: pd.DataFrame) -> None:
         print(f"SURVEY_AUC: {fit_line(ours)}")
 
 
-def show_agreement(results: pd.DataFrame) -> None:
-    maps = results.pivot(index=["species", "group"], columns="method", values="at survey")
-    pairs = maps[["maxent", "maxnet"]].dropna().to_numpy()
+def show_agreement(cases: list[Case]) -> None:
+    maps = (each(partial(run, method=name), cases, name) for name in ("maxent", "maxnet"))
+    pairs = [[row["at survey"] for row in rows] for rows in zip(*maps, strict=True)]
+    pairs = [pair for pair in pairs if all(values is not None for values in pair)]
     table = pd.DataFrame([(np.corrcoef(*pair)[0, 1], np.abs(np.subtract(*pair)).mean()) for pair in pairs])
     show("maxent beside maxnet", table.set_axis(["correlation", "mean difference"], axis=1).describe(), ".4f")
 
@@ -226,7 +227,7 @@ def show_speed() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peers", nargs="*", choices=[*_PEERS, "maxent"], default=[*_PEERS, "maxent"])
+    parser.add_argument("--peers", nargs="*", choices=_PEERS, default=list(_PEERS))
     parser.add_argument("--speed", action="store_true")
     options = parser.parse_args()
     if options.speed:
@@ -236,8 +237,8 @@ def main() -> None:
     methods = ["ensemble", *options.peers]
     results = pd.DataFrame([row for name in methods for row in each(partial(run, method=name), cases, name)])
     show_accuracy(results)
-    if {"maxent", "maxnet"} <= set(methods):
-        show_agreement(results)
+    if "maxnet" in methods:
+        show_agreement(cases[::5])
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """What a probability sample gives: alone through `assess`, and joined through `verify`.
 
-python benchmarks/verification.py [--seeds N] [--cases design verify]
+python benchmarks/verification.py [--seeds N] [--cases design zeros verify]
 """
 
 from __future__ import annotations
@@ -9,10 +9,14 @@ import argparse
 from functools import partial
 from typing import Any
 
+import geopandas as gpd
 import numpy as np
 import pandas as pd
+import shapely
+import xarray as xr
 from cases import Case, assessed, suite_cases, wide_cases, zone_numbers
 from common import by_area, each, show
+from scipy.ndimage import gaussian_filter
 
 import spatialrisk as sr
 from spatialrisk.models.encoding import level_name
@@ -24,6 +28,7 @@ from spatialrisk.totals.means import Mapped, Scale
 
 LEVEL = 0.9
 LABELS = 50
+_CASES = ("design", "zeros", "verify")
 _DRAWS = 8  # of labels for `verify`, in each case
 _DESIGN_DRAWS, _DESIGN_SIZES = 40, (50, 200)
 
@@ -170,6 +175,27 @@ def designed(case: Case) -> pd.DataFrame:
     return pd.DataFrame(rows).assign(area=task.name, design=task.design, task=found.task)
 
 
+def mostly_zero(seed: int) -> pd.DataFrame:
+    """Emissions in patches on 2% of the cells, mapped with clumped errors, in five strips and at 95%."""
+    rng = np.random.default_rng(seed)
+    side = 200
+    loss, noise = (gaussian_filter(rng.normal(size=(side, side)), 2) for _ in range(2))
+    blurred = loss + (0.2, 0.5)[seed % 2] * noise
+    truth = (loss > np.quantile(loss, 0.98)) * rng.lognormal(5, 0.5, loss.shape)
+    mapped = (blurred > np.quantile(blurred, 0.98)) * rng.lognormal(5, 0.2, loss.shape)
+    steps = np.arange(side) + 0.5
+    raster = xr.DataArray(mapped, {"y": steps[::-1], "x": steps}, name="emitted")
+    edges = np.linspace(0, side, 6)
+    zones = gpd.GeoDataFrame(geometry=shapely.box(edges[:-1], 0, edges[1:], side))
+    points = sr.design_sample(raster, n=400, random_state=seed)
+    points["true"] = truth[(side - points.geometry.y).astype(int), points.geometry.x.astype(int)]
+    totals = sr.assess(points, label="true", map_raster=raster, zones=zones, level=0.95, compare=False).totals
+    true = pd.Series([truth.mean(), *truth.reshape(side, 5, -1).mean(axis=(0, 2))])
+    covered = 100.0 * true.between(totals["low"], totals["high"])
+    widths = (totals["high"] - totals["low"]) / true.clip(lower=1e-9)
+    return pd.DataFrame({"whole": totals["zone"] == "all", "covered": covered, "width over truth": widths})
+
+
 def _by_area(table: pd.DataFrame) -> pd.Series:
     return pd.Series({name: by_area(table, name) for name in table.select_dtypes(float)})
 
@@ -202,11 +228,14 @@ def show_designed(table: pd.DataFrame) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=1)
-    parser.add_argument("--cases", nargs="+", choices=("design", "verify"), default=("design", "verify"))
+    parser.add_argument("--cases", nargs="+", choices=_CASES, default=_CASES)
     options = parser.parse_args()
     cases = list(wide_cases(range(options.seeds)))
     if "design" in options.cases:
         show_designed(pd.concat(each(designed, cases, "Drawing")))
+    if "zeros" in options.cases:
+        table = pd.concat(each(mostly_zero, range(100), "Emitting"))
+        show("An amount that is 0 in 98% of the cells", table.groupby("whole").agg(["mean", "sem", "median"]))
     if "verify" in options.cases:
         show_verified(pd.concat(each(verified, cases, "Verifying"), ignore_index=True))
         *_, georgia = suite_cases(0)
