@@ -69,7 +69,7 @@ def _ours(case: Case, model: str | None) -> dict[str, Any]:
     except sr.InputError:
         return {"at survey": None}
     survey = tasks()[case[0]].survey.drop(columns="present")
-    figures = {name: getattr(found, name) for name in ("naive", "held_out_auc", "n_presences", "verdict")}
+    figures = {name: getattr(found, name) for name in ("naive", "held_out_auc", "n_presences")}
     return figures | {"at survey": found.predict(survey)["suitability"].to_numpy()}
 
 
@@ -200,7 +200,6 @@ def show_accuracy(results: pd.DataFrame) -> None:
         show(f"AUC of {len(scores)} species, {'with' if group else 'without'} a target group", table, ".3f")
         ours = rows[rows["method"] == "ensemble"].dropna(subset="AUC")
         show("The estimated AUC", estimates(ours, group).to_frame("regions left out"))
-        show("By verdict", (ours["held_out_auc"] - ours["AUC"]).abs().groupby(ours["verdict"]).describe())
         print(f"SURVEY_AUC: {fit_line(ours)}")
 
 

@@ -45,9 +45,12 @@ def marginals_of(record: Record, field: ErrorField) -> Marginals:
 
 
 def joint_model(record: Record, field: ErrorField) -> JointModel:
-    """Samples that later labels have contradicted make no place better known."""
+    """Samples that later labels have contradicted make no place better known.
+
+    Nor do checked classes beside the samples, since one tells too little of the ground around it.
+    """
     layers = [] if record.facts.contradicted else [record.samples]
-    if record.checked is not None:
+    if record.checked is not None and not (layers and record.facts.class_names):
         layers.append(record.checked[record.checked["cause"] == ""])
     xy = np.vstack([coordinates(layer) for layer in layers])
     xy = np.unique(xy[np.isfinite(xy).all(axis=1)], axis=0)

@@ -107,6 +107,6 @@ class SurveyLine(NamedTuple):
 
 # By whether anything says where people looked. `benchmarks/presences.py` refits these.
 SURVEY_AUC = {
-    "corrected": SurveyLine(slope=1.0, spread=0.075, of_few=0.62),
-    "uncorrected": SurveyLine(slope=0.52, spread=0.16, of_few=0.6),
+    "corrected": SurveyLine(slope=0.912, spread=0.035, of_few=0.872),
+    "uncorrected": SurveyLine(slope=0.514, spread=0.169, of_few=0.546),
 }
