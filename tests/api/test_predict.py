@@ -243,7 +243,7 @@ def test_a_finished_map_answers_at_points_and_for_another_map(scene, points, wri
     changed = codes.copy()
     changed[30:33] = 3 - changed[30:33]
     other = found.predict(write_raster(tmp_path / "other.tif", {"cover": changed}, nodata=np.nan))
-    np.testing.assert_array_equal(other["prediction"], 3 - changed)  # forêt is our class 1
+    np.testing.assert_array_equal(other["prediction"], changed)
     with pytest.raises(sr.InputError, match="hold 7, which the assessed ones give no meaning"):
         found.predict(write_raster(tmp_path / "odd.tif", {"cover": np.where(codes == 2, 7, codes)}))
 

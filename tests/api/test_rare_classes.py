@@ -109,8 +109,8 @@ def test_the_brier_score_is_that_of_a_map_that_is_delivered(ground):
 
 def test_an_auc_has_the_verdict_of_its_own_interval(ground):
     samples, target = ground
-    found = assess((samples[:300], target), model="linear", metric="auc")
-    assert 0.1 < np.ptp(found.interval) <= 0.2
+    found = assess((samples[:450], target), model="linear", metric="auc")
+    assert 0.1 < np.ptp(found.interval) <= 0.19
     assert found.verdict == "caution"
     assert f"typically {TYPICAL_MISS['auc']['caution'][0]} off the true AUC" in words(found)
 

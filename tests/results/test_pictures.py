@@ -117,7 +117,7 @@ def test_longitudes_are_drawn_where_the_target_is(of_cells, expected):
 
     zones = gpd.GeoDataFrame(geometry=[shapely.box(-12, 0, -8, 1)], crs=4326)
     record = SimpleNamespace(cells=layer(of_cells), zones=zones)
-    assert list(shading.places(record, layer([179, -179, -10]))[:, 0]) == expected
+    assert list(shading.places(record.cells, layer([179, -179, -10]))[:, 0]) == expected
     (ring,) = shading.outlines(record, "expected_error", middle=180)
     assert ring[:, 0].min() == 348
 
