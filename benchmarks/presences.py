@@ -40,7 +40,7 @@ rows <- read.csv(arguments[1])
 for (name in arguments[-(1:2)]) rows[[name]] <- factor(rows[[name]])
 train <- rows[!is.na(rows$present), ]
 fit <- function(rows) maxnet(rows$present, rows[-1], addsamplestobackground = FALSE)
-folds <- sample(rep_len(1:5, nrow(train)))
+folds <- train$present * sample(rep_len(1:5, nrow(train)))  # the background is in every fit
 if (arguments[2] == "time") {
   cat(system.time(for (k in 1:5) predict(fit(train[folds != k, ]), train[folds == k, -1]))[["elapsed"]])
 } else {
@@ -98,11 +98,17 @@ def elapid(case: Case) -> np.ndarray:
 
     task = tasks()[case[0]]
     rows = _training(case)
-    X = rows.drop(columns="present").to_numpy(float)
+    survey = task.survey[list(task.features)]
+    for name in task.categorical:  # elapid refuses a level that it was not trained on
+        survey = survey.assign(
+            **{name: survey[name].where(survey[name].isin(rows[name]), rows[name].mode()[0])}
+        )
     categorical = [task.features.index(name) for name in task.categorical] or None
     model = MaxentModel(n_cpus=1)
-    model.fit(X, rows["present"].to_numpy(), categorical=categorical)
-    return np.ravel(model.predict(task.survey[list(task.features)].to_numpy(float)))
+    model.fit(
+        rows.drop(columns="present").to_numpy(float), rows["present"].to_numpy(), categorical=categorical
+    )
+    return np.ravel(model.predict(survey.to_numpy(float)))
 
 
 def forest(case: Case) -> np.ndarray:
@@ -212,10 +218,11 @@ def show_agreement(cases: list[Case]) -> None:
 
 
 def show_speed() -> None:
-    """On the first species of each region."""
-    firsts = {task.region: task.name for task in reversed(tasks().values())}
-    _map((next(iter(firsts.values())), True))  # the first use compiles a few loops
-    cases = [(name, group) for name in firsts.values() for group in (True, False)]
+    """On the species with the median number of records in each region."""
+    counts = pd.Series({(task.region, task.name): len(task.presences) for task in tasks().values()})
+    names = [own.sort_values().index[len(own) // 2][1] for _, own in counts.groupby(level=0)]
+    _map((names[0], True))  # the first use compiles a few loops
+    cases = [(name, group) for name in names for group in (True, False)]
     rows = {case: {"s": timed(_map, case)[1], "maxnet, s": maxnet(case, "time")[0]} for case in cases}
     table = pd.DataFrame(rows).T
     show(
