@@ -38,7 +38,7 @@ from spatialrisk.totals.table import (
     table_of_totals,
     total_rows,
 )
-from spatialrisk.totals.verdict import CONSTANT, PICKED, TotalsJudge
+from spatialrisk.totals.verdict import CONSTANT, PICKED, TotalsJudge, doubts_of_gaps
 from spatialrisk.totals.zone_error import ZoneErrors
 from spatialrisk.totals.zones import Region, read_map, whole_region, zone_regions
 from spatialrisk.validation.heldout import HeldOut
@@ -135,6 +135,7 @@ def _doubts(study: Study, held: HeldOut, shown: Estimate, surfaces: Surfaces | N
         yield from rules.doubts_of_design(study.design)
     elif surfaces:
         yield from rules.doubts_of_reach(surfaces.standard.coverage, surfaces.outside_share)
+        yield from doubts_of_gaps(surfaces.standard.coverage)
         yield from study.task.doubts_of_map(held)
         if surfaces.classes and surfaces.classes.picked:
             yield PICKED

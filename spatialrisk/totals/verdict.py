@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from spatialrisk.risk.matched.coverage import Coverage
 from spatialrisk.risk.verdict import CAUTION, UNRELIABLE, VERDICTS, Doubt, Verdict, decide
 from spatialrisk.totals.means import Means
 from spatialrisk.wording import listed
@@ -14,6 +15,7 @@ from spatialrisk.wording import listed
 # Of a 90% interval, as shares of the figure. Carbon standards commonly ask for the first.
 _NARROW = 0.1
 _WIDE = 0.5
+_MOST = 0.5
 _DEVIATIONS = 2.5  # of the labels: a mean such as a pH's is no yardstick beyond this many
 CONSTANT = Doubt(UNRELIABLE, "Every label is the same, so nothing shows how the true values vary.")
 PICKED = Doubt(
@@ -21,6 +23,16 @@ PICKED = Doubt(
     "The samples seem to have been picked by class, so they cannot show how much there is of each. The "
     "areas are the map's own; to correct them, draw a probability sample (see sample).",
 )
+
+
+def doubts_of_gaps(coverage: Coverage) -> Iterator[Doubt]:
+    """A map's error can be foretold away from the samples, but hardly its sign, on which a total rests."""
+    if coverage.gap > _MOST:
+        yield Doubt(
+            CAUTION,
+            f"{coverage.gap:.0%} of the target lies in gaps between the samples, where the map may be too "
+            "high or too low throughout. A probability sample would show which (see sample).",
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,7 +76,7 @@ class TotalsJudge:
             )
         for width, bound in ((1, _NARROW), (2, _WIDE)):
             if self.classes and (own := widths == width).any():
-                is_most = width == 2 and judged.value[own].sum() > 0.5
+                is_most = width == 2 and judged.value[own].sum() > _MOST
                 doubts.append(
                     Doubt(
                         UNRELIABLE if is_most else CAUTION,

@@ -150,3 +150,15 @@ def test_unequal_numbers_of_each_class_are_told_from_a_liking_for_some_habitat(b
     assert ("picked by class" in " ".join(found.totals_reasons)) == by_class
     bog = found.totals.iloc[0]
     assert bog["low"] < np.mean(rows["cover"] == "bog") < bog["high"]
+
+
+@pytest.mark.parametrize(("n_sites", "verdict"), [(10, "caution"), (300, "reliable")])
+def test_a_narrow_total_from_a_few_clusters_is_not_called_reliable(n_sites, verdict, rng):
+    def rows(xy):
+        return pd.DataFrame({"x": xy[:, 0], "y": xy[:, 1], "rain": rng.normal(size=len(xy))})
+
+    samples = rows(rng.random((n_sites, 2)).repeat(300 // n_sites, axis=0) + rng.normal(0, 0.005, (300, 2)))
+    samples["mass"] = 100 + 20 * samples["rain"] + rng.normal(size=300)
+    found = sr.assess(samples, rows(rng.random((2000, 2))), label="mass", **QUICK)
+    assert found.totals_verdict == verdict
+    assert ("too high or too low" in " ".join(found.totals_reasons)) == (verdict == "caution")
