@@ -57,6 +57,11 @@ class Run:
         if self.out:
             self.to(self.out).check(_SUFFIXES.get(kind, ()))
 
+    def check_target(self) -> None:
+        """Either of two flags gives it, so the parser can require neither."""
+        if "target" not in self.options:
+            raise InputError("There is no target; pass rasters (--predictors) or points (--target).")
+
     def _reporting(self, function: Callable[..., Any]) -> Callable[..., Any]:
         takes_progress = "progress" in signature(function).parameters
         return partial(function, progress=self.progress) if takes_progress else function
@@ -144,8 +149,7 @@ def split(run: Run) -> Outcome:
 
 
 def applicability(run: Run) -> Outcome:
-    if "target" not in run.options:
-        raise InputError("There is no target; pass rasters (--predictors) or points (--target).")
+    run.check_target()
     return _as_usual(run)
 
 
@@ -218,8 +222,7 @@ def species(run: Run) -> Outcome:
     from spatialrisk.results.report.species import as_text, change_section
     from spatialrisk.results.species import SPECIES_FOLDER
 
-    if "target" not in run.options:
-        raise InputError("There is no target; pass rasters (--predictors) or points (--target).")
+    run.check_target()
     if run.out:
         run.to(run.out).check_folder(SPECIES_FOLDER)
     title, scenario, scheduler = (run.options.pop(name, None) for name in ("title", "scenario", "scheduler"))

@@ -69,7 +69,8 @@ class Choices:
 
 
 def _lost(records: pd.DataFrame) -> str:
-    return f" (left out: {describe(records)})" if describe(records) else ""
+    causes = describe(records)
+    return f" (left out: {causes})" if causes else ""
 
 
 @dataclass(frozen=True, kw_only=True)

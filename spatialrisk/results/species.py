@@ -23,6 +23,7 @@ from spatialrisk.results.base import plot_points
 from spatialrisk.results.json_types import plain
 from spatialrisk.results.report import species as words
 from spatialrisk.results.report.notebook import Summarised
+from spatialrisk.results.report.pictures.shading import APPLICABLE
 from spatialrisk.results.species_cells import OUTPUTS, CellMaps
 from spatialrisk.risk.verdict import Verdict
 from spatialrisk.species.cells import SpeciesSurface
@@ -180,10 +181,10 @@ class SpeciesMap(Summarised):
             "The range.": ("in_range", words.RANGE),
             "The area of applicability: ground that is like some where people looked.": (
                 "applicability",
-                words.APPLICABLE,
+                APPLICABLE,
             ),
             "The range in the scenario.": ("scenario_in_range", words.RANGE),
-            "The area of applicability in the scenario.": ("scenario_applicability", words.APPLICABLE),
+            "The area of applicability in the scenario.": ("scenario_applicability", APPLICABLE),
         }
         words.write_page(
             folder,

@@ -101,8 +101,8 @@ def species_column(layer: pd.DataFrame) -> pd.Series | None:
     return columns[0].astype("string").str.split().str[:2].str.join(" ") if columns else None
 
 
-def check_one_species(names: pd.Series | None) -> None:
-    if names is not None and names.nunique() > 1:
+def check_one_species(names: pd.Series) -> None:
+    if names.nunique() > 1:
         raise InputError(
             f"The presences are of {names.nunique():,} species ({listed(names.value_counts().index, 4)}). "
             "Give those of one, or map each with map_all_species (--all). To map them as one, remove the "

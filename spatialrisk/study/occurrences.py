@@ -113,7 +113,8 @@ def _offered(layers: dict[str, gpd.GeoDataFrame], inputs: Inputs) -> gpd.GeoData
 
 
 def _notes(study: Study, inputs: Inputs) -> Iterator[str]:
-    yield from (note for note in study.notes if note not in study.ledger.notes())  # we count them by source
+    of_ledger = study.ledger.notes()  # we count those records by source
+    yield from (note for note in study.notes if note not in of_ledger)
     if _cell_metres(inputs) is None:
         yield "The size of the target's cells is not known, so no record was left out as too vague."
 
@@ -123,7 +124,7 @@ def read_occurrences(
 ) -> Occurrences:
     """The request's label is the column of the species' names, in the target group or else in `records`."""
     column = request.label
-    request = replace(request, label=None, labelled=False, sample_values=None)
+    request = replace(request, label=None, labelled=False)
     inputs = open_inputs(records, target, request)
     if inputs.predictors is None and inputs.points is None:
         raise InputError("There are no predictors; pass rasters, or a table of cells, with target=.")

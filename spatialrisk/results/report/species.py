@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from spatialrisk.colours import BLUE, ORANGE
+from spatialrisk.colours import BLUE
 from spatialrisk.io.layers.opening import coordinates
 from spatialrisk.io.output.maps import thumbnail
 from spatialrisk.registry import THRESHOLDS
@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 
 SUITABILITY = Ramp(shading.PROBABILITY.stops, 0, 1, "relative suitability")
 RANGE = {"unsuitable": "#e8e8e8", "suitable": BLUE}
-APPLICABLE = {"outside": ORANGE, "inside": BLUE}
 NOT_OCCUPIED = (
     "This is suitable ground, and not occupied ground. Records of presence alone cannot show how common a "
     "species is, or a map's accuracy; a survey of presence and absence can (see verify)."

@@ -8,6 +8,7 @@ from scipy.special import chdtr, chdtrc, rel_entr
 
 from spatialrisk.risk.matched.coverage import Coverage
 from spatialrisk.validation.heldout import HeldOut
+from spatialrisk.validation.splitter import row_codes
 from spatialrisk.validation.survey import Survey
 
 _CHANCE = 0.01  # of a false alarm, in each test
@@ -21,7 +22,7 @@ def _are_polygons(survey: Survey) -> bool:
     """Whether most rows are of units that have several places and one class."""
     if survey.samples.xy is None:
         return False
-    places = np.unique(survey.samples.xy, axis=0, return_inverse=True)[1].ravel()
+    places = row_codes(survey.samples.xy)
     distinct = pd.DataFrame({"places": places, "classes": survey.y}).groupby(survey.units).nunique()
     spread = distinct[distinct["places"] > 1]
     return bool(

@@ -48,6 +48,7 @@ class Ramp:
 
 Key: TypeAlias = Ramp | dict[str, str]  # or each class's colour, by its name
 
+APPLICABLE = {"outside": ORANGE, "inside": BLUE}
 PROBABILITY = Ramp(("#f4f9ff", BLUE, "#002742"), 0, 1, "probability", percent=True)
 
 
@@ -128,7 +129,7 @@ def key_of(record: Record, column: str) -> Key:
     name, label = _parts(record, column)
     colours = with_defaults(record.facts.class_names, record.facts.class_colours or {})
     if name == "applicability":
-        return {"outside": ORANGE, "inside": BLUE}
+        return APPLICABLE
     if name == "plausible" and label is not None:
         return {f"not {label}": _PALE, f"may be {label}": colours[label]}
     return colours if name == "prediction" and colours else _ramp_of(record, column)
