@@ -182,3 +182,8 @@ def test_draws_beyond_the_sampled_part_come_with_a_warning(scene, labelled, halv
     found = sr.assess(points, label="biomass", map_raster=scene.map, compare=False)
     with pytest.warns(UserWarning, match="totals are for the sampled part"):
         found.simulate(n=1)
+
+
+def test_the_mean_of_the_draws_can_be_plotted(of_amounts):
+    drawn = of_amounts.plot("adjusted").images[0].get_array()
+    assert drawn.mean() == pytest.approx(of_amounts.totals["mean"][0], rel=1e-3)

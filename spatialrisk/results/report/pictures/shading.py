@@ -115,6 +115,7 @@ def _ramp_of(record: Record, column: str) -> Ramp:
     metric = mapped_metric(record.metric)
     stops, title = {
         "prediction": (VIRIDIS, label),
+        "adjusted": (VIRIDIS, f"{label}: the true value to expect"),
         "low": (VIRIDIS, f"{label}: low end of the {level} interval"),
         "high": (VIRIDIS, f"{label}: high end of the {level} interval"),
         "expected_error": (MAGMA if metric == "accuracy" else MAGMA[::-1], error_label(metric, record)),
