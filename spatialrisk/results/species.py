@@ -151,10 +151,11 @@ class SpeciesMap(Summarised):
             in_ranges(surface.fit.suitability(own), surface.cuts) for own in (study.cells[known], rows)
         )
         outside = surface.applicability.locate(rows.features)["applicability"].to_numpy() == 0
-        if outside.mean() > words.MOSTLY:
-            warnings.warn(words.UNTESTED, stacklevel=2)
         hectares = self._ground.hectares and self._ground.hectares * known.mean()
-        return replace(self._ground, hectares=hectares).change(before, after, outside)
+        change = replace(self._ground, hectares=hectares).change(before, after, outside)
+        if words.is_untested(change):
+            warnings.warn(words.UNTESTED, stacklevel=2)
+        return change
 
     def plot(self, name: str = "suitability", ax: Axes | None = None) -> Axes:
         """Draw the map `name` at the target's sampled cells, on `ax` or on new axes."""

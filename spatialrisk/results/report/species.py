@@ -32,7 +32,6 @@ NOT_OCCUPIED = (
     "This is suitable ground, and not occupied ground. Records of presence alone cannot show how common a "
     "species is, or a map's accuracy; a survey of presence and absence can (see verify)."
 )
-MOSTLY = 0.5
 UNTESTED = (
     "Much of the scenario is unlike any ground where people looked, so its range is a guess. Check that its "
     "predictors have the same units as today's."
@@ -94,6 +93,11 @@ def _range(found: SpeciesMap) -> Section:
     return Section("The range", text, pd.DataFrame(rows).T)
 
 
+def is_untested(change: pd.DataFrame) -> bool:
+    """Whether a scenario takes most of the range, old and new, outside the area of applicability."""
+    return bool(change["outside_share"] @ change["share"] > change["share"].sum() / 2)
+
+
 def change_section(change: pd.DataFrame) -> Section:
     rows = {
         name: {
@@ -107,7 +111,7 @@ def change_section(change: pd.DataFrame) -> Section:
         "of whether it can get there. Outside the area of applicability the model has seen no such "
         "conditions."
     )
-    if change["outside_share"] @ change["share"] > MOSTLY * change["share"].sum():
+    if is_untested(change):
         text = f"{UNTESTED} {text}"
     return Section("Change in the range", text, pd.DataFrame(rows).T)
 
