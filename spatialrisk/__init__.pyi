@@ -4,6 +4,8 @@ from . import synthetic as synthetic
 from .api.adapt import adapt as adapt
 from .api.applicability import applicability as applicability
 from .api.assess import assess as assess
+from .api.assess_change import assess_change as assess_change
+from .api.compare_maps import compare_maps as compare_maps
 from .api.design_sample import design_sample as design_sample
 from .api.estimate_risk import estimate_risk as estimate_risk
 from .api.folds import folds as folds

@@ -32,6 +32,7 @@ RasterLike: TypeAlias = PathLike | xr.DataArray | xr.Dataset | DatasetReader
 TargetLike: TypeAlias = LayerLike | RasterLike | Sequence[RasterLike]
 AreaLike: TypeAlias = PathLike | gpd.GeoDataFrame | gpd.GeoSeries | shapely.Geometry | Sequence[float]
 PairsLike: TypeAlias = PathLike | Mapping[Any, Any] | pd.Series | pd.DataFrame
+LegendsLike: TypeAlias = PairsLike | Sequence[PairsLike]  # one for several maps, or one for each
 NodataLike: TypeAlias = float | str | Sequence[float | str] | Mapping[str, float | str | Sequence[float]]
 CRSLike: TypeAlias = str | int | pyproj.CRS
 Loss: TypeAlias = Callable[[np.ndarray, np.ndarray], ArrayLike]

@@ -111,6 +111,7 @@ MAPS = (
     "applicability",
     "model_probability",
     "adjusted",
+    "direction",
 )
 SPECIES_MODELS = {
     "ensemble": "the mean of a smooth logistic regression and a forest of balanced trees",

@@ -22,6 +22,7 @@ from .rasters import Raster
 
 Value = Union[str, Callable[[], str]]
 
+_PAIRS = ("pair", "dates")
 _TABLES = (".csv", ".tsv", ".txt", ".xlsx")
 
 
@@ -72,7 +73,7 @@ def _values(algorithm: Any, option: dict[str, Any], parameters: dict[str, Any], 
         return [Raster.of(layer).path for layer in algorithm.parameterAsLayerList(*asked) or [None]]
     if kind == "raster":
         return [Raster.of(algorithm.parameterAsRasterLayer(*asked)).path]
-    if kind == "pair":
+    if kind in _PAIRS:
         return algorithm.parameterAsStrings(*asked)
     if kind in ("choice", "choices"):  # by name, or by position as older models store them
         given = parameters[key(option)]
@@ -118,5 +119,5 @@ def arguments(
         return [flag] if algorithm.parameterAsBoolean(parameters, key(option), context) else []
     values = _values(algorithm, option, parameters, context)
     return (
-        [flag, *values] if option["kind"] == "pair" else [partial(_assigned, flag, value) for value in values]
+        [flag, *values] if option["kind"] in _PAIRS else [partial(_assigned, flag, value) for value in values]
     )

@@ -32,9 +32,9 @@ def _parameter(option: dict[str, Any], parent: str) -> Any:
         return core.QgsProcessingParameterMultipleLayers(name, text, sources.TypeRaster, optional=optional)
     if kind == "raster":
         return core.QgsProcessingParameterRasterLayer(name, text, optional=optional)
-    if kind in ("field", "pair"):
+    if kind in ("field", "pair", "dates"):
         return core.QgsProcessingParameterField(
-            name, text, None, parent, allowMultiple=kind == "pair", optional=optional
+            name, text, None, parent, allowMultiple=kind != "field", optional=optional
         )
     if kind in ("choice", "choices"):
         return core.QgsProcessingParameterEnum(

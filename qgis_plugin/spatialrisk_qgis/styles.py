@@ -13,6 +13,7 @@ Classes = dict[str, tuple[int, str]]  # by name: the code and the colour
 _RAMPS = {"expected_error": "Reds", "dissimilarity": "Cividis", "lpd": "Blues", "probability": "Blues"}
 _APPLICABILITY = {"outside": (0, "#D55E00"), "inside": (1, "#0072B2")}
 _RANGE = {"unsuitable": (0, "#E8E8E8"), "suitable": (1, "#0072B2")}
+_DIRECTION = {"fall": (-1, "#D55E00"), "not clear": (0, "#E8E8E8"), "rise": (1, "#0072B2")}
 _alive: list[Any] = []  # QGIS keeps only the C++ half of a post-processor, so Python must keep its own
 
 
@@ -30,7 +31,12 @@ def _legend(layer: Any, name: str, classes: Classes) -> Classes:
         most = max(int(layer.dataProvider().bandStatistics(1).maximumValue), 2)
         ramp = _ramp("Magma")
         return {str(n): (n, ramp.color(1 - (n - 1) / (most - 1)).name()) for n in range(1, most + 1)}
-    return {"applicability": _APPLICABILITY, "in_range": _RANGE, "prediction": classes}.get(name, {})
+    return {
+        "applicability": _APPLICABILITY,
+        "in_range": _RANGE,
+        "direction": _DIRECTION,
+        "prediction": classes,
+    }.get(name, {})
 
 
 def _value_range(layer: Any, name: str) -> tuple[float, float]:

@@ -147,7 +147,10 @@ with_levels <- function(arguments) {
     numeric <- is.data.frame(arguments$samples) && is.numeric(arguments$samples[[arguments$label]])
     if (!numeric) arguments$legend <- terra::levels(map)[[1]]
   }
-  of_source <- factor_levels(arguments[["source"]])
-  if (length(of_source) && is.null(arguments$legend)) arguments$legend <- of_source[[1]]
+  maps <- if (is.list(arguments[["maps"]])) arguments$maps else arguments[intersect(c("source", "before", "after"), names(arguments))]
+  legends <- lapply(Filter(Negate(is.null), maps), function(raster) if (length(factor_levels(raster))) factor_levels(raster)[[1]])
+  if (is.null(arguments$legend) && !all(vapply(legends, is.null, NA))) {
+    arguments$legend <- if (length(legends) == 1) legends[[1]] else unname(legends)
+  }
   arguments
 }

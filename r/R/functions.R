@@ -28,7 +28,7 @@ without_names <- function(value, option) {
   if (setequal(names(value), bounds)) {
     return(unname(value[bounds]))
   }
-  if (option %in% c("folds", "losses", "groups", "label", "limits", "features", "categorical")) unname(value) else value
+  if (option %in% c("folds", "losses", "groups", "label", "labels", "limits", "features", "categorical")) unname(value) else value
 }
 
 with_r_models <- function(arguments, name, caller) {
@@ -89,6 +89,14 @@ finishers <- list(
   sr_design_sample = function(result, value, ...) {
     message(reticulate::py_to_r(value$attrs$get("summary")))
     structure(result, precision = reticulate::py_to_r(value$attrs$get("precision")))
+  },
+  sr_compare_maps = function(result, value, ...) {
+    for (note in reticulate::py_to_r(value$attrs$get("notes"))) message(note)
+    classes <- value$attrs$get("classes")
+    if (length(reticulate::py_to_r(classes))) {
+      attr(result, "classes") <- from_python(reticulate::import("pandas", convert = FALSE)$DataFrame(classes))
+    }
+    result
   },
   sr_weights = function(result, ...) {
     result$weights <- result$layer$weight

@@ -108,7 +108,7 @@ plot.sr_species_set <- function(x, name = "n_species", ...) {
 }
 
 plot.sr_ranking <- function(x, ...) {
-  plot_intervals(x, x$model[1], "Estimated error over the target")
+  plot_intervals(x, x[[1]][1], "Estimated error over the target")
   invisible(x)
 }
 

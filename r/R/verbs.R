@@ -45,8 +45,9 @@ sr_suggest_samples <- function(assessment, n = 30, area = NULL, ..., crs = NULL,
 }
 
 sr_design_sample <- function(source, n = NULL, precision = NULL, area = NULL, ...,
-  strata = NULL, allocation = "neyman", minimum = NULL, legend = NULL, blind = FALSE,
-  accuracy = NULL, nodata = NULL, crs = NULL, encoding = NULL, random_state = 0) {
+  after = NULL, focus = NULL, buffer = NULL, counts = NULL, strata = NULL,
+  allocation = "neyman", minimum = NULL, legend = NULL, blind = FALSE, accuracy = NULL,
+  nodata = NULL, crs = NULL, encoding = NULL, random_state = 0) {
   no_other_arguments(...)
   call_verb("sr_design_sample", environment(), parent.frame(), NULL)
 }
@@ -55,6 +56,23 @@ sr_verify <- function(assessment, checked, label, ..., nodata = NULL,
   coords = NULL, crs = NULL, encoding = NULL) {
   no_other_arguments(...)
   call_verb("sr_verify", environment(), parent.frame(), "sr_assessment")
+}
+
+sr_assess_change <- function(samples, before, after, labels, ..., legend = NULL,
+  factors = NULL, zones = NULL, zone_name = NULL, unit = NULL, area = NULL, strata = NULL,
+  task = NULL, stratum_areas = NULL, design_weights = NULL, simple_random = FALSE,
+  colours = NULL, training = NULL, group = NULL, level = 0.9, nodata = NULL,
+  coords = NULL, crs = NULL, encoding = NULL, random_state = 0) {
+  no_other_arguments(...)
+  call_verb("sr_assess_change", environment(), parent.frame(), "sr_assessment")
+}
+
+sr_compare_maps <- function(samples, maps, label, ..., legend = NULL, area = NULL,
+  strata = NULL, stratum_areas = NULL, design_weights = NULL, simple_random = FALSE,
+  task = NULL, metric = NULL, training = NULL, group = NULL, level = 0.9, nodata = NULL,
+  coords = NULL, crs = NULL, encoding = NULL, random_state = 0) {
+  no_other_arguments(...)
+  call_verb("sr_compare_maps", environment(), parent.frame(), "sr_ranking")
 }
 
 sr_map_species <- function(presences, target, ..., target_group = NULL,

@@ -7,26 +7,36 @@ Draw a probability sample to label, spread over the ground. Its source is a map,
 an area. Give either the number of points or a precision.
 }
 \usage{
-sr_design_sample(source, n = NULL, precision = NULL, area = NULL, ..., strata = NULL,
-  allocation = "neyman", minimum = NULL, legend = NULL, blind = FALSE, accuracy = NULL,
-  nodata = NULL, crs = NULL, encoding = NULL, random_state = 0)
+sr_design_sample(source, n = NULL, precision = NULL, area = NULL, ..., after = NULL,
+  focus = NULL, buffer = NULL, counts = NULL, strata = NULL, allocation = "neyman",
+  minimum = NULL, legend = NULL, blind = FALSE, accuracy = NULL, nodata = NULL,
+  crs = NULL, encoding = NULL, random_state = 0)
 }
 \arguments{
   \item{source}{A map, an area, or an assessment or its folder. An assessment's error map guides the sample. Give a
     \code{SpatRaster}, an \code{sf} object, a data frame or paths.}
   \item{n}{Number of points. It can be up to 100,000.}
   \item{precision}{In place of a number, the standard error to aim for, such as 0.02. For classes it is that of the
-    overall accuracy. For amounts it is a share of the map's mean, or of the assessed error.}
+    overall accuracy, and with a focus a share of that area. For amounts it is a share of the map's
+    mean, or of the assessed error.}
   \item{area}{Area that can be reached. Conclusions then hold only there. Give an \code{sf} object, a
     \code{SpatVector}, a path or \code{c(xmin, ymin, xmax, ymax)}.}
   \item{...}{Not used. The arguments that follow must be given by their full names.}
+  \item{after}{Map of a second date, to sample the change. The strata are then the transitions, or ranges of the
+    difference. Give a \code{SpatRaster} or paths.}
+  \item{focus}{Class or transition whose area matters most, such as forest -> other. The points go where they make
+    that area most precise. A star stands for any other class.}
+  \item{buffer}{Width in cells of a stratum around the focus, such as 2. Most of what a map misses lies there.}
+  \item{counts}{In place of a number, the points in each stratum: forest=200,buffer=100, or a table. A named vector
+    will do too.}
   \item{strata}{Strata of a map: classes, none, or a number of strata by value. By default, up to 50 distinct whole
     numbers are classes, and other maps get five strata.}
   \item{allocation}{Allocation to the strata. Choose from "neyman", "proportional", "equal". The default is "neyman".}
   \item{minimum}{Fewest points in a stratum (default: up to 30). The default is lower where those points would take
-    half the sample.}
+    half the sample, or a quarter with a focus.}
   \item{legend}{The map's classes: 1=forest,2=water, or a two-column table. By default they are those in its file,
-    or the levels of a factor raster in R. A named vector will do too.}
+    or the levels of a factor raster in R. One serves all the maps. For one each, put " | " between
+    them, or give a list. A named vector will do too.}
   \item{blind}{Hide the mapped value from the labeller. The strata and the weights, which would betray it, are
     hidden too. The default is FALSE.}
   \item{accuracy}{User's accuracy to expect: 0.8, forest=0.9,water=0.7, or a table. By default it is 0.8. A named

@@ -116,15 +116,7 @@ def assess(
     check_refits(max_refits)
     arguments = dict(locals())
 
-    design = StatedDesign(
-        strata=strata,
-        areas=stratum_areas,
-        weights=design_weights,
-        simple_random=simple_random,
-        has_map=map_raster is not None,
-    )
-    design.check_target(has_area=area is not None)
-    request = Request.of(arguments, design=design)
+    request = Request.of(arguments, design=StatedDesign.of(arguments, has_map=map_raster is not None))
     inputs = open_inputs(samples, target, request)
 
     study = read_study(inputs, with_own_design(request, inputs.samples), seed=random_state, progress=progress)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -21,6 +20,7 @@ from spatialrisk.arguments import (
 )
 from spatialrisk.cells.error import fit_surfaces
 from spatialrisk.conclusion.figures import naive_figure, reported
+from spatialrisk.conclusion.ranking import Outcome, ranking
 from spatialrisk.conclusion.steps import judge
 from spatialrisk.declarations.assessing import SELECT_MODELS
 from spatialrisk.errors import InputError
@@ -29,23 +29,13 @@ from spatialrisk.models.fitting import shared_task
 from spatialrisk.progress import Progress, silent
 from spatialrisk.registry import METHODS, choice
 from spatialrisk.risk.choice import choose_estimator
-from spatialrisk.risk.estimate import Estimate
 from spatialrisk.risk.intervals import check_level
 from spatialrisk.risk.ranking import paired_difference
-from spatialrisk.risk.verdict import Verdict
 from spatialrisk.study.inputs import open_inputs, with_label
 from spatialrisk.study.request import Request
-from spatialrisk.study.study import Study, read_study
+from spatialrisk.study.study import read_study
 from spatialrisk.validation.heldout import Predictor
 from spatialrisk.validation.plan import MOST_REFITS, check_refits, plan_folds, spatial_blocks
-
-_FIGURES = ["estimate", "low", "high", "naive", "difference", "difference_low", "difference_high"]
-
-
-class _Outcome(NamedTuple):
-    estimate: Estimate
-    naive: float
-    verdict: Verdict
 
 
 @SELECT_MODELS.documents
@@ -114,7 +104,7 @@ def select_models(
                 raise InputError(f"The model failed on {len(held.failures)} folds ({held.failures[0]}).")
             estimate = estimator.mean(held, measure.losses(held))
             surfaces = fit_surfaces(held, estimate, measure, level=level, threshold_folds="knndm")
-            outcomes[name] = _Outcome(
+            outcomes[name] = Outcome(
                 estimate=reported(study, held, estimate, surfaces, measure, level),
                 naive=naive_figure(held, measure),
                 verdict=judge(study, held, estimate, surfaces, measure),
@@ -125,30 +115,12 @@ def select_models(
         name, reason = next(iter(errors.items()))
         raise InputError(f"Every candidate failed. {name}: {reason}")
 
-    table = _ranking(study, outcomes, measure, level)
-    table = table.reindex([*table.index, *errors]).rename_axis("model")
-    table["error"] = [errors.get(name, "") for name in table.index]
-    verdicts = {name: outcome.verdict for name, outcome in outcomes.items()}
-    table["verdict"] = [verdicts[name].word if name in verdicts else "" for name in table.index]
-    table["reasons"] = [" ".join(verdicts[name].reasons) if name in verdicts else "" for name in table.index]
-    table.attrs = {"metric": measure.name, "method": method} | study.facts()
-    return table
-
-
-def _ranking(study: Study, outcomes: dict[str, _Outcome], metric: Metric, level: float) -> pd.DataFrame:
-    estimates = {name: outcome.estimate for name, outcome in outcomes.items()}
-    order = sorted(estimates, key=lambda name: estimates[name].mean)
-    best = estimates[order[0]]
     blocks = spatial_blocks(study)
-    rows = [
-        (
-            metric.figure(estimates[name].mean),
-            *metric.interval(estimates[name].interval),
-            outcomes[name].naive,
-            *paired_difference(estimates[name], best, metric, blocks=blocks, level=level),
-        )
-        for name in order
-    ]
-    table = pd.DataFrame(rows, index=order, columns=_FIGURES)
-    table.insert(0, "rank", pd.array(range(1, len(order) + 1), dtype="Int64"))
+
+    def difference(one: str, other: str) -> tuple[float, float, float]:
+        estimates = (outcomes[one].estimate, outcomes[other].estimate)
+        return paired_difference(*estimates, measure, blocks=blocks, level=level)
+
+    table = ranking(outcomes, errors, measure, difference).rename_axis("model")
+    table.attrs = {"metric": measure.name, "method": method} | study.facts()
     return table

@@ -157,6 +157,10 @@ def verify(
 
 
 def _check_verifiable(first: Assessment) -> None:
+    if first.facts.is_change:
+        raise InputError(
+            "A result of change cannot be verified; give the labelled probability sample to assess_change."
+        )
     if first.metric not in _METRICS:
         raise InputError(
             f"The {words.metric_name(first.metric)} cannot be verified; assess again with one of "

@@ -87,6 +87,7 @@ class CellIntervals:
     low: _End
     high: _End
     correction: Correction
+    with_direction: bool = False  # of a change: 1 or −1 where the interval excludes 0, and else 0
 
     @property
     def limits(self) -> Limits:
@@ -103,7 +104,8 @@ class CellIntervals:
         low = self.low(*known).clip(self.limits.low, centre)
         high = self.high(*known).clip(centre, self.limits.high)
         adjusted = self.correction(surrogates, view, regressors, predicted.values).clip(*self.limits)
-        return pd.DataFrame({"adjusted": adjusted, "low": low, "high": high})
+        found = pd.DataFrame({"adjusted": adjusted, "low": low, "high": high})
+        return found.assign(direction=1 * (low > 0) - (high < 0)) if self.with_direction else found
 
 
 def conformal_offset(misses: np.ndarray, shares: np.ndarray, *, quantile: float, size: float) -> float:

@@ -23,8 +23,10 @@ from spatialrisk.io.output.layers import LAYER_SUFFIXES, RASTER_SUFFIXES, save_l
 from spatialrisk.io.stacks.chunks import cluster
 from spatialrisk.progress import Progress
 from spatialrisk.results.json_types import plain
+from spatialrisk.results.report.summary import as_text
 from spatialrisk.results.report.words import input_lines
 from spatialrisk.results.storage.folder import RESULTS, stored_files
+from spatialrisk.scans.dates import DATES
 from spatialrisk.wording import readable
 
 _TO_LABEL = "observed"
@@ -121,6 +123,26 @@ def select(run: Run) -> Outcome:
     return "\n".join(lines), table.attrs | {"best": table.index[0], "models": plain(table)}
 
 
+def compare(run: Run) -> Outcome:
+    from spatialrisk.results.report.ranking import comparison
+
+    run.check_out()
+    by_class = run.options.pop("by_class", None)
+    if by_class:
+        run.to(by_class).check(_SUFFIXES[kinds.TABLE_FILE])
+    maps = run.options["maps"] = run.options.pop("rasters")
+    if names := run.options.pop("names", None):
+        if not len(set(names)) == len(names) == len(maps):
+            raise InputError("--names takes a different name for each of --maps.")
+        run.options["maps"] = dict(zip(names, maps, strict=True))
+    table = run.call()
+    if run.out:
+        save_table(table.reset_index(), run.to(run.out))
+    if by_class and "classes" in table.attrs:
+        save_table(pd.DataFrame(table.attrs["classes"]), run.to(by_class))
+    return comparison(table), plain(table.attrs) | {"best": table.index[0], "maps": plain(table)}
+
+
 def lcf(run: Run) -> Outcome:
     run.check_out()
     picture = run.options.pop("plot", None)
@@ -181,9 +203,11 @@ def sample(run: Run) -> Outcome:
     lines = facts.pop("summary").splitlines()
     if run.out:
         # Text, since a GIS would not take a class's name in a field of numbers.
-        points.insert(1, _TO_LABEL, pd.Series(dtype="string"))
+        empty = [f"{_TO_LABEL}_{date}" for date in DATES] if "after" in options else [_TO_LABEL]
+        for place, name in enumerate(empty, 1):
+            points.insert(place, name, pd.Series(dtype="string"))
         save_layer(points, run.to(run.out))
-        lines.append(f"Fill in the column {_TO_LABEL!r} from the top, and keep the other columns.")
+        lines.append(f"Fill in {' and '.join(map(repr, empty))} from the top, and keep the other columns.")
     strata = pd.DataFrame(facts["strata"]).to_string(index=False, formatters={"share": "{:.1%}".format})
     text = "\n".join(fill(line, 100) for line in lines)
     return f"{text}\n\n{strata}" if len(facts["strata"]) > 1 else text, facts | {"notes": lines}
@@ -219,7 +243,7 @@ def verify(run: Run) -> Outcome:
 
 
 def species(run: Run) -> Outcome:
-    from spatialrisk.results.report.species import as_text, change_section
+    from spatialrisk.results.report.species import change_section
     from spatialrisk.results.species import SPECIES_FOLDER
 
     run.check_target()
@@ -247,7 +271,9 @@ _SPECIAL = {
     "demo": demo,
     "assess": _with_results_folder,
     "tune": _with_results_folder,
+    "change": _with_results_folder,
     "select": select,
+    "compare": compare,
     "lcf": lcf,
     "split": split,
     "applicability": applicability,

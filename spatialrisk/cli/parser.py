@@ -17,6 +17,7 @@ _KINDS: dict[str, dict[str, Any]] = {
     "integer": {"type": int, "metavar": "N"},
     "number": {"type": float, "metavar": "X"},
     "pair": {"nargs": 2, "metavar": ("EAST", "NORTH")},
+    "dates": {"nargs": 2, "metavar": ("BEFORE", "AFTER")},
     "rasters": {**_MANY, "metavar": "RASTER"},
     "raster": {**_MANY, "metavar": "RASTER"},  # its tiles
     "names": {**_MANY, "metavar": "NAME"},

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,7 @@ from spatialrisk.scans.targets import RasterTarget
 from spatialrisk.study.request import MAPPED
 from spatialrisk.study.study import Study
 from spatialrisk.totals.estimator import Totals, find_totals
+from spatialrisk.totals.sums import RegionTotals
 from spatialrisk.validation.heldout import HeldOut, Predictor
 from spatialrisk.validation.plan import named_folds
 from spatialrisk.version import __version__
@@ -187,11 +188,12 @@ def write_up(
     level: float,
     options: dict[str, Any],
     progress: Progress,
+    visit: Callable[[RegionTotals], None] | None = None,
 ) -> Assessment:
     losses = metric.losses(held)
     shown = figures.reported(study, held, estimate, surfaces, metric, level)
     pattern, pattern_notes = tables.sample_pattern(study)
-    totals = find_totals(study, held, shown, surfaces, metric, level=level, progress=progress)
+    totals = find_totals(study, held, shown, surfaces, metric, level=level, progress=progress, visit=visit)
     maps = None
     if surfaces:
         assessed = surfaces.cells[["dissimilarity", "expected_loss"]]

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from spatialrisk import registry
 from spatialrisk.declarations import kinds, shared
-from spatialrisk.declarations.parts import Command, File, Option, Verb, advanced, saving
+from spatialrisk.declarations.parts import Command, Option, Verb, advanced, saving
 
 _MODEL_NAMES = tuple(registry.MODELS)
 
@@ -42,40 +42,16 @@ ASSESS = Verb(
             spellings=("map", "map-raster"),
         ),
         shared.LEGEND,
-        Option(
-            "strata",
-            kinds.TEXT,
-            "Strata of a probability sample: a column, a raster, or map",
-            'The word "map" stands for the map\'s classes. Samples from `design_sample()` carry their own '
-            "design.",
-            manual="surveys.md",
-        ),
+        shared.STRATA,
         *shared.TOTALS,
         shared.TASK,
         shared.THRESHOLD,
         replace(shared.METHOD, kind=kinds.METHOD),
         *advanced(
-            Option(
-                "training",
-                kinds.LAYER,
-                "Where a model made elsewhere was trained",
-                "Samples there are left out.",
-            ),
+            shared.TRAINING,
             *shared.STRUCTURE,
             shared.TARGET_TIME,
-            Option(
-                "stratum_areas",
-                kinds.PAIRS,
-                "Hectares of each stratum: a column, a=10,b=20, or a two-column table",
-                "It goes with strata that are a column.",
-            ),
-            Option("design_weights", kinds.COLUMN, "Column of design weights (1 / inclusion probability)"),
-            Option(
-                "simple_random",
-                kinds.SWITCH,
-                "The samples are a simple random sample of the target",
-                default=False,
-            ),
+            *shared.DESIGN,
             Option(
                 "threshold_folds",
                 kinds.CHOICE,
@@ -268,27 +244,6 @@ TUNE = Verb(
     r_positional=("samples", "target", "label", "models", "select_features"),
 )
 
-_SAVING_RESULTS = (
-    *advanced(
-        Option("maps", kinds.SWITCH, "Write the maps", off="Skip the maps"),
-        Option(
-            "map_names",
-            kinds.CHOICES,
-            "Maps to write (default: all, but with over 30 classes none with a band for each)",
-            choices=registry.MAPS,
-            spellings=("maps",),
-        ),
-        shared.SCHEDULER,
-    ),
-    shared.TITLE,
-    *saving(kinds.FOLDER, "Results folder"),
-)
-_RESULTS_FILES = {
-    **shared.MAP_FILES,
-    "WEIGHTED_SAMPLES": File("samples.gpkg", "weight"),
-    **shared.REPORT_FILES,
-}
-
 VERBS = (ASSESS, LOAD, SELECT_MODELS, TUNE)
 COMMANDS = (
     Command(
@@ -300,7 +255,7 @@ COMMANDS = (
     Command.of(
         ASSESS,
         "assess",
-        adds=_SAVING_RESULTS,
+        adds=shared.SAVING_RESULTS,
         guidance=(
             "<b>Your own plots and predictors:</b> choose the samples, the label and the rasters. A model is "
             "fitted, and you get its map too.",
@@ -310,7 +265,7 @@ COMMANDS = (
             "The log gives the estimate and a verdict on how far to trust it. The report opens from the "
             "Results Viewer.",
         ),
-        files=_RESULTS_FILES,
+        files=shared.RESULTS_FILES,
         numbers={**shared.ESTIMATE_NUMBERS, "NAIVE": ("naive",)},
         words=("verdict", "totals_verdict"),
     ),
@@ -347,13 +302,13 @@ COMMANDS = (
     Command.of(
         TUNE,
         "tune",
-        adds=_SAVING_RESULTS,
+        adds=shared.SAVING_RESULTS,
         guidance=(
             "It takes about five times as long as one assessment. The random forest is kept unless others "
             "really gain on it. You get the winner's maps, and a report that shows every candidate and which "
             "predictors matter.",
         ),
-        files=_RESULTS_FILES,
+        files=shared.RESULTS_FILES,
         numbers={**shared.ESTIMATE_NUMBERS, "NAIVE": ("naive",), "GAIN": ("gain",)},
         words=("winner", "verdict", "totals_verdict"),
     ),

@@ -21,6 +21,7 @@ CHOICE = Kind("choice")
 CHOICES = Kind("choices")
 COLUMN = Kind("field")
 TWO_COLUMNS = Kind("pair")
+TWO_DATES = Kind("dates")
 NAMES = Kind("names")
 VALUES = Kind("values")
 
@@ -44,6 +45,9 @@ RASTERS_OR_LAYER = Kind(
 MATRIX = Kind("layer", python="Give an array or a DataFrame.", r="Give a matrix or a data frame.")
 RESULTS = Kind("input-folder", python="The result itself will do too.", r="The result itself will do too.")
 PAIRS = Kind("text", python="A mapping will do too.", r="A named vector will do too.")
+NAMED_RASTERS = Kind(
+    "rasters", python="Give a mapping from their names, or a list of paths.", r="Give a named list, or paths."
+)
 CRS = Kind(
     "crs",
     python="Give an EPSG code, a string or a `pyproj.CRS`.",

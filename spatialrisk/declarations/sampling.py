@@ -66,8 +66,33 @@ DESIGN_SAMPLE = Verb(
             "precision",
             kinds.NUMBER,
             "In place of a number, the standard error to aim for, such as 0.02",
-            "For classes it is that of the overall accuracy. For amounts it is a share of the map's mean, or "
-            "of the assessed error.",
+            "For classes it is that of the overall accuracy, and with a focus a share of that area. For "
+            "amounts it is a share of the map's mean, or of the assessed error.",
+        ),
+        Option(
+            "after",
+            kinds.RASTER,
+            "Map of a second date, to sample the change",
+            "The strata are then the transitions, or ranges of the difference.",
+            manual="change.md#a-sample-for-one-area",
+        ),
+        Option(
+            "focus",
+            kinds.TEXT,
+            "Class or transition whose area matters most, such as forest -> other",
+            "The points go where they make that area most precise. A star stands for any other class.",
+        ),
+        Option(
+            "buffer",
+            kinds.INTEGER,
+            "Width in cells of a stratum around the focus, such as 2",
+            "Most of what a map misses lies there.",
+        ),
+        Option(
+            "counts",
+            kinds.PAIRS,
+            "In place of a number, the points in each stratum: forest=200,buffer=100, or a table",
+            advanced=True,
         ),
         Option(
             "strata",
@@ -86,9 +111,9 @@ DESIGN_SAMPLE = Verb(
             "minimum",
             kinds.INTEGER,
             "Fewest points in a stratum (default: up to 30)",
-            "The default is lower where those points would take half the sample.",
+            "The default is lower where those points would take half the sample, or a quarter with a focus.",
         ),
-        shared.LEGEND,
+        shared.LEGENDS,
         Option(
             "blind",
             kinds.SWITCH,
@@ -172,8 +197,9 @@ COMMANDS = (
         adds=saving(kinds.LAYER_FILE, "Points to label: a layer, or a CSV sheet"),
         guidance=(
             "You get points in random order. Fill in the column observed from the top, and keep the other "
-            "columns: they carry the design. Then give the layer to Assess a map's error with the map, or to "
-            "Verify.",
+            "columns: they carry the design. Then give the layer to Check a finished map, or to Verify.",
+            "With a second date, fill in observed_before and observed_after, and go on to Change between two "
+            "dates.",
         ),
         style="stratum",
         numbers={"POINTS": ("n",), "EXPECTED_PRECISION": ("precision",)},

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from spatialrisk import registry
 from spatialrisk.declarations import kinds
-from spatialrisk.declarations.parts import File, Option, advanced
+from spatialrisk.declarations.parts import File, Option, advanced, saving
 
 SAMPLES = Option("samples", kinds.LAYER, "Samples, as points, polygons or a table", required=True)
 LABEL = Option("label", kinds.LABEL, "Label, the column with the true value", required=True)
@@ -155,6 +155,37 @@ LEGEND = Option(
     "By default they are those in its file, or the levels of a factor raster in R.",
     manual="inputs.md#maps-and-legends",
 )
+LEGENDS = replace(
+    LEGEND,
+    details=f'{LEGEND.details} One serves all the maps. For one each, put " | " between them.',
+    manual="change.md#the-maps",
+)
+STRATA = Option(
+    "strata",
+    kinds.TEXT,
+    "Strata of a probability sample: a column, a raster, or map",
+    'The word "map" stands for the map\'s classes. Samples from `design_sample()` carry their own design.',
+    manual="surveys.md",
+)
+TRAINING = Option(
+    "training",
+    kinds.LAYER,
+    "Where a model made elsewhere was trained",
+    "Samples there are left out.",
+    advanced=True,
+)
+DESIGN = advanced(
+    Option(
+        "stratum_areas",
+        kinds.PAIRS,
+        "Hectares of each stratum: a column, a=10,b=20, or a two-column table",
+        "It goes with strata that are a column.",
+    ),
+    Option("design_weights", kinds.COLUMN, "Column of design weights (1 / inclusion probability)"),
+    Option(
+        "simple_random", kinds.SWITCH, "The samples are a simple random sample of the target", default=False
+    ),
+)
 
 _WEIGHTERS = (
     '"kmm" is kernel mean matching, and "kmm-w" is the same in a projection that matters to the label or the '
@@ -220,6 +251,7 @@ GROUPS = {
     "Features": FEATURES,
     "The survey's structure": (*STRUCTURE, TARGET_TIME),
     "Totals and maps": (*TOTALS, *MAPS, THRESHOLD, LEGEND),
+    "Probability samples": (STRATA, *DESIGN, TRAINING),
     "Estimating the error": (METHOD, METRIC, LEVEL, MAX_REFITS),
     "Weighing": (WEIGHTER, PCA),
     "Running": RUNNING,
@@ -244,6 +276,26 @@ MAP_FILES = {
     "ZONE_ESTIMATES": File("zones.gpkg", "estimate"),
 }
 REPORT_FILES = {"REPORT": File("report.html"), "TOTALS": File("totals.csv")}
+SAVING_RESULTS = (
+    *advanced(
+        Option("maps", kinds.SWITCH, "Write the maps", off="Skip the maps"),
+        Option(
+            "map_names",
+            kinds.CHOICES,
+            "Maps to write (default: all, but with over 30 classes none with a band for each)",
+            choices=registry.MAPS,
+            spellings=("maps",),
+        ),
+        SCHEDULER,
+    ),
+    TITLE,
+    *saving(kinds.FOLDER, "Results folder"),
+)
+RESULTS_FILES = {
+    **MAP_FILES,
+    "WEIGHTED_SAMPLES": File("samples.gpkg", "weight"),
+    **REPORT_FILES,
+}
 ESTIMATE_NUMBERS = {"ESTIMATE": ("estimate",), "LOW": ("interval", 0), "HIGH": ("interval", 1)}
 
 INPUT_FIELDS = {

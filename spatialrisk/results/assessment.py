@@ -75,6 +75,10 @@ class Assessment(Record):
             )
         return self._maps
 
+    def _check_own_target(self, *others: Any) -> None:
+        if self.facts.is_change and any(other is not None for other in others):
+            raise InputError("A result of change has maps of its own two dates only; assess any other pair.")
+
     def predict(
         self,
         target: TargetLike | None = None,
@@ -110,6 +114,7 @@ class Assessment(Record):
             >>> bool((cells["low"] <= cells["high"]).all())
             True
         """
+        self._check_own_target(target, map_raster)
         return self._own_maps().predict(
             target, map_raster=map_raster, area=area, coords=coords, crs=crs, encoding=encoding
         )
@@ -140,6 +145,7 @@ class Assessment(Record):
             >>> bool(low < high)
             True
         """
+        self._check_own_target(target)
         simulation = Simulation.of(self, n, as_seed(random_state))
         maps = self._own_maps().opened(simulation.joint.marginals.maps, target)
         if isinstance(maps, RasterMaps):

@@ -110,14 +110,15 @@ class Facts(_Storable):
     # What simulated maps need, beside the cells' own maps.
     error_field: ErrorField | None = None
 
-    # What `verify` and `tune` add.
+    # What `assess_change`, `verify` and `tune` add.
+    is_change: bool = False
     first_method: str | None = None
     n_checked: int = 0
     contradicted: bool = False
     tuning: SearchFacts | None = None
 
     # The fields that this result never had a value for, and which users do not see.
-    unstated: frozenset[str] = frozenset({"first_method", "n_checked", "contradicted", "tuning"})
+    unstated: frozenset[str] = frozenset({"is_change", "first_method", "n_checked", "contradicted", "tuning"})
 
     @property
     def class_names(self) -> list[str]:
@@ -129,6 +130,7 @@ class Facts(_Storable):
         names = ["prediction", "expected_error", "dissimilarity", "applicability"]
         if self.median_width is not None:
             names += ["low", "high", "adjusted"] if "error_field" not in self.unstated else ["low", "high"]
+            names += ["direction"] if self.is_change else []
         if self.mean_plausible is not None:
             names += ["probability", "plausible", "n_plausible", "model_probability"]
         return tuple(names)

@@ -33,7 +33,7 @@ from spatialrisk.study.new_target import NewRaster, fill_notes, read_new_target
 from spatialrisk.study.study import Study
 from spatialrisk.totals.conditioning import Update
 
-_OF_UNCERTAINTY = {"adjusted", "low", "high", *PER_CLASS, "n_plausible"}
+_OF_UNCERTAINTY = {"adjusted", "direction", "low", "high", *PER_CLASS, "n_plausible"}
 
 
 class RasterMaps(NamedTuple):

@@ -92,6 +92,11 @@ class Record:
     totals: pd.DataFrame | None = None  # a row for each zone and class
     totals_verdict: str | None = None  # on those of the whole target
     totals_reasons: tuple[str, ...] | None = None
+    change: pd.DataFrame | None = None  # between two dates: each class's gain and loss, or where it is clear
+    emissions: pd.DataFrame | None = None  # a row for each zone
+    factors: pd.DataFrame | None = None  # the parts of those
+    change_verdict: str | None = None  # on the emissions, or else on the greatest loss of a class
+    change_reasons: tuple[str, ...] | None = None
     strata: pd.DataFrame | None = None  # from which design-based totals can be recomputed
     correlogram: pd.DataFrame | None = None  # of the held-out errors
     variances: pd.DataFrame | None = None  # the parts of each model-based mean's
@@ -126,4 +131,8 @@ class Record:
         entries["zones"] = None if self.zones is None else zone_figures(self.zones).to_dict("records")
         entries["totals"] = None if self.totals is None else self.totals.to_dict("records")
         entries["inputs"] = None if self.inputs is None else self.inputs.to_dict("records")
+        if self.change is not None:
+            tables = {name: getattr(self, name) for name in ("change", "emissions", "factors")}
+            entries |= {name: table.to_dict("records") for name, table in tables.items() if table is not None}
+            entries |= {"change_verdict": self.change_verdict, "change_reasons": self.change_reasons}
         return plain(entries)

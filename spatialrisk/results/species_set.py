@@ -25,7 +25,8 @@ from spatialrisk.results.json_types import plain
 from spatialrisk.results.report import species as words
 from spatialrisk.results.report.notebook import Summarised
 from spatialrisk.results.report.pictures.shading import Ramp
-from spatialrisk.results.report.summary import bullets
+from spatialrisk.results.report.summary import as_text, bullets
+from spatialrisk.results.report.words import Section
 from spatialrisk.results.species import FORMAT, SPECIES_FOLDER, SpeciesMap
 from spatialrisk.results.species_cells import CellMaps
 from spatialrisk.scans.writer import Output
@@ -111,7 +112,7 @@ class SpeciesMaps(Summarised, Mapping[str, SpeciesMap]):
     def _answer(self) -> str:
         return f"{len(self):,} of {len(self.table):,} species were mapped."
 
-    def _sections(self) -> list[words.Section]:
+    def _sections(self) -> list[Section]:
         rows = {
             name: {
                 "cells": f"{found.n_presences:,}",
@@ -124,7 +125,7 @@ class SpeciesMaps(Summarised, Mapping[str, SpeciesMap]):
         text = f"Each interval is at {readable(100 * self._first.level)}%. {words.NOT_OCCUPIED}"
         used = f"Each species was set against the sites of all of them. The model is {self._first.model}."
         return [
-            words.Section("The species", text, pd.DataFrame(rows).T),
+            Section("The species", text, pd.DataFrame(rows).T),
             words.records_section(count_left_out(self._records), used),
         ]
 
@@ -133,7 +134,7 @@ class SpeciesMaps(Summarised, Mapping[str, SpeciesMap]):
         return [*failed, *self._first.notes]
 
     def __repr__(self) -> str:
-        parts = [self._answer(), *map(words.as_text, self._sections()), bullets(self._notes())]
+        parts = [self._answer(), *map(as_text, self._sections()), bullets(self._notes())]
         return "\n\n".join(filter(None, parts))
 
     def save(

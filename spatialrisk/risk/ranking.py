@@ -1,12 +1,14 @@
-"""Several models' estimates from the same folds, and paired intervals for their differences."""
+"""Estimates from the same samples, and paired intervals for their differences."""
 
 from __future__ import annotations
 
 import numpy as np
 
 from spatialrisk.metrics.metric import Metric
+from spatialrisk.risk.design import Design
 from spatialrisk.risk.estimate import Estimate
 from spatialrisk.risk.intervals import t_quantile
+from spatialrisk.weights.base import effective_size
 
 
 def block_standard_error(influence: np.ndarray, blocks: np.ndarray) -> float:
@@ -28,3 +30,28 @@ def paired_difference(
     difference = float(metric.figure(one.mean) - metric.figure(other.mean))
     limit = 1.0 if metric.binary else np.inf  # two rates cannot differ by more than 1
     return difference, max(difference - margin, -limit), min(difference + margin, limit)
+
+
+def ratio_residuals(
+    design: Design, numerator: np.ndarray, denominator: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """A design-based ratio, and the values whose mean varies as it does."""
+    total = design.shares @ denominator or np.nan
+    ratio = float(design.shares @ numerator / total)
+    return ratio, (numerator - ratio * denominator) / total
+
+
+def paired_margins(
+    design: Design, residuals: np.ndarray, *, among: np.ndarray | None, level: float
+) -> tuple[float, float]:
+    """How far the interval of a difference reaches down and up, from the difference of its `residuals`.
+
+    For two rates, `among` marks the samples that count in either. Few disagreements prove no tie, so one
+    more is allowed for (Agresti and Min 2005).
+    """
+    if np.isnan(residuals).any():
+        return np.nan, np.nan
+    found = design.ratio(residuals, level=level)
+    unseen = 0 if among is None else 1 / effective_size(design.shares[among])
+    low, high = found.around(0, np.hypot(found.standard_error, unseen), signed=True)
+    return -low, high

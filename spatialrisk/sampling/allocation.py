@@ -11,6 +11,22 @@ from spatialrisk.errors import InputError
 
 _USUAL_MINIMUM = 30
 LEAST_PER_STRATUM = 2  # or it has no variance
+_BESIDE = 0.8  # of what a map misses of a class. Any share from 0.6 to 0.95 allocates about as well.
+
+
+def expected_shares(shares: np.ndarray, accuracies: np.ndarray, *, has_buffer: bool) -> np.ndarray:
+    """How much of each stratum is truly of the class in focus, before any label shows it.
+
+    `accuracies` holds the user's accuracy of its own strata, and 0 for the others. Any buffer is the last.
+    The map is taken to miss as much of the class as it adds, mostly in the buffer (Olofsson et al. 2020).
+    """
+    is_focus = accuracies > 0
+    missed = shares[is_focus] @ (1 - accuracies[is_focus])
+    expected = np.full(len(shares), missed / (shares[~is_focus].sum() or 1))
+    if has_buffer:
+        expected *= 1 - _BESIDE
+        expected[-1] += _BESIDE * missed / shares[-1]
+    return np.where(is_focus, accuracies, expected.clip(max=0.5))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,6 +34,7 @@ class Strata:
     shares: np.ndarray  # of the area
     deviations: np.ndarray  # the standard deviation to expect in each
     cells: np.ndarray
+    spare: float = 0.5  # the share of the sample that the usual minimum may take
 
     def sample_size(self, standard_error: float) -> int:
         """The sample size under Neyman's allocation: equation 13 of Olofsson et al. (2014)."""
@@ -27,8 +44,8 @@ class Strata:
         return float(np.sqrt(np.sum((self.shares * self.deviations) ** 2 / sizes)))
 
     def _least(self, n: int, minimum: int | None) -> np.ndarray:
-        """The fewest points in each stratum. By default they take no more than half of the sample."""
-        usual = int(np.clip(n // (2 * len(self.shares)), LEAST_PER_STRATUM, _USUAL_MINIMUM))
+        """The fewest points in each stratum."""
+        usual = int(np.clip(self.spare * n // len(self.shares), LEAST_PER_STRATUM, _USUAL_MINIMUM))
         least = np.minimum(usual if minimum is None else minimum, self.cells).astype(int)
         if least.sum() > n:
             fix = "raise n=" if minimum is None else "raise n=, or lower minimum="

@@ -11,9 +11,7 @@ import pandas as pd
 import shapely
 
 from spatialrisk.sampling.chances import inclusion_probabilities, pivotal_sample
-from spatialrisk.sampling.frames import (
-    SamplingFrame,
-)
+from spatialrisk.sampling.frames import SamplingFrame
 from spatialrisk.study.design import sheet
 from spatialrisk.study.design.blinding import Hidden
 from spatialrisk.study.samples import LEAST_SAMPLES

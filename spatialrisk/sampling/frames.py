@@ -1,10 +1,9 @@
-"""What a probability sample is drawn from: the strata of a map, an area, or an assessment's error map."""
+"""What a probability sample is drawn from, such as an area or an assessment's error map."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,30 +15,21 @@ from spatialrisk.errors import InputError
 from spatialrisk.geo.areas import HECTARE, spread_over, square_metres
 from spatialrisk.geo.crs import Plane
 from spatialrisk.geo.grid import overlap
-from spatialrisk.io.stacks.stack import Band, Stack
 from spatialrisk.metrics.metric import TRANSFORMS
-from spatialrisk.models.encoding import level_name
-from spatialrisk.progress import Progress
-from spatialrisk.registry import METRICS, MOST_CLASSES, mapped_metric
+from spatialrisk.registry import METRICS, mapped_metric
 from spatialrisk.results import lookup
 from spatialrisk.results.assessment import Assessment
 from spatialrisk.results.record import Record
 from spatialrisk.results.report.words import metric_name
 from spatialrisk.sampling.allocation import Strata
 from spatialrisk.sampling.chances import Guide, dispersion_of
-from spatialrisk.scans.census import Bands, Census, take_census
-from spatialrisk.scans.strata import StratifiedMap
-from spatialrisk.scans.targets import CELLS
+from spatialrisk.scans.dates import as_transition
 from spatialrisk.study.design.sheet import NO_MAP
 from spatialrisk.study.legends.pairs import read_pairs
 
-CLASSES = "classes"
 ONE_STRATUM = "all"
 _USUAL_ACCURACY = 0.8
-_MOST_GUESSED_CLASSES = 50
-_VALUE_STRATA = 5
-_POINTS_PER_STRATUM = 10
-_CANDIDATES = 20  # for each point: more would spread the sample little better
+CANDIDATES = 20  # for each point: more would spread the sample little better
 _ENOUGH_CELLS = 5000  # of an assessment's own, in an area
 _ERROR_BANDS = 4
 _MOST_LABELLED = 0.5  # of the cells, for the rest to stand for the whole target
@@ -61,6 +51,7 @@ class SamplingFrame:
     relative_to: str | None  # what it is a share of, if it is not in percentage points
     assumption: str
     map: str = NO_MAP
+    has_focus: bool = False
     n_checked: int = 0  # labels that earlier samples gave the assessment
 
 
@@ -68,10 +59,10 @@ def _one_stratum(deviation: float, cells: float) -> Strata:
     return Strata(shares=np.ones(1), deviations=np.array([deviation]), cells=np.array([cells]))
 
 
-def _deviations(
+def expected_accuracies(
     accuracy: Any, keys: list[tuple[str, str]], encoding: str | None = None
 ) -> tuple[np.ndarray, str]:
-    """The standard deviation of a cell's being mapped rightly, for each class.
+    """The chance that a cell is mapped rightly, for each class; and that assumption in words.
 
     `keys` holds each one's code and name, either of which will do.
     """
@@ -81,7 +72,7 @@ def _deviations(
         assumption = f"if {values[0]:.0%} of the map is right"
     except (TypeError, ValueError):
         pairs = read_pairs(stated, "accuracy", keys=[key for both in keys for key in both], encoding=encoding)
-        known = {level_name(key): value for key, value in pairs.items()}
+        known = {as_transition(key): value for key, value in pairs.items()}
         if lacking := [name for code, name in keys if code not in known and name not in known]:
             raise InputError(
                 f"accuracy= has no value for the class {', '.join(lacking[:8])}; give one for each class "
@@ -91,135 +82,7 @@ def _deviations(
         assumption = "if the classes have the accuracies that were given"
     if not ((values > 0) & (values < 1)).all():
         raise InputError("Each value of accuracy= must lie between 0 and 1, such as 0.85.")
-    return np.sqrt(values * (1 - values)), assumption
-
-
-def read_strata(strata: int | str | None) -> int | str | None:
-    if strata is None:
-        return None
-    if str(strata).lower() == CLASSES:
-        return CLASSES
-    if str(strata).lower() == "none":
-        return 1
-    if not (str(strata).isdigit() and 1 <= int(strata) <= MOST_CLASSES):
-        raise InputError(f"strata= is classes, none, or a number of strata by value, not {strata!r}.")
-    return int(strata)
-
-
-def _holds_classes(band: Band, census: Census, strata: int | str | None) -> bool:
-    """A wrong guess costs precision and no more, since any strata make a probability sample."""
-    values = census.distinct
-    if strata == CLASSES and len(values) > MOST_CLASSES:
-        raise InputError(
-            f"The map has over {MOST_CLASSES:,} distinct values, too many for classes; give strata= a number."
-        )
-    if strata not in (None, 1):
-        return strata == CLASSES
-    few = len(values) <= (MOST_CLASSES if band.thematic else _MOST_GUESSED_CLASSES)
-    return few and (band.thematic or bool((values % 1 == 0).all()))
-
-
-def _class_names(band: Band, codes: np.ndarray, legend: Any, encoding: str | None) -> dict[float, str]:
-    if legend is None:
-        return {code: band.classes.get(code) or level_name(code) for code in codes}
-    names = read_pairs(legend, "legend", keys=codes, encoding=encoding)
-    if lacking := [level_name(code) for code in codes if level_name(code) not in names]:
-        raise InputError(
-            f"legend= has no name for the map's value {', '.join(lacking[:8])}; add it, or declare it with "
-            "nodata=."
-        )
-    return {code: level_name(names[level_name(code)]) for code in codes}
-
-
-def _value_edges(values: np.ndarray, count: int) -> np.ndarray:
-    """The edges of strata with about equal areas. Each edge is a value of the map, so that none is empty."""
-    edges = np.quantile(values, np.arange(1, count) / count, method="higher")
-    above = values[values > values.min()]  # a pile of zeros is a stratum of its own
-    return np.unique(edges.clip(min=above.min())) if len(above) else np.empty(0)
-
-
-def frame_of_map(
-    stack: Stack,
-    area: shapely.Geometry | None,
-    *,
-    strata: int | str | None,
-    accuracy: Any,
-    legend: Any,
-    encoding: str | None,
-    n: int | None,
-    seed: int,
-    progress: Progress,
-) -> SamplingFrame:
-    band = stack.bands[0]
-    census = take_census(
-        stack, area, CELLS, seed, partial(progress, "Reading the map"), Bands(listed=band.name)
-    )
-    values = census.values[band.name].to_numpy()
-    if legend is not None:
-        band = replace(band, thematic=True)
-    is_classes = _holds_classes(band, census, strata)
-    codes = np.sort(census.distinct)
-    class_names = _class_names(band, codes, legend, encoding) if is_classes else {}
-    if strata == 1:
-        edges = np.empty(0)
-        names = [ONE_STRATUM]
-    elif is_classes:
-        edges = codes[1:]
-        names = list(class_names.values())
-        # A legend may join several codes, which were still drawn apart.
-        names = [
-            f"{name} ({level_name(code)})" if names.count(name) > 1 else name
-            for code, name in class_names.items()
-        ]
-    else:
-        usual = _VALUE_STRATA if n is None else int(np.clip(n // _POINTS_PER_STRATUM, 1, _VALUE_STRATA))
-        edges = _value_edges(values, int(strata or usual))
-        names = [str(number) for number in range(1, len(edges) + 2)]
-
-    progress("Counting the strata", 0)
-    stratified = StratifiedMap(stack, area, edges)
-    cells, areas = stratified.count()
-    relative_to = None
-    if is_classes:
-        keys = [(level_name(code), name) for code, name in class_names.items()]
-        deviations, assumption = _deviations(
-            accuracy, [(ONE_STRATUM, ONE_STRATUM)] if strata == 1 else keys, encoding
-        )
-    elif accuracy is not None or legend is not None:
-        option = "legend=" if accuracy is None else "accuracy="
-        raise InputError(f"{option} is for a map of classes; leave it out, or set strata= to classes.")
-    else:
-        about_zero = values.min() < 0 < values.max() and abs(values.mean()) < values.std()
-        relative_to = "the map's standard deviation" if about_zero else "it"
-        deviations = np.full(len(names), 1 if about_zero else values.std() / (abs(values.mean()) or 1))
-        assumption = "if the map's errors vary as much as its values do"
-
-    def candidates(sizes: np.ndarray) -> pd.DataFrame:
-        progress("Drawing the sample", 0)
-        found = stratified.candidates(_CANDIDATES * sizes, cells, seed)
-        mapped = found["mapped"]
-        if is_classes:
-            mapped = (
-                mapped.map(class_names)
-                if band.classes or legend is not None
-                else pd.to_numeric(mapped, downcast="integer")
-            )
-        return found.assign(size=found["area"].clip(1e-9 * found["area"].max()), mapped=mapped)
-
-    outline = stack.grid.outline()
-    return SamplingFrame(
-        kind="stratified by " + ("class" if is_classes else "value") if len(names) > 1 else "unstratified",
-        names=names,
-        strata=Strata(shares=areas / areas.sum(), deviations=deviations, cells=cells),
-        weight=census.cells,
-        candidates=candidates,
-        crs=stack.grid.crs,
-        hectares=areas.sum() / HECTARE if stack.grid.crs else None,
-        cover=1 if area is None else min(overlap(area, outline, stack.grid.crs).area / outline.area, 1),
-        figure="overall accuracy" if is_classes else "mean",
-        relative_to=relative_to,
-        assumption=assumption,
-    )
+    return values, assumption
 
 
 def frame_of_area(
@@ -231,16 +94,16 @@ def frame_of_area(
     plane = Plane.around(crs, shapely.get_coordinates(reached))
     covered = square_metres(reached, plane)
     hectares = covered and covered / HECTARE
-    deviations, assumption = _deviations(accuracy, [(ONE_STRATUM, ONE_STRATUM)])
+    (right,), assumption = expected_accuracies(accuracy, [(ONE_STRATUM, ONE_STRATUM)])
 
     def candidates(sizes: np.ndarray) -> pd.DataFrame:
-        xy = spread_over(reached, _CANDIDATES * sizes[0], plane, np.random.default_rng(seed))
+        xy = spread_over(reached, CANDIDATES * sizes[0], plane, np.random.default_rng(seed))
         return pd.DataFrame(xy, columns=["x", "y"]).assign(stratum=0, size=1.0, area=1.0)
 
     return SamplingFrame(
         kind="unstratified",
         names=[ONE_STRATUM],
-        strata=_one_stratum(deviations[0], np.inf),
+        strata=_one_stratum(np.sqrt(right * (1 - right)), np.inf),
         weight=hectares or reached.area,
         candidates=candidates,
         crs=crs,

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import shapely
 from rasterio.windows import Window
+from scipy.ndimage import maximum_filter
 
 from spatialrisk.geo.ground import cell_areas
 from spatialrisk.io.stacks.chunks import map_chunks
@@ -22,13 +24,38 @@ class StratifiedMap:
     stack: Stack  # of one band
     area: shapely.Geometry | None
     edges: np.ndarray  # a stratum holds the values from the edge before it to just below its own
+    focus: Sequence[float] = ()  # values, around which other cells are in a last stratum of their own
+    buffer: int = 0  # in cells, diagonals too
+
+    @property
+    def n_strata(self) -> int:
+        return len(self.edges) + 1 + bool(self.buffer)
+
+    def _read(self, window: Window) -> tuple[np.ndarray, np.ndarray]:
+        """The values, and which lie in the buffer. A cell beyond the window may put them there."""
+        grid = self.stack.grid
+        reach = self.buffer
+        wider = Window(
+            window.col_off - reach,
+            window.row_off - reach,
+            window.width + 2 * reach,
+            window.height + 2 * reach,
+        ).crop(grid.height, grid.width)
+        values = self.stack.read(wider)[0]
+        is_focus = np.isin(values, self.focus)
+        is_near = maximum_filter(is_focus, 2 * reach + 1) & ~is_focus
+        top = window.row_off - wider.row_off
+        left = window.col_off - wider.col_off
+        inner = np.s_[top : top + window.height, left : left + window.width]
+        return values[inner], is_near[inner]
 
     def _cells(self, window: Window) -> tuple[np.ndarray, ...]:
         """The valid cells' rows and columns in `window`, their values, their strata and their ground."""
         shares = self.stack.grid.part(window).coverage(self.area)
-        values = self.stack.read(window)[0] if shares.any() else np.empty(shares.shape)
+        values, is_near = self._read(window) if shares.any() else (shares, shares > 0)
         at = np.nonzero((shares > 0) & ~np.isnan(values))
         strata = np.searchsorted(self.edges, values[at], side="right")
+        strata[is_near[at]] = self.n_strata - 1
         ground = cell_areas(self.stack.grid).within(window)[at] * shares[at]
         return *at, values[at], strata, ground
 
@@ -37,7 +64,7 @@ class StratifiedMap:
 
     def _count(self, window: Window) -> np.ndarray:
         *_, strata, ground = self._cells(window)
-        return np.array([np.bincount(strata, weights, len(self.edges) + 1) for weights in (None, ground)])
+        return np.array([np.bincount(strata, weights, self.n_strata) for weights in (None, ground)])
 
     def count(self) -> tuple[np.ndarray, np.ndarray]:
         """Each stratum's cells that the area touches, and its ground."""

@@ -11,6 +11,7 @@ import pandas as pd
 from spatialrisk.errors import InputError
 from spatialrisk.geo.crs import as_crs, moved
 from spatialrisk.io.layers.opening import coordinates
+from spatialrisk.study.columns.values import folded
 from spatialrisk.wording import listed
 
 _NAMES = ("species", "scientific_name", "scientificname")
@@ -48,9 +49,9 @@ _SHAPEFILE_LETTERS = 10
 
 
 def _columns(layer: pd.DataFrame, names: tuple[str, ...]) -> list[pd.Series]:
-    """Those of these `names`, in any case, and also as a Shapefile cuts them."""
-    own = {str(name).lower(): name for name in layer}
-    found = (own.get(name) or own.get(name[:_SHAPEFILE_LETTERS]) for name in names)
+    """Those of these `names`, in any case and spacing, and also as a Shapefile cuts them."""
+    own = {folded(str(name)): name for name in layer}
+    found = (own.get(folded(name)) or own.get(folded(name[:_SHAPEFILE_LETTERS])) for name in names)
     return [layer[name] for name in found if name]
 
 

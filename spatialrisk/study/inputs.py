@@ -26,6 +26,8 @@ from spatialrisk.study.design.sheet import open_samples
 from spatialrisk.study.request import Request
 from spatialrisk.study.zones import Zones, read_zones
 
+_OF_SEVERAL = "map "  # before the name of one of several
+
 
 @dataclass(frozen=True, kw_only=True)
 class Inputs:
@@ -36,6 +38,7 @@ class Inputs:
     predictors: Stack | None  # the target, if it is rasters
     sample_predictors: Stack | None  # to read at the samples in their place
     map: Stack | None
+    maps: dict[str, Stack]
     strata: Stack | None
     area: shapely.Geometry | None
     training: gpd.GeoDataFrame | None
@@ -78,6 +81,7 @@ def _open_rasters(target: Any, request: Request) -> dict[str, Stack]:
     """Open the rasters, in the order in which they would give the target its grid."""
     rasters = {
         "map": (Stack.open_map, request.map_raster),
+        **{_OF_SEVERAL + name: (Stack.open_map, raster) for name, raster in request.maps.items()},
         "predictors": (Stack.open, target),
         "strata": (Stack.open_map, request.design.raster),
         "sample_predictors": (Stack.open, request.sample_predictors),
@@ -111,7 +115,7 @@ def open_inputs(samples: Any, target: Any, request: Request) -> Inputs:
     encoding = request.encoding
     if request.zone_name is not None and request.zones is None:
         raise InputError("zone_name= names a column of the zones; pass them with zones=.")
-    reserved = list(request.columns().values())
+    reserved = [*request.columns().values(), *request.labels]
     layer = open_samples(samples, "the samples", coords, reserved=reserved, encoding=encoding)
     layers = {"the samples": single_points(layer)}
     tables = {
@@ -129,10 +133,14 @@ def open_inputs(samples: Any, target: Any, request: Request) -> Inputs:
 
     grids = {name: grid for stack in stacks.values() for name, grid in stack.layers().items()}
     fallback = fallback_crs(grids | layers, request.crs)
-    stacks = {name: request.nodata.in_stack(stack.with_crs(fallback), name) for name, stack in stacks.items()}
+    aliases = {name: name.split(" ", 1) for name in stacks}
+    stacks = {
+        name: request.nodata.in_stack(stack.with_crs(fallback), *aliases[name])
+        for name, stack in stacks.items()
+    }
     columns = [name for layer in layers.values() for name in layer]
     request.nodata.check_names(
-        [*stacks, *(name for stack in stacks.values() for name in stack.names), *columns]
+        [*(name for own, stack in stacks.items() for name in (*aliases[own], *stack.names)), *columns]
     )
     notes = [note for layer in layers.values() for note in layer.attrs["notes"]]
     notes += [note for stack in stacks.values() for note in stack.notes]
@@ -161,6 +169,7 @@ def open_inputs(samples: Any, target: Any, request: Request) -> Inputs:
         predictors=stacks.get("predictors"),
         sample_predictors=stacks.get("sample_predictors"),
         map=stacks.get("map"),
+        maps={name: stacks[_OF_SEVERAL + name] for name in request.maps},
         strata=stacks.get("strata"),
         area=shape,
         training=layers.get("the training locations"),

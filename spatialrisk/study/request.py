@@ -53,11 +53,21 @@ class StatedDesign:
                 f"design_weights=, or give strata= a raster.{from_map}"
             )
 
-    def check_target(self, *, has_area: bool) -> None:
-        if self.areas is not None and has_area:
+    @classmethod
+    def of(cls, arguments: Mapping[str, Any], *, has_map: bool) -> StatedDesign:
+        """Make one from a verb's `arguments`."""
+        design = cls(
+            strata=arguments["strata"],
+            areas=arguments["stratum_areas"],
+            weights=arguments["design_weights"],
+            simple_random=arguments["simple_random"],
+            has_map=has_map,
+        )
+        if design.areas is not None and arguments["area"] is not None:
             raise InputError(
                 "stratum_areas= already fixes the target; leave out area=, or give strata= a raster."
             )
+        return design
 
     def __bool__(self) -> bool:
         return self.strata is not None or bool(self.weights) or self.simple_random
@@ -108,11 +118,13 @@ class Request:
     area: Any = None
     zones: Any = None
     map_raster: Any = None
+    maps: Mapping[str, Any] = field(default_factory=dict)  # several, in all of which a sample needs a value
     training: Any = None
     target_group: Any = None
     coords: Sequence[str] | None = None
     crs: Any = None
     label: str | None = None
+    labels: Sequence[str] = ()  # of two dates, from which the label was made
     labelled: bool = True  # if not, the label is only kept from being a feature
     task: str | None = None  # as stated, or as the model fixes it
     likely_task: str | None = None  # for labels that could be either

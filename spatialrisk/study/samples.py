@@ -126,4 +126,6 @@ def read_samples(
     for name, raster in ((MAPPED, inputs.map), (STRATUM, inputs.strata)):
         if raster:  # on its own grid: the value at the very point
             layer = with_raster_values(layer, Stack((), ()).with_classes(name, raster), ledger)
+    for raster in inputs.maps.values():
+        with_raster_values(layer, raster, ledger)
     return layer, ledger, notes

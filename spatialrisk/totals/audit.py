@@ -60,8 +60,9 @@ def hidden_notes(means: DesignMeans, whole: Means, classes: list[str]) -> list[s
     everywhere = np.ones(len(design.shares), bool)
 
     def notes() -> Iterator[tuple[float, str]]:
+        worths = np.eye(len(classes) or 1)
         for position, name in enumerate(classes or [""]):
-            above = means.hidden(position, everywhere).above
+            above = means.hidden(worths[position], everywhere).above
             stratum = int(above.argmax())
             if above[stratum] <= _NOTABLE * abs(whole.value[position]):
                 continue

@@ -56,18 +56,21 @@ class DesignMeans:
             return np.array([[_slope(self.y, self.predicted, self.design.shares)]])
         return _rows_of_confusion(self.y, self.predicted, self.design.shares, self.n_classes)
 
-    def _values(self, position: int) -> np.ndarray:
-        return self.y if self.n_classes is None else 1.0 * (self.y == position)
+    def _values(self, worth: np.ndarray) -> np.ndarray:
+        return self.y if self.n_classes is None else worth[self.y]
 
-    def hidden(self, position: int, inside: np.ndarray) -> Hidden:
-        values = self._values(position)
+    def hidden(self, worth: np.ndarray, inside: np.ndarray) -> Hidden:
+        values = self._values(worth)
         return hidden_in_strata(self.design, values, inside, level=self.level, is_share=self.scale.is_share)
 
-    def _borrowed_variance(self, missed: np.ndarray, guess: np.ndarray, inside: np.ndarray) -> float:
-        """The variance if a zone's samples erred as those of the whole stratum, or mapped class, do."""
+    def _borrowed_variance(self, missed: np.ndarray, spreads: np.ndarray, inside: np.ndarray) -> float:
+        """The variance if a zone's samples erred as those of the whole stratum, or mapped class, do.
+
+        `spreads` holds the variance in each sample's mapped class, where a map of classes is an aid.
+        """
         weights = self.design.shares * inside / (self.design.shares @ inside)
-        if self.n_classes is not None and guess.any():
-            return float(weights**2 @ (guess * (1 - guess)))
+        if spreads.any():
+            return float(weights**2 @ spreads)
         strata = self.design.strata
         centred = missed - self.design.shares @ missed
         return float(weights**2 @ (np.bincount(strata, centred**2) / np.bincount(strata))[strata])
@@ -80,28 +83,41 @@ class DesignMeans:
         rarer = np.clip(min(share, 1 - share), min(np.sqrt(variance), 0.5), 0.5)
         return wilson_interval(share, rarer * (1 - rarer) / variance, self.level)
 
-    def __call__(self, mapped: Mapped | None, inside: np.ndarray) -> Means:
-        """The means over the ground that holds the samples `inside`. Without `mapped` they stand alone."""
-        rows = []
-        for position, column in enumerate(self.coefficients(mapped).T):
-            guess = column * self.predicted if self.n_classes is None else column[self.predicted]
-            missed = self._values(position) - guess
-            found = self.design.ratio(missed * inside, inside.astype(float), level=self.level)
-            value = found.estimate
-            variance = found.standard_error**2
-            if not inside.all():  # a zone's few samples may show none of the errors that the others do
-                variance = max(variance, (variance + self._borrowed_variance(missed, guess, inside)) / 2)
-            if mapped is not None:
-                value += mapped.value @ column
-                variance += mapped.variance @ column**2
-            if self.n_classes is None:
-                low, high = found.around(value, np.sqrt(variance), signed=True)
-            else:
-                value = float(np.clip(round(value, 12), 0, 1))
-                variance = round(variance, 24)
-                low, high = self._share_interval(value, variance)
-            hidden = self.hidden(position, inside)
-            low = value - np.hypot(value - low, hidden.below.max())
-            high = value + np.hypot(high - value, hidden.above.max())
-            rows.append((value, low, high, np.sqrt(variance)))
+    def _mean(
+        self, worth: np.ndarray, coefficients: np.ndarray, mapped: Mapped | None, inside: np.ndarray
+    ) -> tuple[float, ...]:
+        column = coefficients @ worth
+        guess = column * self.predicted if self.n_classes is None else column[self.predicted]
+        missed = self._values(worth) - guess
+        found = self.design.ratio(missed * inside, inside.astype(float), level=self.level)
+        value = found.estimate
+        variance = found.standard_error**2
+        if not inside.all():  # a zone's few samples may show none of the errors that the others do
+            spreads = np.zeros(1)
+            if self.n_classes is not None:
+                spreads = (coefficients @ worth**2 - column**2).clip(0)[self.predicted]
+            variance = max(variance, (variance + self._borrowed_variance(missed, spreads, inside)) / 2)
+        if mapped is not None:
+            value += mapped.value @ column
+            variance += mapped.variance @ column**2
+        if self.n_classes is None:
+            low, high = found.around(value, np.sqrt(variance), signed=True)
+        else:
+            value = float(np.clip(round(value, 12), 0, 1))
+            variance = round(variance, 24)
+            low, high = self._share_interval(value, variance)
+        hidden = self.hidden(worth, inside)
+        low = value - np.hypot(value - low, hidden.below.max())
+        high = value + np.hypot(high - value, hidden.above.max())
+        return value, low, high, np.sqrt(variance)
+
+    def __call__(self, mapped: Mapped | None, inside: np.ndarray, worths: np.ndarray | None = None) -> Means:
+        """The means over the ground that holds the samples `inside`. Without `mapped` they stand alone.
+
+        A row of `worths` says how much each class counts in a sum of shares, from 0 to 1. By default each
+        class counts alone.
+        """
+        coefficients = self.coefficients(mapped)
+        worths = np.eye(len(coefficients)) if worths is None else worths
+        rows = [self._mean(worth, coefficients, mapped, inside) for worth in worths]
         return self.scale.bounded(Means(*np.array(rows).T))

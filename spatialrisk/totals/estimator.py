@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -27,6 +27,7 @@ from spatialrisk.totals.design_means import LEAST_DRAWS, DesignMeans
 from spatialrisk.totals.joint import ErrorField, Variances
 from spatialrisk.totals.means import Mapped, Means
 from spatialrisk.totals.model_means import Cells, ModelMeans
+from spatialrisk.totals.sums import RegionTotals, Sums
 from spatialrisk.totals.table import (
     DESIGN,
     FEW_SAMPLES,
@@ -70,6 +71,7 @@ class Totals:
 class _Found(NamedTuple):
     means: Means
     judged: Means  # the same at `JUDGED_LEVEL`
+    sums: Sums
     variances: Variances | None = None  # of model-based means
 
 
@@ -82,11 +84,14 @@ class _Estimator:
     level: float
 
     def of_design(self, region: Region, aid: Mapped | None) -> _Found:
-        assert self.by_design is not None
-        means = self.by_design(aid, region.inside)
-        if self.level == JUDGED_LEVEL:
-            return _Found(means, means)
-        return _Found(means, replace(self.by_design, level=JUDGED_LEVEL)(aid, region.inside))
+        by_design = self.by_design
+        assert by_design is not None
+
+        def sums(worths: np.ndarray | None, level: float) -> Means:
+            return replace(by_design, level=level)(aid, region.inside, worths)
+
+        means = sums(None, self.level)
+        return _Found(means, means if self.level == JUDGED_LEVEL else sums(None, JUDGED_LEVEL), sums)
 
     def of_model(self, region: Region, cells: Cells | None) -> _Found | None:
         model = self.by_model
@@ -95,7 +100,15 @@ class _Estimator:
         mean = model.mean(cells, region.mapped, region.weights)
         variances = model.variances(model.probes(cells, region.weights), region.mapped)
         around = partial(model.scale.around, mean, np.sqrt(variances.total))
-        return _Found(around(self.level), around(JUDGED_LEVEL), variances)
+        means = around(self.level)
+        return _Found(
+            means, around(JUDGED_LEVEL), partial(model.sums, cells, region.weights, means), variances
+        )
+
+    def totals(self, region: Region, cells: Cells | None, found: _Found, basis: str) -> RegionTotals:
+        return RegionTotals(
+            region=region, cells=cells, basis=basis, means=found.means, sums=found.sums, judge=self.judge
+        )
 
     def rows(self, region: Region, found: _Found | None, basis: str, note: str = "") -> list[dict[str, Any]]:
         return total_rows(
@@ -178,8 +191,12 @@ def find_totals(
     *,
     level: float,
     progress: Progress,
+    visit: Callable[[RegionTotals], None] | None = None,
 ) -> Totals:
-    """`shown` is the estimate of the whole target's error."""
+    """`shown` is the estimate of the whole target's error.
+
+    `visit` is shown the target and then each zone with figures, while their cells are at hand.
+    """
     progress("Adding up the map", 0)
     tallies = read_map(study, held)
     target = whole_region(study, held, tallies[-1])
@@ -220,6 +237,8 @@ def find_totals(
         whole = estimator.of_model(target, cells)
     rows = estimator.rows(target, whole, DESIGN if by_design else MODEL)
     variances = estimator.variance_rows(target, whole)
+    if visit and whole:
+        visit(estimator.totals(target, cells, whole, DESIGN if by_design else MODEL))
 
     excesses = {target.name: target.mapped and target.mapped.excess}
     errors: list[dict[str, Any]] = []
@@ -241,6 +260,8 @@ def find_totals(
             )
             rows += estimator.rows(zone, found, basis, note)
             variances += estimator.variance_rows(zone, found)
+            if visit and found:
+                visit(estimator.totals(zone, own, found, basis))
             excesses[zone.name] = zone.mapped and zone.mapped.excess
             counts = {"n_cells": round(zone.size), "n_samples": int(zone.inside.sum())}
             error = zone_errors(zone, own, by_design=basis == DESIGN)

@@ -17,7 +17,7 @@ from spatialrisk.tasks.predictions import Predictions
 from spatialrisk.totals.correlogram import even_correlogram, fit_correlogram
 from spatialrisk.totals.joint import MOST_OVERALL, ErrorField, JointModel, Probes, Variances
 from spatialrisk.totals.marginals import SCORES
-from spatialrisk.totals.means import Mapped, Quantities, Scale
+from spatialrisk.totals.means import Mapped, Means, Quantities, Scale
 from spatialrisk.validation.heldout import HeldOut
 
 _MOST_SCALE = 0.5
@@ -146,6 +146,24 @@ class ModelMeans:
         weights = np.ones(len(cells.table)) if weights is None else weights
         expected = self.joint.marginals.means(self.values(cells))
         return self.quantities.corrected(mapped, cells.predicted.values, expected, weights)
+
+    def sums(
+        self, cells: Cells, weights: np.ndarray, means: Means, worths: np.ndarray, level: float
+    ) -> Means:
+        """Sums of the classes' shares, as in `DesignMeans`.
+
+        All classes' errors have one correlogram, so their shares correlate as the classes of a cell do.
+        """
+        chances = self.values(cells)
+        covariances = np.diag(weights @ chances) - (chances.T * weights) @ chances
+        deviations = np.sqrt(np.diag(covariances).clip(1e-300))
+        correlations = covariances / np.outer(deviations, deviations)
+        np.fill_diagonal(correlations, 1)
+        scaled = worths * means.se
+        variances = np.vecdot(scaled @ correlations, scaled).clip(0)
+        # A transition that nothing has shown is as little known as the best known of the others.
+        errors = np.where(worths.any(axis=1), np.sqrt(variances), means.se.min())
+        return self.scale.around(worths @ means.value, errors, level)
 
     def variances(self, probes: Probes, mapped: Mapped) -> Variances:
         found = self.joint.variances(probes)

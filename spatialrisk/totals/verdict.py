@@ -64,6 +64,19 @@ class TotalsJudge:
         gravest = max((VERDICTS.index(doubt.verdict) for doubt in self.doubts), default=0)
         return [VERDICTS[max(own, gravest)] for own in self._of_widths(judged)]
 
+    def of_sum(self, half_width: float, size: float) -> Verdict:
+        """On a sum of areas. `size` is that of its parts, whatever their signs."""
+        doubts = list(self.doubts)
+        if not size:
+            doubts.append(
+                Doubt(UNRELIABLE, "No sample shows such change, so quote the interval's upper end.")
+            )
+        elif width := int(np.searchsorted([_NARROW, _WIDE], half_width / size)):
+            bound = (_NARROW, _WIDE)[width - 1]
+            reason = f"It is uncertain by more than {bound:.0%} of itself, so quote it with its interval."
+            doubts.append(Doubt(VERDICTS[width], reason))
+        return decide(doubts, otherwise="The interval is narrow.")
+
     def of_target(self, judged: Means) -> Verdict:
         widths = self._of_widths(judged)
         doubts = list(self.doubts)

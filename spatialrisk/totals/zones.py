@@ -38,6 +38,7 @@ class Region:
     hectares: float | None
     mapped: Mapped | None
     weights: np.ndarray  # the ground of each of its drawn cells
+    xy: np.ndarray | None  # their places
 
 
 def _predict(source: PredictionSource, table: pd.DataFrame, xy: np.ndarray | None) -> np.ndarray:
@@ -91,6 +92,7 @@ def whole_region(study: Study, held: HeldOut, tally: Tally) -> Region:
         hectares=study.design.hectares if study.design else ground and ground / HECTARE,
         mapped=_mapped(study, held, tally, held.at_cells, np.ones(len(study.cells))),
         weights=np.ones(len(study.cells)),
+        xy=study.target.xy,
     )
 
 
@@ -129,5 +131,6 @@ def zone_regions(
                 hectares=None if drawn.square_metres is None else drawn.square_metres / HECTARE,
                 mapped=_mapped(study, held, tallies[position], own and own.predicted, drawn.weights),
                 weights=drawn.weights,
+                xy=drawn.xy,
             )
             yield region, own

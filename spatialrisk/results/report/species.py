@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from textwrap import fill
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import geopandas as gpd
 import numpy as np
@@ -19,7 +19,8 @@ from spatialrisk.registry import THRESHOLDS
 from spatialrisk.results.report.notebook import render
 from spatialrisk.results.report.pictures import shading, svg_maps
 from spatialrisk.results.report.pictures.shading import Key, Ramp
-from spatialrisk.results.report.summary import bullets
+from spatialrisk.results.report.summary import as_text, bullets
+from spatialrisk.results.report.words import Section
 from spatialrisk.species.records import EFFORT, TARGET_GROUP
 from spatialrisk.wording import readable
 
@@ -41,12 +42,6 @@ _BACKGROUNDS = {
     EFFORT: "random cells, weighted by the raster of effort",
     None: "random cells, with no correction for where people looked",
 }
-
-
-class Section(NamedTuple):
-    title: str
-    text: str
-    table: pd.DataFrame | None = None
 
 
 def ground(row: Mapping[str, float]) -> str:
@@ -133,10 +128,6 @@ def sections(found: SpeciesMap, change: pd.DataFrame | None = None) -> Iterator[
         f"{_BACKGROUNDS[found.correction]}. The model is {found.model}."
     )
     yield records_section(found.left_out, used)
-
-
-def as_text(section: Section) -> str:
-    return fill(section.text, 100) + ("" if section.table is None else f"\n{section.table.to_string()}")
 
 
 def summary(found: SpeciesMap) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from textwrap import fill
 
 from spatialrisk.results.record import Record
+from spatialrisk.results.report import change
 from spatialrisk.results.report.tables import (
     class_table,
     method_table,
@@ -14,6 +15,7 @@ from spatialrisk.results.report.tables import (
 )
 from spatialrisk.results.report.words import (
     RISING,
+    Section,
     details,
     headline,
     method_title,
@@ -51,6 +53,12 @@ def bullets(lines: list[str] | tuple[str, ...]) -> str:
     )
 
 
+def as_text(section: Section) -> str:
+    return fill(section.text, 100) + (
+        "" if section.table is None else f"\n{section.table.to_string(max_rows=60)}"
+    )
+
+
 def summary(record: Record) -> str:
     parts = [
         f"{fill(headline(record), 100)}\n{fill(unweighted(record), 100)}",
@@ -58,6 +66,12 @@ def summary(record: Record) -> str:
         f"{bullets(record.reasons)}\n{fill(track_record(record), 100)}",
         f"{fill(task_line(record), 100)}\n{bullets(details(record))}",
     ]
+    if record.change is not None:
+        lines = "\n".join(fill(line, 100) for line in change.answers(record))
+        verdict = (
+            f"Verdict on the first figure: {record.change_verdict}\n{bullets(record.change_reasons or ())}"
+        )
+        parts[:0] = [lines, verdict, *map(as_text, change.sections(record))]
     if len(record.table) > 1:
         parts.append(f"{method_table(record).to_string()}\n{fill(why_methods_differ(record), 100)}")
     if record.classes is not None:

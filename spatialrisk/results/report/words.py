@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -29,6 +29,12 @@ _TITLES = {name: method.title for name, method in METHODS.items()} | {
 }
 _UNWEIGHTED = ("random_cv", "nw")  # one figure under two keys
 _DIFFERENT = 0.1
+
+
+class Section(NamedTuple):
+    title: str
+    text: str
+    table: pd.DataFrame | None = None
 
 
 def metric_name(metric: str) -> str:

@@ -20,7 +20,7 @@ from spatialrisk.results.storage import sheets
 from spatialrisk.results.storage.old_formats import implied_manifest
 
 FORMAT_VERSION = 3
-_TUPLES = ("interval", "bias_interval", "r2_interval", "reasons", "notes", "totals_reasons")
+_TUPLES = ("interval", "bias_interval", "r2_interval", "reasons", "notes", "totals_reasons", "change_reasons")
 _NUMBER = int | float
 _TYPES: dict[str, Any] = {  # of the entries of result.json
     **dict.fromkeys(("task", "metric", "method", "verdict", "spatialrisk_version"), str),
@@ -29,8 +29,8 @@ _TYPES: dict[str, Any] = {  # of the entries of result.json
     **dict.fromkeys(("dropped", "diagnostics", "options", "tables"), dict),
     **dict.fromkeys(("estimate", "level"), _NUMBER),
     **dict.fromkeys(("naive", "estimate_inside", "bias", "r2", "lcf_auc"), _NUMBER | None),
-    **dict.fromkeys(("bias_interval", "r2_interval", "totals_reasons"), list | None),
-    "totals_verdict": str | None,
+    **dict.fromkeys(("bias_interval", "r2_interval", "totals_reasons", "change_reasons"), list | None),
+    **dict.fromkeys(("totals_verdict", "change_verdict"), str | None),
 }
 
 

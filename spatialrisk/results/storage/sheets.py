@@ -84,6 +84,9 @@ def sheets(record: Record) -> dict[str, pd.DataFrame]:
     search = record.facts.tuning
     found = {
         "summary": _summary(record),
+        "emissions": record.emissions,
+        "factors": record.factors,
+        "change": record.change,
         "areas": _areas(record),
         "totals": _totals(record),
         "classes": _labelled(_accuracies(record), "class"),

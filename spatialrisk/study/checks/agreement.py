@@ -161,6 +161,8 @@ def doubts_of_data(
     y: np.ndarray,
     decoder: Decoder | None,
 ) -> list[Doubt]:
+    if request.labels:  # each date's own values were checked
+        return []
     cells = target.cells
     label = request.label if request.labelled else None
     given = decoder.column if decoder else None

@@ -49,9 +49,10 @@ class Nodata:
     def _numbers(self, name: str) -> list[float]:
         return pd.to_numeric(pd.Series(self._values(name), dtype=object), errors="coerce").dropna().tolist()
 
-    def in_stack(self, stack: Stack, alias: str = "") -> Stack:
-        """`alias` is another name for its bands, such as "map"."""
-        return stack.with_nodata({name: self._numbers(name) + self._numbers(alias) for name in stack.names})
+    def in_stack(self, stack: Stack, *aliases: str) -> Stack:
+        """The `aliases` are other names for its bands, such as "map"."""
+        shared = [value for alias in aliases for value in self._numbers(alias)]
+        return stack.with_nodata({name: self._numbers(name) + shared for name in stack.names})
 
     def in_column(self, column: pd.Series) -> pd.Series:
         name = str(column.name)

@@ -36,11 +36,15 @@ class Offered:
         return "category", "it was named as categorical" if name in self.request.categorical else why_classes
 
     def _column(self, layer: pd.DataFrame, name: str, is_samples: bool) -> Decision:
+        if name == self.request.label and self.request.labels:
+            return "label", "it was worked out from the labels of the two dates"
         for option, column in self.request.columns().items():
             if column == name and (is_samples or option in ("predicted", "time")):
                 if self.request.design.sheet and _ROLES.get(option) == "design":
                     return "design", "it holds the design of the sheet"
                 return _ROLES.get(option, option), f"it was named by the option {option.replace('_', ' ')}"
+        if name in self.request.labels and is_samples:
+            return "label", "it was named by the option labels"
         if name in self.from_rasters:
             return "unused", "the band of that name was read instead"
         if name in self.features.stored:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import colorsys
+import re
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import count
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ import pandas as pd
 from spatialrisk.errors import InputError
 from spatialrisk.io.output.palettes import colour_table
 from spatialrisk.io.stacks.stack import Stack
+from spatialrisk.scans.dates import ARROW
 from spatialrisk.scans.targets import Target
 from spatialrisk.study.columns.values import near_miss
 from spatialrisk.study.legends.given import Decoder
@@ -21,6 +23,24 @@ from spatialrisk.tasks.base import Task
 
 # Paul Tol's muted scheme, which the colour-blind can tell apart.
 _MUTED = ("#cc6677", "#332288", "#ddcc77", "#117733", "#88ccee", "#882255", "#44aa99", "#999933", "#aa4499")
+_FOREST = "#117733"
+_MORE_GREENS = ("#5aae61", "#00441b", "#a6dba0")
+# The first that a class's name matches decides, so "non-forest" is not green.
+_NATURAL = (
+    ("#d9d2c3", "non?|not|nonforest|other|absent|absence"),
+    ("#cc3311", r"loss|lost|defor\w+|burn\w+"),
+    (
+        _FOREST,
+        r"\w*forests?|wood\w*|trees?|conifer\w*|broadlea\w+|deciduous|\w*wald|for[eê]ts?|bosques?|floresta",
+    ),
+    ("#4477aa", "water|lakes?|rivers?|sea|ocean|wasser|eau|[aá]gua"),
+    ("#882255", r"urban|built|settlements?|artificial|developed"),
+    ("#ddcc77", r"crop\w*|arable|agri\w+|farm\w*"),
+    ("#999933", r"grass\w*|pastures?|meadows?|savannah?"),
+    ("#44aa99", "wetlands?|marsh|swamp|mangroves?|bog"),
+    ("#a08060", "bare|barren|soil|rock|sand"),
+)
+_OF_CHANGE = ("#d7191c", "#f28e00", "#0077bb", "#7b3294", "#00a0a0", "#222222")
 _GOLDEN_ANGLE = 0.381966  # of a turn: hues this far apart never repeat
 
 
@@ -33,11 +53,36 @@ def _default_colours() -> Iterator[str]:
         yield to_hex(colorsys.hls_to_rgb((0.08 + number * _GOLDEN_ANGLE) % 1, lightness, 0.7))
 
 
+def _natural_colour(name: str) -> str | None:
+    """The colour that a reader of maps expects of a class with this name."""
+    words = " ".join(re.findall(r"[^\W\d_]+", name.casefold()))
+    return next((colour for colour, names in _NATURAL if re.search(rf"\b({names})\b", words)), None)
+
+
 def with_defaults(names: Sequence[str], chosen: Mapping[str, str]) -> dict[str, str]:
     """A colour for each of `names`, in their order."""
-    taken = set(chosen.values())
-    spare = (colour for colour in _default_colours() if colour not in taken)
-    return {name: chosen.get(name) or next(spare) for name in names}
+    colours = dict(chosen)
+    for name in names:
+        if name not in colours and (natural := _natural_colour(name)) and natural not in colours.values():
+            colours[name] = natural
+    kinds_of_forest = [name for name in names if name not in colours and _natural_colour(name) == _FOREST]
+    colours |= dict(zip(kinds_of_forest, _MORE_GREENS, strict=False))
+    spare = (colour for colour in _default_colours() if colour not in colours.values())
+    return {name: colours.get(name) or next(spare) for name in names}
+
+
+def transition_colours(transitions: Sequence[str]) -> dict[str, str]:
+    """Ground that stayed as it was is pale, so that the change stands out. Lost forest is red."""
+    pairs = {name: name.split(ARROW) for name in transitions}
+    stable = {name: first for name, (first, second) in pairs.items() if first == second}
+    of_class = with_defaults(list(stable.values()), {})
+    colours = {
+        name: "#" + bytes(round(0.4 * part + 153) for part in bytes.fromhex(of_class[own][1:])).hex()
+        for name, own in stable.items()
+    }
+    changes = [name for name in pairs if name not in stable]
+    changes.sort(key=lambda name: _natural_colour(pairs[name][0]) != _FOREST)
+    return colours | dict(zip(changes, chain(_OF_CHANGE, _default_colours()), strict=False))
 
 
 def _stated(source: Any, names: list[str], encoding: str | None) -> dict[str, str]:

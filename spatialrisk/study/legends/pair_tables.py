@@ -21,7 +21,11 @@ _CODE = r"values?|codes?|gridcode|dn|id"
 _NAME = r"names?|labels?|class|classname|category|cover"
 _STRATUM = r"strat(um|a)"
 _MAPPED = r"map|mapped|predicted|raster|from"
-_HEADERS = {"importance": r"importances?|gain|overall", "accuracy": r"accuracy|accuracies|ua"}
+_HEADERS = {
+    "importance": r"importances?|gain|overall",
+    "accuracy": r"accuracy|accuracies|ua",
+    "counts": r"n|counts?|points|samples|size",
+}
 _AREA = r"areas?"
 _HECTARES_IN = {
     r"ha|hectares?": 1.0,
@@ -132,7 +136,7 @@ def _amount_columns(table: pd.DataFrame, option: str, keys: set[str]) -> tuple[s
     unnamed = (
         numeric[1:] if numeric == free and len(free) > 1 and not _text_names(table, row_names) else numeric
     )
-    role = "areas" if areas else {"importance": "importances", "accuracy": "accuracies"}[option]
+    role = "areas" if areas else {"importance": "importances", "accuracy": "accuracies"}.get(option, option)
     value = _only(_numeric(table, named), named, unnamed, free[1:], role=role, option=option)
 
     others = _without(free, [value])

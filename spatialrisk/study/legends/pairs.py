@@ -39,7 +39,7 @@ def _from_text(text: str, option: str) -> list[tuple[str, str]]:
     return [(key.strip(), value.strip()) for key, value in pairs]
 
 
-def _as_table(source: Any, encoding: str | None) -> pd.DataFrame:
+def lookup_table(source: Any, encoding: str | None) -> pd.DataFrame:
     if not isinstance(source, pd.DataFrame):
         table = read_file(source, lookup=True, encoding=encoding)
     elif source.index.name not in (None, *source) or not pd.api.types.is_numeric_dtype(source.index):
@@ -48,7 +48,8 @@ def _as_table(source: Any, encoding: str | None) -> pd.DataFrame:
         table = source
     shapes = [name for name in table if table[name].dtype == "geometry"]
     plain = pd.DataFrame(table.drop(columns=shapes)).rename(columns=str).reset_index(drop=True)
-    plain.attrs = {} if isinstance(source, pd.DataFrame) else table.attrs
+    for note in () if isinstance(source, pd.DataFrame) else table.attrs.get("notes", ()):
+        warnings.warn(note, stacklevel=3)
     return plain
 
 
@@ -57,7 +58,8 @@ def read_pairs(
 ) -> dict[str, Any]:
     """A mapping, from itself, from a table's headers, or from "1=forest,2=water".
 
-    `option` is "legend", "stratum_areas" (given back in hectares), "colours", "importance" or "accuracy".
+    `option` is "legend", "stratum_areas" (given back in hectares), "colours", "importance", "accuracy" or
+    "counts".
     The `keys` that will be looked up settle which column holds them, where a table has both codes and names.
     What had to be decided in reading a file is given as warnings.
     """
@@ -67,10 +69,8 @@ def read_pairs(
     elif isinstance(source, str) and "=" in source and not is_layer(source):
         pairs = _from_text(source, option)
     elif isinstance(source, str | os.PathLike | pd.DataFrame):
-        table = _as_table(source, encoding)
+        table = lookup_table(source, encoding)
         pairs = table_pairs(table, option, {level_name(key) for key in keys})
-        for note in table.attrs.get("notes", ()):
-            warnings.warn(note, stacklevel=2)
     else:
         raise InputError(
             f"Cannot use a {type(source).__name__} as {option}=; give a mapping or a two-column table."

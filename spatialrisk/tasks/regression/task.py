@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar
 
@@ -56,6 +56,8 @@ def _limits(study: Study) -> Limits:
 
 @dataclass(frozen=True)
 class Regression(Task):
+    is_change: bool = False  # each amount is the difference between two dates
+
     name = REGRESSION
     is_classes = False
     learners: ClassVar[Mapping[str, Callable[..., Any]]] = {
@@ -79,7 +81,7 @@ class Regression(Task):
                 raise InputError(f"{option}= is for classes; leave it out, or set task= to classification.")
         if request.limits:
             reading.check_limits(request.limits, y)
-        return cls(), y, []
+        return cls(is_change=bool(request.labels)), y, []
 
     @classmethod
     def of_array(cls, labels: Any) -> tuple[Task, np.ndarray]:
@@ -176,14 +178,16 @@ class Regression(Task):
             limits=calibration.limits or plain_limits(held.survey.y, held.survey.units),
             correction=Correction.fit(held, standard),
         )
-        return intervals, None
+        return replace(intervals, with_direction=self.is_change), None
 
     def prediction_map(self, colours: Mapping[str, str] | None) -> Output:
         return Output()
 
     def uncertainty_maps(self, level: float) -> dict[str, Output]:
         ends = Output(BandFormat(tags={"level": f"{level:g}"}))
-        return {"low": ends, "high": ends, "adjusted": Output()}
+        maps = {"low": ends, "high": ends, "adjusted": Output()}
+        direction = Output(replace(ends.format, dtype="int16", nodata=-(2**15)))
+        return maps | {"direction": direction} if self.is_change else maps
 
     def cell_facts(self, study: Study, cells: pd.DataFrame) -> dict[str, Any]:
         return {"limits": _limits(study), "median_width": (cells["high"] - cells["low"]).median()}

@@ -65,7 +65,9 @@ def drawable(record: Record) -> list[str]:
     """The columns of the sampled cells that are maps."""
     columns = ["prediction", "expected_error", "dissimilarity", "applicability"]
     if record.facts.median_width is not None:  # or else "low" may be the name of a feature
-        columns += [name for name in ("low", "high", "adjusted") if name in record.facts.possible_maps]
+        columns += [
+            name for name in ("low", "high", "adjusted", "direction") if name in record.facts.possible_maps
+        ]
     if record.facts.mean_plausible is not None:
         columns.append("n_plausible")
         columns += [column for kind in PER_CLASS for column in class_columns(kind, record.facts.class_names)]
@@ -87,7 +89,7 @@ def values(record: Record, raster: Thumbnail | None, column: str) -> np.ma.Maske
     found = raster.values if raster else np.ma.array(record.cells[column].to_numpy())
     codes = record.facts.class_codes if column == "prediction" else None
     if not codes:
-        return found
+        return found + 1 if column == "direction" else found
     stored = pd.Index(codes.values() if raster else codes)
     return np.ma.masked_less(stored.get_indexer(found.data.ravel()).reshape(found.shape), 0)
 
@@ -131,6 +133,8 @@ def key_of(record: Record, column: str) -> Key:
     colours = with_defaults(record.facts.class_names, record.facts.class_colours or {})
     if name == "applicability":
         return APPLICABLE
+    if name == "direction":
+        return {"clear fall": ORANGE, "not clear": _PALE, "clear rise": BLUE}
     if name == "plausible" and label is not None:
         return {f"not {label}": _PALE, f"may be {label}": colours[label]}
     return colours if name == "prediction" and colours else _ramp_of(record, column)

@@ -1,0 +1,1 @@
+"""Change between two dates, and the emissions that go with it."""
