@@ -86,16 +86,22 @@ def spoilt(values: np.ndarray, share: float, rng: np.random.Generator) -> np.nda
 
 
 def degraded(true: Pair, errors: str, rng: np.random.Generator) -> Pair:
-    """Errors "anywhere" are each date's own. With "edges", patches of change are mapped too small."""
+    """Errors "anywhere" are each date's own. The others are in the second map.
+
+    With "edges" it misses a third of the change: the edges of patches, and so many small ones whole. With
+    "beside" it misses about a sixth, of which most touches mapped change.
+    """
     if errors == "anywhere":
         return Pair(*(spoilt(values, 0.03, rng) for values in true))
     changed = np.isfinite(true.before) & (true.before != true.after)
+    alone = clumps(changed, 0.03 * changed.sum(), rng)
     missed = clumps(changed & ~minimum_filter(changed, 3), 0.3 * changed.sum(), rng, width=1)
-    missed |= clumps(changed, 0.03 * changed.sum(), rng)
+    if errors == "beside":
+        missed &= maximum_filter(changed & ~missed & ~alone, 3)
     stable_forest = (true.before == 1) & ~changed
     false = clumps(stable_forest & maximum_filter(changed, 5), 0.1 * changed.sum(), rng)
     cleared = pd.Series(true.after[changed]).mode()[0]
-    return Pair(true.before, np.where(missed, true.before, np.where(false, cleared, true.after)))
+    return Pair(true.before, np.where(missed | alone, true.before, np.where(false, cleared, true.after)))
 
 
 def zones_of(shape: tuple[int, ...]) -> tuple[gpd.GeoDataFrame, dict[str, Any]]:
@@ -213,31 +219,28 @@ def show_coverage(title: str, rows: list[list[dict[str, Any]]], keys: list[str])
     )
 
 
-def focus(case: tuple[str, str, int]) -> float:
-    """The error of the lost share. The estimate is the sheet's own weighted mean, as in `assess_change`."""
-    area, design, seed = case
+def focus(case: tuple[str, str, int]) -> dict[str, Any]:
+    """Each design's standard error of the lost area, worked out from its strata and the true maps."""
+    area, errors, seed = case
     true = truth(area)
-    points = sampled(area, degraded(true, "edges", np.random.default_rng(seed)), design, seed)
-    estimate = np.average((points["then"] == 1) & (points["now"] != 1), weights=points["design_weight"])
-    return (
-        estimate
-        - np.mean(true.after[true.before == 1] != 1)
-        * np.sum(true.before == 1)
-        / np.isfinite(true.before).sum()
-    )
-
-
-def show_focus(draws: int) -> None:
-    rows = {}
-    for area in CLASSES:
-        squares = [
-            np.square(each(focus, [(area, design, seed) for seed in range(draws)], design))
-            for design in ("focus", "default")
-        ]
-        ratio = np.sqrt(np.divide(*np.mean(squares, axis=1)))
-        error = ratio / 2 * np.sqrt(sum(own.var() / own.mean() ** 2 for own in squares) / draws)
-        rows[area] = {"RMSE with a focus, over the default's": ratio, "±": error}
-    show("The area of forest lost", pd.DataFrame(rows).T, ".2f")
+    mapped = degraded(true, errors, np.random.default_rng(seed))
+    known = np.isfinite(true.before)
+    lost, mapped_lost = (known & (own.before == 1) & (own.after != 1) for own in (true, mapped))
+    in_buffer = maximum_filter(mapped_lost, 5) & (mapped.before == 1) & ~mapped_lost
+    first, second = (pd.Series(own[known]).map(CLASSES[area]) for own in mapped)
+    strata = {"default": first + " -> " + second}
+    strata["focus"] = strata["default"].mask(in_buffer[known], "buffer")
+    variances = {}
+    for design, own in strata.items():
+        drawn = pd.DataFrame(sampled(area, mapped, design, seed).attrs["strata"]).set_index("stratum")
+        spreads = pd.Series(lost[known]).groupby(own).var(ddof=0)
+        variances[design] = (drawn["share"] ** 2 * spreads / drawn["n"]).sum(skipna=False)
+    return {
+        "area": area,
+        "errors": errors,
+        "missed loss in the buffer, %": 100 * in_buffer[lost & ~mapped_lost].mean(),
+        "RMSE with a focus, over the default's": np.sqrt(variances["focus"] / variances["default"]),
+    }
 
 
 def pair(case: tuple[str, int]) -> dict[str, Any]:
@@ -330,12 +333,16 @@ def main() -> None:
         )
         show_coverage("Amounts, at 90%", rows, ["design"])
     if "focus" in options.parts:
-        show_focus(3 * options.draws)
+        maps = [
+            (area, errors, seed) for area in CLASSES for errors in ("beside", "edges") for seed in range(5)
+        ]
+        table = pd.DataFrame(each(focus, maps, "Focus")).groupby(["area", "errors"]).agg(["mean", "sem"])
+        show("The area of forest lost", table, ".2f")
     if "pairs" in options.parts:
         table = pd.DataFrame(
             each(
                 pair,
-                [(area, seed) for area in (*CLASSES, *AMOUNTS) for seed in range(3 * options.draws)],
+                [(area, seed) for area in (*CLASSES, *AMOUNTS) for seed in range(2 * options.draws)],
                 "Pairs",
             )
         )
@@ -345,4 +352,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    import change  # so that the workers can find the cached functions by name
+
+    change.main()

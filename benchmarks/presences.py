@@ -248,4 +248,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    import presences  # so that the workers can find the cached functions by name
+
+    presences.main()

@@ -111,7 +111,7 @@ DESIGN_SAMPLE = Verb(
             "minimum",
             kinds.INTEGER,
             "Fewest points in a stratum (default: up to 30)",
-            "The default is lower where those points would take half the sample, or a quarter with a focus.",
+            "The default is lower where those points would take half the sample, or a sixth with a focus.",
         ),
         shared.LEGENDS,
         Option(

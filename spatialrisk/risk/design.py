@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from spatialrisk.errors import InputError
+from spatialrisk.numerics.neighbours import nearest
 from spatialrisk.risk.estimate import Estimate, on_all_rows
 from spatialrisk.risk.intervals import mean_interval, t_quantile, wilson_interval
 from spatialrisk.validation.heldout import HeldOut
@@ -61,6 +62,7 @@ class Design:
     nonresponse: Nonresponse = field(default_factory=Nonresponse)
     cover: float = 1.0  # the share of the target that could be drawn
     fits_target: bool = True  # it was drawn from the target's very ground
+    places: np.ndarray | None = None  # of the rows, if they were drawn to be spread over the ground
 
     @cached_property
     def _draws(self) -> np.ndarray:
@@ -93,6 +95,21 @@ class Design:
 
     def _stratum_variances(self, deviations: np.ndarray) -> np.ndarray:
         return np.bincount(self._draw_strata, deviations**2) * self._sizes / np.maximum(self._sizes - 1, 1)
+
+    def local_error(self, residuals: np.ndarray) -> float | None:
+        """The standard error of a spread sample's mean, from nearest neighbours (Grafström and Schelin 2014).
+
+        The textbook's is too large where neighbours are alike. None where this does not apply.
+        """
+        if self.places is None or len(self._draw_strata) < len(self.shares) or self.singleton_strata():
+            return None
+        variance = 0.0
+        for stratum in range(len(self.names)):
+            own = self.strata == stratum
+            parts = (self.shares * residuals)[own]
+            others = nearest(self.places[own], self.places[own], 2)[1][:, 1]
+            variance += np.sum((parts - parts[others]) ** 2) / 2
+        return float(np.sqrt(variance))
 
     def n_draws(self, inside: np.ndarray) -> np.ndarray:
         """In each stratum, among the rows `inside`."""

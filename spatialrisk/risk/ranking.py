@@ -53,5 +53,6 @@ def paired_margins(
         return np.nan, np.nan
     found = design.ratio(residuals, level=level)
     unseen = 0 if among is None else 1 / effective_size(design.shares[among])
-    low, high = found.around(0, np.hypot(found.standard_error, unseen), signed=True)
+    error = design.local_error(residuals) or found.standard_error
+    low, high = found.around(0, np.hypot(error, unseen), signed=True)
     return -low, high

@@ -11,18 +11,23 @@ from spatialrisk.errors import InputError
 
 _USUAL_MINIMUM = 30
 LEAST_PER_STRATUM = 2  # or it has no variance
-_BESIDE = 0.8  # of what a map misses of a class. Any share from 0.6 to 0.95 allocates about as well.
+_BESIDE = 0.8  # of what a map misses of a class. Precision hardly depends on the exact share.
+_UNLIKELY = 0.2  # how often a transition is missed where the first date is mapped wrongly too
 
 
-def expected_shares(shares: np.ndarray, accuracies: np.ndarray, *, has_buffer: bool) -> np.ndarray:
+def expected_shares(
+    shares: np.ndarray, accuracies: np.ndarray, *, is_likely: np.ndarray, has_buffer: bool
+) -> np.ndarray:
     """How much of each stratum is truly of the class in focus, before any label shows it.
 
     `accuracies` holds the user's accuracy of its own strata, and 0 for the others. Any buffer is the last.
-    The map is taken to miss as much of the class as it adds, mostly in the buffer (Olofsson et al. 2020).
+    The map is taken to miss as much of the class as it adds: mostly in the buffer (Olofsson et al. 2020), and
+    else in the strata that `is_likely` marks.
     """
     is_focus = accuracies > 0
     missed = shares[is_focus] @ (1 - accuracies[is_focus])
-    expected = np.full(len(shares), missed / (shares[~is_focus].sum() or 1))
+    odds = np.where(is_likely, 1, _UNLIKELY) * ~is_focus
+    expected = missed * odds / (shares @ odds or 1)
     if has_buffer:
         expected *= 1 - _BESIDE
         expected[-1] += _BESIDE * missed / shares[-1]

@@ -33,7 +33,7 @@ _MOST_GUESSED_CLASSES = 50
 _VALUE_STRATA = 5
 _POINTS_PER_STRATUM = 10
 _WIDEST_BUFFER = 100
-_SPARE = 0.25  # of a sample with a focus, for the other strata's minimum
+_SPARE = 1 / 6  # of a sample with a focus, for the other strata's minimum
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -142,6 +142,13 @@ def _focus_codes(focus: Any, class_names: dict[float, str]) -> list[float]:
     return codes
 
 
+def _likely_codes(focus: list[float], class_names: dict[float, str]) -> list[float]:
+    """Where the focus is mostly missed: in any other class, or in transitions from the same first one."""
+    firsts = {class_names[code].split(ARROW)[0] for code in focus}
+    others = {code: name for code, name in class_names.items() if code not in focus}
+    return [code for code, name in others.items() if name.split(ARROW)[0] in firsts] or list(others)
+
+
 def _class_strata(class_names: dict[float, str]) -> list[str]:
     """A legend may join several codes, which are still drawn apart."""
     names = list(class_names.values())
@@ -179,13 +186,14 @@ def _of_classes(class_names: dict[float, str], options: MapOptions) -> dict[str,
 
 
 def _of_focus(
-    focus: dict[float, str], codes: np.ndarray, shares: np.ndarray, options: MapOptions
+    focus: dict[float, str], likely: list[float], codes: np.ndarray, shares: np.ndarray, options: MapOptions
 ) -> dict[str, Any]:
     """`codes` holds each stratum's, and NaN for a buffer."""
     keys = [(level_name(code), name) for code, name in focus.items()]
     right = np.zeros(len(shares))
     right[np.isin(codes, list(focus))] = expected_accuracies(options.accuracy, keys, options.encoding)[0]
-    expected = expected_shares(shares, right, has_buffer=bool(np.isnan(codes[-1])))
+    is_likely = np.isin(codes, likely) | np.isnan(codes)
+    expected = expected_shares(shares, right, is_likely=is_likely, has_buffer=bool(np.isnan(codes[-1])))
     mapped = shares @ (right > 0)
     return {
         "deviations": np.sqrt(expected * (1 - expected)) / mapped,
@@ -229,13 +237,14 @@ def frame_of_map(
 
     progress("Counting the strata", 0)
     focus = [] if options.focus is None else _focus_codes(options.focus, class_names)
-    stratified = StratifiedMap(stack, area, edges, focus, options.buffer or 0)
+    likely = _likely_codes(focus, class_names)
+    stratified = StratifiedMap(stack, area, edges, focus=focus, buffer=options.buffer or 0, likely=likely)
     cells, areas = stratified.count()
     kept = np.flatnonzero(cells)  # a buffer may take all of a class
     shares = areas[kept] / areas.sum()
     if focus:
         in_focus = {code: class_names[code] for code in focus}
-        expected = _of_focus(in_focus, np.append(codes, np.nan)[kept], shares, options)
+        expected = _of_focus(in_focus, likely, np.append(codes, np.nan)[kept], shares, options)
     else:
         expected = (
             _of_classes(class_names, options) if is_classes else _of_amounts(values, len(kept), options)

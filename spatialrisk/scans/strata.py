@@ -26,6 +26,7 @@ class StratifiedMap:
     edges: np.ndarray  # a stratum holds the values from the edge before it to just below its own
     focus: Sequence[float] = ()  # values, around which other cells are in a last stratum of their own
     buffer: int = 0  # in cells, diagonals too
+    likely: Sequence[float] = ()  # the values of those other cells
 
     @property
     def n_strata(self) -> int:
@@ -43,7 +44,7 @@ class StratifiedMap:
         ).crop(grid.height, grid.width)
         values = self.stack.read(wider)[0]
         is_focus = np.isin(values, self.focus)
-        is_near = maximum_filter(is_focus, 2 * reach + 1) & ~is_focus
+        is_near = maximum_filter(is_focus, 2 * reach + 1) & np.isin(values, self.likely)
         top = window.row_off - wider.row_off
         left = window.col_off - wider.col_off
         inner = np.s_[top : top + window.height, left : left + window.width]

@@ -10,6 +10,7 @@ import pandas as pd
 
 from spatialrisk.errors import InputError
 from spatialrisk.geo.areas import HECTARE
+from spatialrisk.geo.crs import Plane
 from spatialrisk.io.layers.opening import coordinates
 from spatialrisk.models.encoding import level_name, level_positions
 from spatialrisk.risk.design import Design, Nonresponse
@@ -234,9 +235,9 @@ def read_weighted(
     if stated.sheet and stated.sheet.is_unstated:
         _check_whole_frame(stated, layer, ledger, [size for size in (n_cells, hectares) if size])
     if stated.sheet and stated.sheet.frame:
-        if np.isfinite(coordinates(layer[ledger.used])).all():
+        if np.isfinite(xy := coordinates(layer[ledger.used])).all():
             kind = "spatially balanced" + (", stratified" if len(design.names) > 1 else "")
-            design = replace(design, kind=kind)
+            design = replace(design, kind=kind, places=Plane.around(layer.crs, xy).metric(xy))
         weights = _weights(stated, layer, ledger)
         off_target = weights[np.isin(ledger.causes, _OFF_TARGET)].sum()
         on_target = 1 - off_target / (off_target + weights[ledger.used].sum())
