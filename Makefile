@@ -83,5 +83,5 @@ $(TOOLS)/qgis/ready:
 
 $(TOOLS)/r/ready:
 	micromamba create --quiet -y -p $(@D) -c conda-forge r-base=4.5 r-reticulate r-sf r-terra r-testthat r-ranger r-caret r-rsample r-spatstat \
-		r-parsnip r-workflows r-recipes r-randomforest r-mgcv r-mass
+		r-parsnip r-workflows r-recipes r-randomforest r-mgcv r-mass r-ggplot2
 	touch $@

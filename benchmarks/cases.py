@@ -207,7 +207,7 @@ def _assess(case: Case) -> sr.Assessment:
         threshold_folds="random",
         **source,
     )
-    return replace(found, model=None, _maps=None)  # they are large, and its cells are the whole target
+    return replace(found, _fitted=None, _maps=None)  # they are large, and its cells are the whole target
 
 
 def assessed(case: Case) -> sr.Assessment:

@@ -1,10 +1,12 @@
 """What the QGIS plugin knows of the commands. It cannot import the engine, so it reads this as JSON."""
 
 import json
+from dataclasses import asdict
 from typing import Any
 
 from spatialrisk import __version__
 from spatialrisk.declarations import COMMANDS
+from spatialrisk.declarations.jobs import GROUPS, JOBS, JOBS_GROUP
 from spatialrisk.declarations.parts import Command, Option, respelled
 
 PYTHONS = ">=3.11,<3.13"  # those for which every platform has wheels of every library
@@ -30,5 +32,14 @@ def _command(command: Command) -> dict[str, Any]:
 
 
 def interface() -> str:
-    commands = {name: _command(command) for name, command in COMMANDS.items() if command.guidance}
-    return json.dumps({"version": __version__, "pythons": PYTHONS, "commands": commands}, indent=1) + "\n"
+    groups = dict.fromkeys(JOBS, JOBS_GROUP) | {
+        name: group for group, names in GROUPS.items() for name in names
+    }
+    content = {
+        "version": __version__,
+        "pythons": PYTHONS,
+        "groups": groups,
+        "jobs": {name: asdict(job) for name, job in JOBS.items()},
+        "commands": {name: _command(command) for name, command in COMMANDS.items() if name in groups},
+    }
+    return json.dumps(content, indent=1) + "\n"

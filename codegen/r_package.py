@@ -12,6 +12,7 @@ from spatialrisk.declarations.parts import Option, Verb, respelled
 _NOTICE = "Made from spatialrisk/declarations by `make generate`. Edit those, and not this file."
 _METHODS = {
     "save": "sr_save",
+    "explain": "sr_explain",
     "predict": "predict.sr_assessment",
     "simulate": "simulate.sr_assessment",
 }  # which have help pages of their own

@@ -10,6 +10,7 @@ from .api.design_sample import design_sample as design_sample
 from .api.estimate_risk import estimate_risk as estimate_risk
 from .api.folds import folds as folds
 from .api.lcf import lcf as lcf
+from .api.load import load as load
 from .api.map_species import map_all_species as map_all_species
 from .api.map_species import map_species as map_species
 from .api.sample_weights import sample_weights as sample_weights
@@ -24,7 +25,6 @@ from .errors import InputError as InputError
 from .io.layers.opening import read_points as read_points
 from .io.stacks.stack import read_stack as read_stack
 from .results.assessment import Assessment as Assessment
-from .results.assessment import load as load
 from .validation.blocks import SpatialBlocks as SpatialBlocks
 from .validation.knndm import KNNDM as KNNDM
 from .weights.adapted import ShiftAdapted as ShiftAdapted

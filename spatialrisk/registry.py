@@ -56,7 +56,7 @@ TASKS = {
 }
 METHODS = {
     # Where only weights are asked for, there are no losses to match on, and `auto` is KMM.
-    "auto": MethodRow("matched losses (recommended)", "weights.kmm.KMM", uses_losses=True),
+    "auto": MethodRow("matched errors (recommended)", "weights.kmm.KMM", uses_losses=True),
     "nw": MethodRow("no weighting", "weights.base.Unweighted", compared=True),
     "iw": MethodRow("density ratio", "weights.kde.KDERatio", compared=True),
     "classifier": MethodRow("classifier ratio", "weights.classifier.ClassifierRatio", compared=True),

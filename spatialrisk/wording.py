@@ -34,15 +34,16 @@ def supported(value: float, low: float, high: float) -> tuple[str, str, str]:
     return written(value), written(low), written(high)
 
 
-def with_interval(figures: Iterable[float], unit: str = "", level: float | None = None) -> str:
-    """Such as "10.2 million t (90% interval: 9.1 to 11.4 million)"."""
+def in_words(figures: Iterable[float], unit: str = "") -> tuple[str, str]:
+    """A figure and its interval, such as "10.2 million t" and "9.1 to 11.4 million"."""
     value, low, high = figures
     sizes = {1e12: " trillion", 1e9: " billion", 1e6: " million"}
     size = next((each for each in sizes if max(abs(low), abs(high)) >= 2 * each), 1)
     word = sizes.get(size, "")
     shown, start, end = supported(value / size, low / size, high / size)
-    title = "" if level is None else f"{100 * level:g}% interval: "
-    return f"{shown}{word} {unit}".rstrip() + f" ({title}{start} to {end}{word})"
+    if unit == "%":
+        return f"{shown}%", f"{start}% to {end}%"
+    return f"{shown}{word} {unit}".rstrip(), f"{start} to {end}{word}"
 
 
 def listed(names: Iterable[object], most: int = 8) -> str:

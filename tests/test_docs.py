@@ -16,7 +16,15 @@ PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
 
 @pytest.mark.parametrize(
     "pages",
-    ["guide-land-cover.md", "guide-biomass.md simulate.md", "guide-species.md", "reference.md", "models.md"],
+    [
+        "guide-land-cover.md",
+        "guide-biomass.md simulate.md",
+        "guide-species.md",
+        "guide-change.md",
+        "guide-shift.md",
+        "reference.md",
+        "models.md",
+    ],
 )
 @pytest.mark.long
 def test_examples_run(pages, tmp_path, monkeypatch):

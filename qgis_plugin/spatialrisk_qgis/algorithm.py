@@ -15,9 +15,10 @@ from qgis import core
 
 from . import engine
 from .arguments import arguments, resolved
+from .dialogs import dialog
+from .layers import free_group, load_group, load_single, titled
 from .parameters import OUTPUTS, key, make_parameter
 from .rasters import clear_scratch
-from .styles import Classes, Styler
 
 _FLAG = re.compile(r"(?<![^\s(])--([a-z][a-z-]*)")
 _OUTPUT_TYPES = {
@@ -28,56 +29,41 @@ _OUTPUT_TYPES = {
 }
 
 
-def _title(name: str) -> str:
-    return name.replace("_", " ").capitalize()
-
-
-def _classes(facts: dict[str, Any]) -> Classes:
-    known = facts.get("diagnostics", facts)
-    codes = known.get("class_codes", known.get("classes")) or {}
-    return {name: (code, known["class_colours"][name]) for name, code in codes.items()}
-
-
-def _load(context: Any, path: Path, output: str, style: str, facts: dict[str, Any]) -> None:
-    if context.willLoadLayerOnCompletion(str(path)):
-        details = context.layerToLoadOnCompletionDetails(str(path))
-    elif output == "OUT" and style not in ("prediction", ""):  # the dialog's tick box said no
-        return
-    else:
-        details = core.QgsProcessingContext.LayerDetails(path.stem, context.project(), output)
-    details.setPostProcessor(Styler(style, _classes(facts)))
-    context.addLayerToLoadOnCompletion(str(path), details)
-
-
 class CommandAlgorithm(core.QgsProcessingAlgorithm):
-    def __init__(self, command: str) -> None:
+    def __init__(self, name: str) -> None:
         super().__init__()
-        self.command = command
-        self.interface = engine.INTERFACE["commands"][command]
+        self._name = name
+        self.interface = dialog(name)
+        self.command = self.interface["command"]
 
     def name(self) -> str:
-        return self.command
+        return self._name
+
+    def group(self) -> str:
+        return engine.INTERFACE["groups"][self._name]
+
+    def groupId(self) -> str:
+        return re.sub("[^a-z]", "", self.group().lower())
 
     def displayName(self) -> str:
         return self.interface["title"]
 
     def shortHelpString(self) -> str:
         flags = f"Each parameter is the flag of that name in <code>spatialrisk {self.command}</code>."
-        return "\n".join([self.interface["description"], *self.interface["guidance"], flags])
+        return "\n".join(filter(None, [self.interface["description"], *self.interface["guidance"], flags]))
 
     def createInstance(self) -> CommandAlgorithm:
-        return CommandAlgorithm(self.command)
+        return CommandAlgorithm(self._name)
 
     def initAlgorithm(self, configuration: Any = None) -> None:
-        options = self.interface["options"]
-        for option in options:
-            self.addParameter(make_parameter(option, key({"flag": option["parent"] or options[0]["flag"]})))
+        for option in self.interface["options"]:
+            self.addParameter(make_parameter(option))
         for name, (file, _) in self.interface["files"].items():
-            self.addOutput(_OUTPUT_TYPES[Path(file).suffix](name, _title(name)))
+            self.addOutput(_OUTPUT_TYPES[Path(file).suffix](name, titled(name)))
         for name in self.interface["numbers"]:
-            self.addOutput(core.QgsProcessingOutputNumber(name, _title(name)))
-        for name in (*self.interface["words"], "json"):
-            self.addOutput(core.QgsProcessingOutputString(name.upper(), _title(name)))
+            self.addOutput(core.QgsProcessingOutputNumber(name, titled(name)))
+        for name in (*self.interface["words"], *["json"] * self.interface["gives_json"]):
+            self.addOutput(core.QgsProcessingOutputString(name.upper(), titled(name)))
 
     def _destination(
         self, option: dict[str, Any], parameters: dict[str, Any], context: Any, on_points: bool
@@ -94,7 +80,9 @@ class CommandAlgorithm(core.QgsProcessingAlgorithm):
         """The only step that runs in the main thread, where the project's layers live."""
         self._line = [self.command, "--json", "--progress"]
         self._outputs = {}
-        on_points = bool(self.parameterDefinition("PREDICTORS")) and not parameters.get("PREDICTORS")
+        self._group = free_group(parameters.get("TITLE") or self.displayName(), context.project())
+        has_rasters = parameters.get("PREDICTORS") or parameters.get("MAP")
+        on_points = bool(self.parameterDefinition("PREDICTORS")) and not has_rasters
         for option in self.interface["options"]:
             if option["kind"] not in OUTPUTS:
                 self._line += arguments(self, option, parameters, context)
@@ -106,7 +94,7 @@ class CommandAlgorithm(core.QgsProcessingAlgorithm):
     def processAlgorithm(self, parameters: dict[str, Any], context: Any, feedback: Any) -> dict[str, Any]:
         results = dict(self._outputs)
         try:
-            results["JSON"] = engine.run_job(list(map(resolved, self._line)), feedback)
+            text = engine.run_job(list(map(resolved, self._line)), feedback)
         except core.QgsProcessingException as error:
             for out in map(Path, self._outputs.values()):  # what an engine that had to be killed left
                 for scratch in out.parent.glob(f".{glob.escape(out.name)}.partial-*"):
@@ -114,7 +102,9 @@ class CommandAlgorithm(core.QgsProcessingAlgorithm):
             raise core.QgsProcessingException(self._in_titles(str(error))) from None
         finally:
             clear_scratch()
-        facts = json.loads(results["JSON"])
+        facts = json.loads(text)
+        if self.interface["gives_json"]:
+            results["JSON"] = text
         return results | self._figures(facts, feedback) | self._layers(Path(results["OUT"]), facts, context)
 
     def _in_titles(self, message: str) -> str:
@@ -131,24 +121,21 @@ class CommandAlgorithm(core.QgsProcessingAlgorithm):
         for name, (first, *rest) in self.interface["numbers"].items():
             figures[name] = reduce(getitem, rest, facts[first]) if first in facts else None
         for line in [
-            *(f"{_title(name)}: {value}" for name, value in figures.items()),
-            *(f"Model: {model}." for model in filter(None, [facts.get("diagnostics", {}).get("model")])),
-            *facts.get("reasons", []),
-            *(f"Totals: {reason}" for reason in facts.get("totals_reasons") or []),
-            *facts.get("notes", []),
             *("{name} ({source}): {role}, since {reason}.".format(**row) for row in facts.get("inputs", [])),
+            *(f"Model: {model}." for model in filter(None, [facts.get("diagnostics", {}).get("model")])),
+            *facts.get("notes", []),
+            facts["answer"],
         ]:
             feedback.pushInfo(line)
         return figures
 
     def _layers(self, out: Path, facts: dict[str, Any], context: Any) -> dict[str, str]:
         if self.interface["style"] is not None:
-            _load(context, out, "OUT", self.interface["style"], facts)
+            load_single(context, out, self.interface["style"], facts)
         found = {}
         for name, (file, style) in self.interface["files"].items():
             path = out if out.is_file() and name == "TARGET_POINTS" else out / file
             if path.exists():
-                found[name] = str(path)
-                if name != "REPORT":
-                    _load(context, path, name, style, facts)
-        return found
+                found[name] = (path, style)
+        load_group(context, self._group, {name: found[name] for name in found if name != "REPORT"}, facts)
+        return {name: str(path) for name, (path, _) in found.items()}

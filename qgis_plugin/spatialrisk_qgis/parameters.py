@@ -18,7 +18,7 @@ def key(option: dict[str, Any]) -> str:
     return option["flag"].upper().replace("-", "_")
 
 
-def _parameter(option: dict[str, Any], parent: str) -> Any:
+def _parameter(option: dict[str, Any]) -> Any:
     name = key(option)
     text = option["label"]
     kind = option["kind"]
@@ -33,9 +33,17 @@ def _parameter(option: dict[str, Any], parent: str) -> Any:
     if kind == "raster":
         return core.QgsProcessingParameterRasterLayer(name, text, optional=optional)
     if kind in ("field", "pair", "dates"):
-        return core.QgsProcessingParameterField(
-            name, text, None, parent, allowMultiple=kind != "field", optional=optional
+        field = core.QgsProcessingParameterField(
+            name,
+            text,
+            None,
+            key({"flag": option["parent"]}),
+            allowMultiple=kind != "field",
+            optional=optional,
         )
+        if kind == "field":
+            field.setGuiDefaultValueOverride("")  # or the dialog picks the first column, which is often an id
+        return field
     if kind in ("choice", "choices"):
         return core.QgsProcessingParameterEnum(
             name, text, option["choices"], kind == "choices", default, default is None, True
@@ -65,16 +73,15 @@ def _parameter(option: dict[str, Any], parent: str) -> Any:
         return core.QgsProcessingParameterVectorDestination(name, text)
     if kind in _FILTERS:
         return core.QgsProcessingParameterFileDestination(
-            name, text, _FILTERS[kind], optional=kind == "picture-file"
+            name, text, _FILTERS[kind], optional=name != "OUT", createByDefault=name != "BY_CLASS"
         )
     if kind in ("names", "values"):
         text += f"; separate {kind} with ;"
     return core.QgsProcessingParameterString(name, text, optional=True)
 
 
-def make_parameter(option: dict[str, Any], parent: str) -> Any:
-    """Field pickers list the fields of the layer parameter `parent`."""
-    parameter = _parameter(option, parent)
+def make_parameter(option: dict[str, Any]) -> Any:
+    parameter = _parameter(option)
     parameter.setHelp(option["details"])
     if option["advanced"]:
         parameter.setFlags(parameter.flags() | core.QgsProcessingParameterDefinition.Flag.FlagAdvanced)

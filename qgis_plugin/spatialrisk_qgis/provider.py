@@ -30,7 +30,7 @@ class Provider(QgsProcessingProvider):
 
     def loadAlgorithms(self) -> None:
         self.addAlgorithm(InstallAlgorithm())
-        for name in INTERFACE["commands"]:
+        for name in INTERFACE["groups"]:
             self.addAlgorithm(CommandAlgorithm(name))
 
     def supportedOutputVectorLayerExtensions(self) -> list[str]:

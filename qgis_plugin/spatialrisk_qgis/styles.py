@@ -10,11 +10,16 @@ from qgis.PyQt.QtGui import QColor
 
 Classes = dict[str, tuple[int, str]]  # by name: the code and the colour
 
-_RAMPS = {"expected_error": "Reds", "dissimilarity": "Cividis", "lpd": "Blues", "probability": "Blues"}
+_RAMPS = {
+    "expected_error": "Reds",
+    "estimate": "Reds",
+    "dissimilarity": "Cividis",
+    "lpd": "Blues",
+    "probability": "Blues",
+}
 _APPLICABILITY = {"outside": (0, "#D55E00"), "inside": (1, "#0072B2")}
 _RANGE = {"unsuitable": (0, "#E8E8E8"), "suitable": (1, "#0072B2")}
 _DIRECTION = {"fall": (-1, "#D55E00"), "not clear": (0, "#E8E8E8"), "rise": (1, "#0072B2")}
-_alive: list[Any] = []  # QGIS keeps only the C++ half of a post-processor, so Python must keep its own
 
 
 def _ramp(name: str) -> Any:
@@ -100,18 +105,10 @@ def _style_vector(layer: Any, field: str, classes: Classes) -> None:
     layer.setRenderer(renderer)
 
 
-class Styler(core.QgsProcessingLayerPostProcessorInterface):
-    """Colours a raster as the map `name`, or a vector layer by the field `name`."""
-
-    def __init__(self, name: str, classes: Classes) -> None:
-        super().__init__()
-        self.name = name
-        self.classes = classes
-        _alive.append(self)
-
-    def postProcessLayer(self, layer: Any, context: Any, feedback: Any) -> None:
-        if isinstance(layer, core.QgsRasterLayer):
-            _style_raster(layer, self.name, self.classes)
-        else:
-            _style_vector(layer, self.name, self.classes)
-        layer.triggerRepaint()
+def style(layer: Any, name: str, classes: Classes) -> None:
+    """Colour a raster as the map `name`, or a vector layer by the field `name`."""
+    if isinstance(layer, core.QgsRasterLayer):
+        _style_raster(layer, name, classes)
+    else:
+        _style_vector(layer, name, classes)
+    layer.triggerRepaint()

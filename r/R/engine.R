@@ -10,23 +10,11 @@ bridge <- function(module) {
   # Without an engine, reticulate would download a Python only to find none in it.
   if (!with_defaults(c(RETICULATE_USE_MANAGED_VENV = "no"), reticulate::py_module_available("spatialrisk"))) {
     stop_with(paste(
-      "The spatialrisk engine was not found. Run sr_install() with the path of its source or wheel. Then restart R, and",
+      "The spatialrisk engine was not found. Run sr_install(). Then restart R, and",
       "use spatialrisk before any other package starts Python. Or set RETICULATE_PYTHON to a Python that has it."
     ), "spatialrisk_engine_error")
   }
   reticulate::import(paste0("spatialrisk.", module), convert = FALSE)
-}
-
-# R's own files keep a result's figures and tables, but of the engine's object only an empty pointer.
-check_alive <- function(object) {
-  if (is.null(object) || reticulate::py_is_null_xptr(object)) {
-    stop_with(paste(
-      "This was restored by readRDS() or load(), which keep a result's figures and tables but not its model or maps.",
-      "Run it again. To keep a result for later, write it with sr_save() and open it with sr_load();",
-      "its maps are then files in that folder."
-    ), "spatialrisk_input_error")
-  }
-  object
 }
 
 as_metric <- function(metric) {
@@ -38,7 +26,7 @@ as_metric <- function(metric) {
 
 to_python <- function(value) {
   if (inherits(value, "sr_result")) {
-    return(check_alive(attr(value, "python")))
+    return(engine_object(value))
   }
   if (inherits(value, "python.builtin.object")) {
     return(check_alive(value))
@@ -104,7 +92,7 @@ as_result <- function(value, class) {
   found <- bridge("rbridge.calls")$fields(value)
   keys <- reticulate::py_to_r(reticulate::import_builtins(convert = FALSE)$list(found))
   fields <- lapply(stats::setNames(nm = keys), function(key) from_python(found$get(key)))
-  structure(fields, class = c(class, "sr_result"), python = value)
+  structure(fields, class = c(class, "sr_result"), engine = list2env(list(object = value), parent = emptyenv()))
 }
 
 # The codes and labels of a raster's factor layers, by name.

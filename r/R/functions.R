@@ -10,13 +10,17 @@ call_verb <- function(name, frame, caller, class) {
   for (each in intersect(required, names(Filter(is.null, arguments)))) {
     stop_with(sprintf("%s= is NULL; give it a value.", each), "spatialrisk_input_error")
   }
+  if (name == "sr_load") {
+    return(opened(arguments$path, arguments$model, caller))
+  }
   arguments <- with_r_models(arguments, name, caller)
+  own <- attr(arguments, "own")
   if (inherits(arguments[["folds"]], "sr_folds")) arguments$folds <- arguments$folds$labels
   arguments <- Map(without_names, arguments, names(arguments))
   value <- run(name, with_levels(arguments))
   finish <- finishers[[name]]
   if (is.null(finish)) finish <- function(result, ...) result
-  finish(as_r(value, class), value = value, arguments = arguments)
+  finish(as_r(value, class), value = value, arguments = arguments, own = own)
 }
 
 # Python gets a named vector as a mapping. But the names of rows mean nothing, and those of bounds give their order.
@@ -42,9 +46,10 @@ with_r_models <- function(arguments, name, caller) {
   }
   convert <- if (option == "model") as_model else as_models
   label <- if (is.null(arguments[["label"]])) "present" else arguments[["label"]]
-  own <- convert(arguments[[option]], arguments$samples, arguments[["target"]], label, caller)
+  target <- list(names = names(arguments[["target"]]), factors = factor_levels(arguments[["target"]]))
+  own <- convert(arguments[[option]], arguments$samples, target, label, caller)
   arguments[[option]] <- own[[if (option == "model") "model" else "models"]]
-  with_features(arguments, own$features)
+  structure(with_features(arguments, own$features), own = own[["functions"]])
 }
 
 as_r <- function(value, class) {
@@ -60,30 +65,34 @@ as_r <- function(value, class) {
   terra::rast(copy)
 }
 
-# An assessment remembers the levels of its target's factors, with which `predict` reads new data.
-with_factors <- function(result, arguments, ...) {
-  structure(result, factors = factor_levels(arguments[["target"]]))
+with_maps <- function(result, arguments, own = NULL, ...) {
+  kept(result, factor_levels(arguments[["target"]]), own, place = arguments)
 }
 
 # A verb needs one of these only where R's result holds more than the engine's.
 finishers <- list(
-  sr_assess = with_factors,
-  sr_map_species = with_factors,
-  sr_map_all_species = function(result, value, arguments) {
+  sr_assess = with_maps,
+  sr_assess_change = function(result, ...) kept(result, NULL),
+  sr_map_species = with_maps,
+  sr_map_all_species = function(result, value, arguments, ...) {
+    factors <- factor_levels(arguments[["target"]])
     mapped <- result$table$species[result$table$error == ""]
     result$maps <- lapply(stats::setNames(nm = mapped), function(name) {
-      with_factors(as_result(value$get(name), "sr_species"), arguments)
+      structure(as_result(value$get(name), "sr_species"), factors = factors)
     })
-    with_factors(result, arguments)
+    structure(result, factors = factors)
   },
   sr_verify = function(result, arguments, ...) {
-    structure(result, factors = attr(arguments$assessment, "factors"))
+    earlier <- attr(arguments$assessment, "engine")
+    result <- kept(result, attr(arguments$assessment, "factors"), earlier$own)
+    attr(result, "engine")$place <- earlier$place
+    result
   },
-  sr_tune = function(result, value, arguments) {
+  sr_tune = function(result, value, arguments, ...) {
     result$importance <- unlist(result$importance)
     result$features <- unlist(result$features)
     result$model <- value$model
-    result$assessment <- with_factors(as_result(value$assessment, "sr_assessment"), arguments)
+    result$assessment <- with_maps(as_result(value$assessment, "sr_assessment"), arguments)
     result
   },
   sr_design_sample = function(result, value, ...) {
@@ -111,9 +120,8 @@ finishers <- list(
   }
 )
 
-sr_save <- function(x, path, overwrite = FALSE, ...) {
-  run("save", list(overwrite = overwrite, ...), list(x, path.expand(path)))
-  invisible(path)
+sr_explain <- function(x) {
+  as_result(run("explain", list(), list(x)), "sr_explanation")
 }
 
 sr_range_change <- function(x, target) {

@@ -61,10 +61,10 @@ built_wheel <- function(source) {
   wheel
 }
 
-sr_install <- function(source) {
+sr_install <- function(source = system.file("engine", package = "spatialrisk")) {
   is_wheel <- file.exists(source) && grepl("^spatialrisk-.*\\.whl$", basename(source))
-  if (!is_wheel && !file.exists(file.path(source, "pyproject.toml"))) {
-    stop_with("source must be the spatialrisk source folder or a wheel file.", "spatialrisk_input_error")
+  if (!is_wheel && !file.exists(file.path(source, "spatialrisk", "__init__.py"))) {
+    stop_with("There is no engine there. As source=, give the spatialrisk source folder or a wheel file.", "spatialrisk_input_error")
   }
   if (!gets_python()) {
     return(install_in_virtualenv(source))

@@ -23,6 +23,10 @@ as.data.frame.sr_split <- function(x, ...) {
   rbind(side("source"), side("target"))
 }
 
+as.data.frame.sr_explanation <- function(x, ...) {
+  x$importance
+}
+
 as.data.frame.sr_species <- function(x, ...) {
   x$thresholds
 }
@@ -50,9 +54,19 @@ with_classes <- function(maps, facts) {
   maps
 }
 
-predict.sr_assessment <- function(object, newdata = NULL, ...) {
+predict.sr_assessment <- function(object, newdata = NULL, ..., map_raster = NULL, area = NULL, coords = NULL, crs = NULL,
+                                  encoding = NULL) {
+  no_other_arguments(...)
   factors <- attr(object, "factors")
-  found <- run("predict", list(target = with_codes(newdata, factors), ...), list(object))
+  options <- list(target = newdata, map_raster = map_raster, area = area, coords = coords, crs = crs, encoding = encoding)
+  options <- Filter(Negate(is.null), options)
+  if (is.null(newdata) && is.null(map_raster)) {
+    place <- own_place(object)
+    options <- c(options, place[setdiff(names(place), names(options))])
+  }
+  newdata <- options[["target"]]
+  options$target <- with_codes(newdata, factors)
+  found <- run("predict", Map(without_names, options, names(options)), list(object))
   if (!any(grepl("^xarray", class(found)))) {
     table <- from_python(found)
     for (name in intersect(names(factors), names(newdata))) table[[name]] <- newdata[[name]]
@@ -68,6 +82,7 @@ predict.sr_species_set <- predict.sr_assessment
 
 simulate.sr_assessment <- function(object, nsim = 100, seed = 0, newdata = NULL, ...) {
   no_other_arguments(...)
+  if (is.null(newdata) && identical(names(own_place(object)), "target")) newdata <- own_place(object)$target
   options <- list(n = nsim, random_state = seed, target = with_codes(newdata, attr(object, "factors")))
   draws <- run("simulate", options, list(object))
   copy <- tempfile(fileext = ".tif")
@@ -75,17 +90,29 @@ simulate.sr_assessment <- function(object, nsim = 100, seed = 0, newdata = NULL,
   if (is_table(found)) from_python(found) else terra::rast(copy)
 }
 
-plot_map <- function(x, name, ...) {
-  maps <- predict(x)
+# The maps that hold `name`. A result that has lost its maps still has some thousands of its cells.
+maps_with <- function(x, name) {
+  has_cells <- inherits(x, "sr_assessment")
+  maps <- tryCatch(predict(x), spatialrisk_input_error = function(error) if (!has_cells) stop(error))
+  if (has_cells && !name %in% names(maps)) maps <- from_python(engine_object(x)$cells)
   if (!name %in% names(maps) || !inherits(maps, c("SpatRaster", "sf"))) {
     stop_with(sprintf("There is no map '%s' to draw; choose a layer of predict(), for a target with coordinates.", name), "spatialrisk_input_error")
   }
+  maps
+}
+
+map_title <- function(x, name) {
+  c(x$layer_titles[[name]], name)[1]
+}
+
+plot_map <- function(x, name, main = map_title(x, name), ...) {
+  maps <- maps_with(x, name)
   if (inherits(maps, "SpatRaster")) {
-    return(terra::plot(maps[[name]], main = name, ...))
+    return(terra::plot(maps[[name]], main = main, ...))
   }
   colours <- if (name == "prediction") unlist(x$diagnostics$class_colours)
   if (!is.null(colours)) maps$prediction <- factor(maps$prediction, names(colours))
-  graphics::plot(maps[name], pch = 20, pal = if (is.null(colours)) grDevices::hcl.colors else unname(colours), ...)
+  graphics::plot(maps[name], main = main, pch = 20, pal = if (is.null(colours)) grDevices::hcl.colors else unname(colours), ...)
 }
 
 plot.sr_assessment <- function(x, name = NULL, ...) {
@@ -104,6 +131,45 @@ plot.sr_species <- function(x, name = "suitability", ...) {
 
 plot.sr_species_set <- function(x, name = "n_species", ...) {
   plot_map(x, name, ...)
+  invisible(x)
+}
+
+# The curves of the first predictors, with a `class` for each. Two classes need only the second's.
+first_curves <- function(x, n = 8) {
+  curves <- x$curves[x$curves$predictor %in% utils::head(unique(x$curves$predictor), n), ]
+  if (is.null(curves[["class"]])) curves$class <- ""
+  classes <- unique(curves$class)
+  if (length(classes) == 2) curves <- curves[curves$class == classes[2], ]
+  curves$predictor <- factor(curves$predictor, unique(curves$predictor))
+  curves$class <- factor(curves$class, unique(curves$class))
+  curves
+}
+
+plot.sr_explanation <- function(x, ...) {
+  curves <- first_curves(x)
+  colours <- if (nlevels(curves$class) == 1) blue else grDevices::hcl.colors(nlevels(curves$class), "Dark 3")
+  before <- graphics::par(mfrow = rev(grDevices::n2mfrow(1 + nlevels(curves$predictor))), mar = c(4, 5, 1, 1))
+  on.exit(graphics::par(before))
+  first <- utils::head(x$importance, 12)
+  graphics::barplot(rev(100 * first$importance),
+    names.arg = rev(abbreviate(first[[1]], 10)), horiz = TRUE, las = 1, col = blue, border = NA, xlab = "Importance (%)"
+  )
+  for (own in split(curves, curves$predictor)) {
+    is_category <- all(is.na(own$value))
+    if (is_category) own$value <- match(own$level, unique(own$level))
+    graphics::plot(range(own$value), range(curves$response),
+      type = "n", xaxt = if (is_category) "n" else "s", xlab = as.character(own$predictor[1]), ylab = x$title
+    )
+    if (is_category) graphics::axis(1, unique(own$value), unique(own$level))
+    for (curve in split(own, own$class)) {
+      draw <- function(values, ...) {
+        graphics::lines(curve$value, values, type = if (is_category) "p" else "l", col = colours[curve$class[1]], ...)
+      }
+      draw(curve$response, lty = 2)
+      draw(ifelse(curve$sampled, curve$response, NA), lwd = 2, pch = 19)
+    }
+  }
+  if (nzchar(levels(curves$class)[1])) graphics::legend("topright", levels(curves$class), col = colours, lwd = 2, bty = "n")
   invisible(x)
 }
 

@@ -28,6 +28,7 @@ prediction_table <- function(predicted) {
 
 # For a model's name or a fitting function. `...` are more arguments for that function.
 model_functions <- function(model, label = ".label", ...) {
+  force(label)
   description <- if (is.character(model)) paste("R's", model) else "an R function"
   if (is.character(model)) {
     model <- switch(model, ranger = ranger::ranger, lm = stats::lm, caret = caret::train)
@@ -93,9 +94,9 @@ predict_any <- function(model, x) {
   stats::predict(model, x)
 }
 
-# What Python calls to fit on packed tables. It returns a function that predicts a table or, without one,
-# describes the model. Each call starts from the seed, and leaves the user's random stream as it was. An error
-# comes back as its message.
+# What Python calls to fit on packed tables. It returns a function that predicts a table. Without one it
+# describes the model, and for NULL it hands the model over. Each call starts from the seed, and leaves the user's
+# random stream as it was. An error comes back as its message.
 model_callback <- function(functions, receive = identity) {
   guarded <- function(seed, work) {
     stream <- get0(".Random.seed", globalenv())
@@ -123,6 +124,9 @@ model_callback <- function(functions, receive = identity) {
         if (missing(new)) {
           description <- if (is.null(functions$describe)) paste("R's", class(model)[1]) else functions$describe(model)
           return(pack_table(data.frame(description)))
+        }
+        if (is.null(receive(new))) {
+          return(list2env(list(model = model))) # which passes through Python unchanged
         }
         guarded(seed, {
           predicted <- functions$predict(model, model_frame(unpack_table(receive(new)), known))

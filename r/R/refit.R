@@ -92,15 +92,17 @@ with_labels <- function(data, factors, templates) {
 }
 
 # What `model_callback` takes; `as_given` stands for the user's fit, and `features` are those that it reads.
+# `target` has the `names` of the target's layers or columns, and its `factors`.
 refit_functions <- function(model, samples, target, label, caller) {
   force(caller)
+  force(label)
   if (inherits(samples, "SpatVector")) samples <- sf::st_as_sf(samples)
   samples <- if (is.data.frame(samples)) sf::st_drop_geometry(samples)
   spec <- specification_of(model, samples, label, caller)
   templates <- utils::modifyList(as.list(samples), as.list(spec$own))
-  factors <- factor_levels(target)
+  factors <- target$factors
   # A formula may also name constants, such as the degree of a polynomial.
-  columns <- c(names(templates), names(target), "x", "y")
+  columns <- c(names(templates), target$names, "x", "y")
   features <- if (length(templates)) intersect(spec$predictors, columns) else spec$predictors
 
   typed <- function(x) {
@@ -111,6 +113,7 @@ refit_functions <- function(model, samples, target, label, caller) {
     x
   }
   fit_with <- function(fit) {
+    force(fit)
     function(x, y, origins, weights = NULL) {
       data <- typed(x)
       data[[label]] <- like(y, templates[[label]])
@@ -119,7 +122,7 @@ refit_functions <- function(model, samples, target, label, caller) {
         data[[name]] <- (if (name %in% names(samples)) samples else spec$own)[[name]][origins]
       }
       fitted <- fit(data, origins, weights)
-      list(model = fitted, back = way_back(spec$response(fitted, data, origins), y))
+      structure(list(model = fitted, back = way_back(spec$response(fitted, data, origins), y)), class = "sr_refit")
     }
   }
   predict <- function(fitted, x) {
@@ -146,9 +149,12 @@ as_model <- function(model, samples, target, label, caller) {
   } else {
     refit_functions(model, samples, target, label, caller)
   }
+  list(model = remote_model(functions), functions = functions, features = if (length(functions$features)) functions$features)
+}
+
+remote_model <- function(functions) {
   callback <- function(functions) if (!is.null(functions)) model_callback(functions, receive = reticulate::py_to_r)
-  remote <- bridge("rbridge.callback")$CallbackModel(callback(functions), given = callback(functions$as_given))
-  list(model = remote, features = if (length(functions$features)) functions$features)
+  if (!is.null(functions)) bridge("rbridge.callback")$CallbackModel(callback(functions), given = callback(functions$as_given))
 }
 
 # Several, by name, with the features that they read between them.

@@ -13,7 +13,7 @@ sr_assess <- function(samples, target = NULL, label, model = NULL, ..., area = N
   call_verb("sr_assess", environment(), parent.frame(), "sr_assessment")
 }
 
-sr_load <- function(path) {
+sr_load <- function(path, model = NULL) {
   call_verb("sr_load", environment(), parent.frame(), "sr_assessment")
 }
 

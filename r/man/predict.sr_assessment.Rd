@@ -7,27 +7,22 @@
 the plausible classes. Their coverage is measured, not guaranteed. \code{plot} draws one of those maps.
 }
 \usage{
-\method{predict}{sr_assessment}(object, newdata = NULL, ...)
+\method{predict}{sr_assessment}(object, newdata = NULL, ..., map_raster = NULL,
+  area = NULL, coords = NULL, crs = NULL, encoding = NULL)
 \method{plot}{sr_assessment}(x, name = NULL, ...)
 }
 \arguments{
-  \item{object, x}{A result of \code{\link{sr_assess}}. One from \code{\link{sr_load}} has no model, and gives
-    no maps.}
+  \item{object, x}{A result of \code{\link{sr_assess}} or \code{\link{sr_load}}.}
   \item{newdata}{A \code{SpatRaster}, points or a data frame with the same features. By default, the target
     that was assessed. One that is unlike it gives a warning.}
   \item{name}{The layer to draw, such as \code{"expected_error"}. Without it, each method's estimate and
     interval are drawn.}
-  \item{...}{For \code{predict}, any of the options below, by name. For \code{plot}, graphical parameters.}
-}
-\section{Options}{
-\describe{
-  \item{\code{map_raster}}{Where a finished map was assessed, another that was made in the same way.}
-  \item{\code{area}}{Polygons, or \code{c(xmin, ymin, xmax, ymax)}, that cut the target.}
-  \item{\code{coords}, \code{crs}}{A plain table's east and north columns, and the CRS of a target that has
-    none. By default, as for \code{\link{sr_assess}}.}
-  \item{\code{encoding}}{The encoding of a table or Shapefile that does not state its own, such as
-    \code{"cp1250"}.}
-}
+  \item{...}{For \code{plot}, graphical parameters.}
+  \item{map_raster}{Where a finished map was assessed, another that was made in the same way.}
+  \item{area}{Polygons, or \code{c(xmin, ymin, xmax, ymax)}, that cut the target.}
+  \item{coords, crs}{A plain table's east and north columns, and the CRS of a target that has none. By default,
+    as for \code{\link{sr_assess}}.}
+  \item{encoding}{The encoding of a table or Shapefile that does not state its own, such as \code{"cp1250"}.}
 }
 \value{
 For rasters, a \code{SpatRaster} in a temporary file. For points, an \code{sf} object with the target's own rows,

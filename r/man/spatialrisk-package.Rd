@@ -11,6 +11,17 @@ Most results are lists. \code{print} shows the text in their element \code{summa
 \code{\link{sr_save}} writes them to disk. \code{as.data.frame} gives their \code{table}, or their \code{layer}
 without its geometry. It stacks the two sides of a split, with the column \code{side}. Layers are \code{sf}
 objects.
+
+An assessment and a species' map have these methods too:
+\describe{
+  \item{\code{summary}}{The answer with its verdict, and every figure with its interval.}
+  \item{\code{tidy}, \code{glance}}{With broom or generics loaded: a row for each figure, and one row for the result.}
+  \item{\code{confint}}{The interval of the estimate, or of the terms of \code{tidy} that \code{parm} names. Its
+    \code{level} is that of the result.}
+  \item{\code{autoplot}}{With ggplot2 loaded: what \code{plot} draws, as a ggplot.}
+}
+An assessment's \code{model} is the one fitted on all samples. An R model is R's own object, and a named one has a
+\code{predict} method.
 }
 \section{Errors}{
 In every function of the package, bad input raises a condition of class \code{spatialrisk_input_error}, a

@@ -46,7 +46,7 @@ sr_assess(samples, target = NULL, label, model = NULL, ..., area = NULL,
   \item{threshold}{For two classes, the probability from which the second is mapped. The classes are in sorted order,
     and the probability is the model's own. Without it, the map is the model's own choice of class.}
   \item{method}{Method. Choose from "auto", "nw", "iw", "classifier", "kmm", "kmm-w", "kliep", "rulsif", "lhss". The
-    recommended "auto" matches held-out losses to the target. The others weigh samples. "kmm" is
+    recommended "auto" matches held-out errors to the target. The others weigh samples. "kmm" is
     kernel mean matching, and "kmm-w" is the same in a projection that matters to the label or the
     losses. "iw" is a ratio of kernel densities, "nw" is no weighting, and the rest are other
     estimates of the density ratio. The default is "auto".}
@@ -108,7 +108,7 @@ apply. Its class is \code{sr_assessment}, which has methods for \code{print} and
   \item{table}{A row for each method: its \code{estimate}, \code{low} and \code{high}, and the figures of its
     weights, as in \code{\link{sr_weights}}. The JSON and R have the same by name in \code{methods}.}
   \item{samples}{The samples that were used, with \code{prediction}, \code{loss} and \code{fold} from random folds,
-    \code{weight}, \code{unit} and \code{input_row}.}
+    any \code{probability_CLASS} from those, \code{weight}, \code{unit} and \code{input_row}.}
   \item{weights}{Those samples' weights, with mean 1.}
   \item{totals}{The mean and total of an amount, or each class's share and area, with standard errors and intervals,
     beside the map's own. It has rows for the whole target ("all") and for each zone.}
@@ -130,9 +130,9 @@ apply. Its class is \code{sr_assessment}, which has methods for \code{print} and
 }
 \seealso{
 \code{\link{predict.sr_assessment}} gives the maps, and \code{\link{sr_save}} writes them with the
-report. \code{\link{simulate.sr_assessment}} gives plausible true maps, and
-\code{\link{sr_suggest_samples}} says where to sample next. \link{spatialrisk} describes the results
-and the errors.
+report. \code{\link{sr_explain}} says what moves them, \code{\link{simulate.sr_assessment}} gives
+plausible true maps, and \code{\link{sr_suggest_samples}} says where to sample next.
+\link{spatialrisk} describes the results and the errors.
 }
 \examples{
 \donttest{

@@ -22,7 +22,7 @@ sr_assess_change(samples, before, after, labels, ..., legend = NULL,
   \item{...}{Not used. The arguments that follow must be given by their full names.}
   \item{legend}{The map's classes: 1=forest,2=water, or a two-column table. By default they are those in its file,
     or the levels of a factor raster in R. One serves all the maps. For one each, put " | " between
-    them, or give a list. A named vector will do too.}
+    them. A named vector will do too.}
   \item{factors}{Emission factors: forest -> other=350+-40, a table, or the results folder of a stock. Each factor is
     per hectare, and comes with its standard error. So will \code{list("forest -> other" = c(350,
     40))}, a data frame or an assessment.}
@@ -56,7 +56,7 @@ sr_assess_change(samples, before, after, labels, ..., legend = NULL,
 }
 \value{
 The assessment of the map of change, with the fields of \code{\link{sr_assess}}. Its classes are
-named as "forest -> other", and its amount is the second date's minus the first's. Its class is
+named as "forest -> other", and its amount is the second minus the first. Its class is
 \code{sr_assessment}, which has methods for \code{print} and \code{plot}.
   \item{totals}{Each transition's share and area, or the change in the mean and in the total.}
   \item{change}{For classes, each one's gain, loss and net change, in the columns of \code{totals}. For amounts, the

@@ -20,7 +20,7 @@ sr_compare_maps(samples, maps, label, ..., legend = NULL, area = NULL,
   \item{...}{Not used. The arguments that follow must be given by their full names.}
   \item{legend}{The map's classes: 1=forest,2=water, or a two-column table. By default they are those in its file,
     or the levels of a factor raster in R. One serves all the maps. For one each, put " | " between
-    them, or give a list. A named vector will do too.}
+    them. A named vector will do too.}
   \item{area}{Area to cut the target to. It never cuts the samples. Give an \code{sf} object, a \code{SpatVector},
     a path or \code{c(xmin, ymin, xmax, ymax)}.}
   \item{strata}{Strata of a probability sample: a column, a raster, or the name of a map. Samples from

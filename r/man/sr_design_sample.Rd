@@ -33,10 +33,10 @@ sr_design_sample(source, n = NULL, precision = NULL, area = NULL, ..., after = N
     numbers are classes, and other maps get five strata.}
   \item{allocation}{Allocation to the strata. Choose from "neyman", "proportional", "equal". The default is "neyman".}
   \item{minimum}{Fewest points in a stratum (default: up to 30). The default is lower where those points would take
-    half the sample, or a quarter with a focus.}
+    half the sample, or a sixth with a focus.}
   \item{legend}{The map's classes: 1=forest,2=water, or a two-column table. By default they are those in its file,
     or the levels of a factor raster in R. One serves all the maps. For one each, put " | " between
-    them, or give a list. A named vector will do too.}
+    them. A named vector will do too.}
   \item{blind}{Hide the mapped value from the labeller. The strata and the weights, which would betray it, are
     hidden too. The default is FALSE.}
   \item{accuracy}{User's accuracy to expect: 0.8, forest=0.9,water=0.7, or a table. By default it is 0.8. A named

@@ -11,10 +11,11 @@ To use a Python that has the engine already, set the environment variable \code{
 instead.
 }
 \usage{
-sr_install(source)
+sr_install(source = system.file("engine", package = "spatialrisk"))
 }
 \arguments{
-  \item{source}{The path of the spatialrisk source folder, or of its wheel.}
+  \item{source}{By default, the engine that this package carries. Or the path of the spatialrisk source folder,
+    or of its wheel.}
 }
 \value{
 Nothing of use: it is called to install the engine.
@@ -24,6 +25,6 @@ Nothing of use: it is called to install the engine.
 }
 \examples{
 \dontrun{
-sr_install("path/to/spatialrisk")
+sr_install()
 }
 }

@@ -1,19 +1,22 @@
 % Made from spatialrisk/declarations by `make generate`. Edit those, and not this file.
 \name{sr_load}
 \alias{sr_load}
-\title{Open an assessment again}
+\title{Open a saved result}
 \description{
-Open a results folder. It keeps no model, so its maps are the files in that folder.
+Open the folder of an assessment, or of one species. It can then map other targets, without the
+first rasters. No code is run from the folder.
 }
 \usage{
-sr_load(path)
+sr_load(path, model = NULL)
 }
 \arguments{
   \item{path}{Results folder.}
+  \item{model}{Your own model, if the result was made with one. It may be fitted or not, and is checked against
+    stored predictions. A named model comes back by itself. An R model will do too.}
 }
 \value{
-The assessment, with the fields of \code{\link{sr_assess}}. Its class is \code{sr_assessment}, which
-has methods for \code{print} and \code{plot}.
+The result, with the fields of \code{\link{sr_assess}} or \code{\link{sr_map_species}}. Its class is
+\code{sr_assessment}, which has methods for \code{print} and \code{plot}.
 }
 \seealso{
 \code{\link{sr_save}} writes the folder. \link{spatialrisk} describes the results and the errors.

@@ -2,25 +2,22 @@
 \alias{sr_save}
 \title{Save a result}
 \description{
-\code{sr_save} writes a result to disk, and \code{\link{sr_load}} reopens an assessment. A result refers to an object
-in the running engine, which \code{saveRDS} cannot keep.
+\code{sr_save} writes a result to disk, and \code{\link{sr_load}} reopens an assessment or a species' map.
+
+\code{saveRDS} works too. After \code{readRDS}, those two kinds of result can predict, with any R model that they had.
+They keep their own target if it has up to 5 million values. Other kinds keep their figures and tables.
 }
 \usage{
-sr_save(x, path, overwrite = FALSE, ...)
+sr_save(x, path, overwrite = FALSE, maps = NULL, title = NULL, scenario = NULL)
 }
 \arguments{
   \item{x}{A result of one of the functions named under \sQuote{What is written}.}
   \item{path}{The file or folder.}
   \item{overwrite}{Whether to replace an earlier output. Your own files in a folder stay.}
-  \item{...}{Any of the options below, by name.}
-}
-\section{Options}{
-\describe{
-  \item{\code{maps}}{For an assessment, whether to write the maps (\code{TRUE} by default), or the names of
-    those to write. With over 30 classes, those with a band for each are written only if they
-    are named.}
-  \item{\code{title}}{For an assessment, the report's heading.}
-}
+  \item{maps}{For an assessment, whether to write the maps (by default it does), or the names of those to write.
+    With over 30 classes, those with a band for each are written only if they are named.}
+  \item{title}{The heading of a report.}
+  \item{scenario}{For a species, the predictors of another date or climate, whose range is written too.}
 }
 \value{
 \code{path}, invisibly.

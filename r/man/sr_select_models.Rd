@@ -26,7 +26,7 @@ sr_select_models(candidates, samples, target = NULL, label, ..., area = NULL,
   \item{area}{Area to cut the target to. It never cuts the samples. Give an \code{sf} object, a \code{SpatVector},
     a path or \code{c(xmin, ymin, xmax, ymax)}.}
   \item{method}{Method. Choose from "auto", "nw", "iw", "classifier", "kmm", "kmm-w", "kliep", "rulsif", "lhss". The
-    recommended "auto" matches held-out losses to the target. The others weigh samples. "kmm" is
+    recommended "auto" matches held-out errors to the target. The others weigh samples. "kmm" is
     kernel mean matching, and "kmm-w" is the same in a projection that matters to the label or the
     losses. "iw" is a ratio of kernel densities, "nw" is no weighting, and the rest are other
     estimates of the density ratio. The default is "auto".}

@@ -35,6 +35,7 @@ from spatialrisk.study.design.stated import with_own_design
 from spatialrisk.study.inputs import open_inputs, with_label
 from spatialrisk.study.request import Request, StatedDesign
 from spatialrisk.study.study import read_study
+from spatialrisk.tuning.candidates import Variant
 from spatialrisk.validation.heldout import Predictor
 from spatialrisk.validation.plan import MOST_REFITS, check_refits, plan_folds
 from spatialrisk.weights.base import Weighter
@@ -127,7 +128,7 @@ def assess(
     progress("Making folds", 0)
     folds = plan_folds(study, budget=max_refits, describe=study.mappable)
     held = predictor.hold_out(study, folds)
-    progress("Matching losses to the target", 0)
+    progress("Matching errors to the target", 0)
     estimate = estimator.mean(held, measure.losses(held))
     progress("Finding the area of applicability", 0)
     surfaces = fit_surfaces(
@@ -148,6 +149,7 @@ def assess(
         level=level,
         options=describe_options(arguments),
         progress=progress,
+        recipe=[(Variant(model), 1.0)] if isinstance(model, str) else None,
     )
 
 

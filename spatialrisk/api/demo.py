@@ -70,7 +70,7 @@ class Demo:
                 f"\n{'How wrong is the map?':<44}{'RMSE':>8}{'off by':>9}",
                 *methods,
                 f"{'true error, over every cell':<44}{number(self.truth):>8}",
-                f"\nThe 90% interval of matched losses is {number(found.interval[0])} to "
+                f"\nThe 90% interval of matched errors is {number(found.interval[0])} to "
                 f"{number(found.interval[1])}. Verdict: {found.verdict}.",
                 f"\nHow wrong here? The cells' 90% intervals hold the truth in {self.covered:.0%} of them.",
                 f"\n{'How bright on average?':<34}{'mean':>20}",

@@ -139,7 +139,8 @@ def map_all_species(
     seed = as_seed(random_state)
     occurrences = read_occurrences(records, target, request, effort=None, seed=seed, progress=progress)
     names = _names(occurrences, species)
-    attempt = partial(_attempt, Landscape.of(occurrences, occurrences.used), choices)
+    landscape = Landscape.of(occurrences, occurrences.used)
+    attempt = partial(_attempt, landscape, choices)
     maps = {}
     errors = {}
     outcomes = map_chunks(attempt, names) if choices.thread_safe else map(attempt, names)
@@ -147,7 +148,7 @@ def map_all_species(
         if isinstance(outcome, str):
             errors[name] = outcome
         else:
-            maps[name] = replace(outcome, _occurrences=occurrences)  # and not a cluster's copy of them
+            maps[name] = replace(outcome, _setting=landscape.setting)  # and not a cluster's copy of it
         progress("Mapping the species", done / len(names))
     if not maps:
         raise InputError(f"No species could be mapped. For {names[0]}: {errors[names[0]]}")

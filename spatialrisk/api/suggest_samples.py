@@ -14,7 +14,7 @@ from spatialrisk.geo.areas import within
 from spatialrisk.geo.crs import Plane
 from spatialrisk.io.layers.opening import coordinates
 from spatialrisk.io.layers.polygons import read_area
-from spatialrisk.results.assessment import Assessment, load
+from spatialrisk.results.assessment import Assessment, load_assessment
 from spatialrisk.results.lookup import labelled_in
 from spatialrisk.sampling.placement import choose_cells
 from spatialrisk.study.design.sheet import TARGET_ROW
@@ -50,7 +50,7 @@ def suggest_samples(
         >>> list(sr.suggest_samples(found, n=3)["rank"])
         [1, 2, 3]
     """
-    found = assessment if isinstance(assessment, Assessment) else load(assessment)
+    found = assessment if isinstance(assessment, Assessment) else load_assessment(assessment)
     if not (isinstance(n, int | np.integer) and 1 <= n <= MOST_SUGGESTIONS):
         raise InputError(f"n= must be a whole number from 1 to {MOST_SUGGESTIONS:,}, not {n}.")
     if "design" in found.table.index:

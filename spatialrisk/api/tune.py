@@ -34,7 +34,7 @@ from spatialrisk.risk.matched.estimator import MatchedMean
 from spatialrisk.study.inputs import open_inputs, with_label
 from spatialrisk.study.request import Request
 from spatialrisk.study.study import read_study
-from spatialrisk.tuning.candidates import DEFAULT, plan_budget, read_models
+from spatialrisk.tuning.candidates import DEFAULT, plan_budget, read_models, recipe_of
 from spatialrisk.tuning.scorer import CandidateScorer
 from spatialrisk.tuning.search import choose, try_candidates, winning_model
 from spatialrisk.tuning.selection import Selection, choose_features, passes
@@ -149,6 +149,7 @@ def tune(
         level=level,
         options=describe_options(arguments) | {"model": search.winner, "training": None},
         progress=progress,
+        recipe=recipe_of(choice.shares, budget.candidates),
     )
     return Tuning.of(model, replace(record, facts=record.facts.updated(tuning=search.facts())))
 

@@ -7,16 +7,16 @@ from dataclasses import replace
 
 import pandas as pd
 
-from spatialrisk.api.verify_species import is_species_folder, verify_species
+from spatialrisk.api.verify_species import verify_species
 from spatialrisk.arguments import CRSLike, LayerLike, NodataLike, PathLike
 from spatialrisk.declarations.sampling import VERIFY
 from spatialrisk.errors import InputError
 from spatialrisk.metrics.metric import Metric, loss_of_figure
 from spatialrisk.registry import METRICS
 from spatialrisk.results import lookup
-from spatialrisk.results.assessment import Assessment, load
+from spatialrisk.results.assessment import Assessment, load_assessment
 from spatialrisk.results.report import words
-from spatialrisk.results.species import SpeciesMap
+from spatialrisk.results.species import SpeciesMap, is_species_folder
 from spatialrisk.results.species_set import SpeciesMaps
 from spatialrisk.risk import verdict as rules
 from spatialrisk.study.inputs import with_label
@@ -77,7 +77,7 @@ def verify(
         return verify_species(assessment, checked, label=label, **reading)
     if isinstance(assessment, SpeciesMaps):
         raise InputError("A survey checks one species; take its map from these by its name.")
-    first = assessment if isinstance(assessment, Assessment) else load(assessment)
+    first = assessment if isinstance(assessment, Assessment) else load_assessment(assessment)
     _check_verifiable(first)
     known = CheckedMap(
         cells=first.cells,

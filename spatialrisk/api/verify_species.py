@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -63,10 +62,6 @@ class _Range:
             presences=records[records["is_presence"]],
             estimate=estimate,
         )
-
-
-def is_species_folder(path: Any) -> bool:
-    return isinstance(path, str | PathLike) and Path(path, SPECIES_FOLDER.description).expanduser().exists()
 
 
 def _check_independent(found: Assessment, label: str, presences: gpd.GeoDataFrame) -> None:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from spatialrisk.models.encoding import Encoder
 from spatialrisk.models.rows import Rows
 from spatialrisk.numerics.neighbours import nearest
 from spatialrisk.validation.survey import Survey
@@ -18,37 +20,61 @@ _LOSS_RATIO = 1.5
 _CHANCE = 3  # standard errors, by which a few rows may differ though they are of the same kind
 
 
-def _share_beyond(new: np.ndarray, assessed: np.ndarray) -> float:
-    """The share of `new` past the edge of `assessed`, or 0 if that is too small to mention."""
-    share = float(np.mean(new > np.quantile(assessed, _EDGE)))
-    return share if share > _UNUSUAL_SHARE else 0.0
+def _distances(xy: np.ndarray, places: np.ndarray) -> np.ndarray:
+    return nearest(xy, places)[0][:, 0]
 
 
-def _shifted_features(survey: Survey, X: np.ndarray) -> list[str]:
-    spread = np.maximum(survey.X_target.std(axis=0), 0.1)  # `X` is in the samples' standard deviations
-    shift = np.abs(X.mean(axis=0) - survey.X_target.mean(axis=0)) / spread
-    shifted = [at for at in np.argsort(-shift) if shift[at] > _SHIFT + _CHANCE / np.sqrt(len(X))]
-    return list(dict.fromkeys(survey.encoder.owners_[at] for at in shifted))
+@dataclass(frozen=True, kw_only=True)
+class Likeness:
+    """A sketch of the assessed cells."""
 
+    encoder: Encoder
+    means: np.ndarray  # of the features, in the samples' standard deviations
+    deviations: np.ndarray
+    dissimilarity: float  # at the edge, as the distance is
+    distance: float | None
+    places: np.ndarray | None  # of the samples
+    period: tuple[float, float] | None
+    loss: float
+    loss_deviation: float
 
-def differences(survey: Survey, assessed: pd.DataFrame, rows: Rows, measured: pd.DataFrame) -> Iterator[str]:
-    """The ways in which a new target differs, in words.
+    @classmethod
+    def of(cls, survey: Survey, measured: pd.DataFrame) -> Likeness:
+        """`measured` is the error surface at the survey's cells."""
+        cells = survey.cells
+        places = None if cells.xy is None else survey.samples.xy
+        return cls(
+            encoder=survey.encoder,
+            means=survey.X_target.mean(axis=0),
+            deviations=np.maximum(survey.X_target.std(axis=0), 0.1),
+            dissimilarity=np.quantile(measured["dissimilarity"], _EDGE),
+            distance=None if places is None else np.quantile(_distances(cells.places(), places), _EDGE),
+            places=places,
+            period=None if cells.time is None else (cells.time.min(), cells.time.max()),
+            loss=measured["expected_loss"].mean(),
+            loss_deviation=measured["expected_loss"].std(ddof=0),
+        )
 
-    `assessed` and `measured` are the error surface at the survey's cells and at `rows`.
-    """
-    if share := _share_beyond(measured["dissimilarity"].to_numpy(), assessed["dissimilarity"].to_numpy()):
-        yield f"{share:.0%} of it is less like the samples than nearly all of that was"
-    if rows.xy is not None and survey.samples.xy is not None and survey.cells.xy is not None:
-        new, old = (nearest(xy, survey.samples.xy)[0][:, 0] for xy in (rows.xy, survey.cells.xy))
-        if share := _share_beyond(new, old):
-            yield f"{share:.0%} of it lies farther from the samples"
-    if rows.time is not None and survey.cells.time is not None:
-        share = np.mean((rows.time < survey.cells.time.min()) | (rows.time > survey.cells.time.max()))
-        if share > _UNUSUAL_SHARE:
-            yield f"{share:.0%} of it is from another period"
-    if shifted := _shifted_features(survey, survey.encoder.transform(rows.features)):
-        yield f"it differs in {', '.join(shifted[:5])}"
-    new, old = (side["expected_loss"] for side in (measured, assessed))
-    chance = _CHANCE * old.std(ddof=0) / np.sqrt(len(new))
-    if abs(new.mean() - old.mean()) > chance + (_LOSS_RATIO - 1) * min(abs(new.mean()), abs(old.mean())):
-        yield f"its expected error is much {'higher' if new.mean() > old.mean() else 'lower'}"
+    def _shifted_features(self, rows: Rows) -> list[str]:
+        shift = np.abs(self.encoder.transform(rows.features).mean(axis=0) - self.means) / self.deviations
+        shifted = [at for at in np.argsort(-shift) if shift[at] > _SHIFT + _CHANCE / np.sqrt(len(rows))]
+        return list(dict.fromkeys(self.encoder.owners_[at] for at in shifted))
+
+    def differences(self, rows: Rows, measured: pd.DataFrame) -> Iterator[str]:
+        """The ways in which a new target's `rows` differ, in words."""
+        if (share := np.mean(measured["dissimilarity"] > self.dissimilarity)) > _UNUSUAL_SHARE:
+            yield f"{share:.0%} of it is less like the samples than nearly all of that was"
+        if rows.xy is not None and self.places is not None:
+            share = np.mean(_distances(rows.xy, self.places) > self.distance)
+            if share > _UNUSUAL_SHARE:
+                yield f"{share:.0%} of it lies farther from the samples"
+        if rows.time is not None and self.period is not None:
+            share = np.mean(rows.time != rows.time.clip(*self.period))
+            if share > _UNUSUAL_SHARE:
+                yield f"{share:.0%} of it is from another period"
+        if shifted := self._shifted_features(rows):
+            yield f"it differs in {', '.join(shifted[:5])}"
+        loss = measured["expected_loss"].mean()
+        chance = _CHANCE * self.loss_deviation / np.sqrt(len(rows))
+        if abs(loss - self.loss) > chance + (_LOSS_RATIO - 1) * min(abs(loss), abs(self.loss)):
+            yield f"its expected error is much {'higher' if loss > self.loss else 'lower'}"

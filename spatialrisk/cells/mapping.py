@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +19,7 @@ from spatialrisk.scans.writer import Output
 from spatialrisk.study.legends.given import Decoder
 from spatialrisk.study.schema import Schema
 from spatialrisk.study.study import Study
+from spatialrisk.tasks.base import Task
 from spatialrisk.tasks.predictions import Predictions
 from spatialrisk.validation.heldout import HeldOut
 
@@ -49,11 +51,11 @@ class PredictionSource:
         return rows, self.decoder.checked(table) if self.decoder else None
 
 
-def map_outputs(study: Study, surface: ErrorSurface) -> dict[str, Output]:
+def map_outputs(task: Task, colours: Mapping[str, str] | None, surface: ErrorSurface) -> dict[str, Output]:
     """Every map that `surface` can fill."""
     error = Output(BandFormat(tags={"metric": mapped_metric(surface.metric.name)}))
     outputs = {"expected_error": error, **APPLICABILITY}
     if surface.uncertainty is None:
         return outputs
-    prediction = study.task.prediction_map(study.colours)
-    return {"prediction": prediction, **outputs, **study.task.uncertainty_maps(surface.uncertainty.level)}
+    prediction = task.prediction_map(colours)
+    return {"prediction": prediction, **outputs, **task.uncertainty_maps(surface.uncertainty.level)}

@@ -15,7 +15,7 @@ import pandas as pd
 from spatialrisk.errors import InputError
 from spatialrisk.io.layers.opening import is_layer
 from spatialrisk.models.encoding import level_name
-from spatialrisk.results.assessment import Assessment, load
+from spatialrisk.results.assessment import Assessment, load_assessment
 from spatialrisk.results.storage.folder import RESULTS
 from spatialrisk.scans.dates import ARROW, as_transition, matching
 from spatialrisk.study.columns.values import as_numbers, tidy
@@ -50,7 +50,7 @@ def _as_assessment(value: Any) -> Assessment | None:
     if isinstance(value, str | os.PathLike) and os.path.isfile(  # noqa: PTH113  It takes any text.
         Path(value, RESULTS.description).expanduser()
     ):
-        return load(value)
+        return load_assessment(value)
     return value if isinstance(value, Assessment) else None
 
 

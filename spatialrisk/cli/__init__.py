@@ -38,9 +38,9 @@ def _run(name: str, options: dict[str, Any]) -> str:
                 command=COMMANDS[name], options=options, out=path, overwrite=overwrite, progress=progress
             )
             text, facts = commands.carry_out(run)
-    if as_json:
-        return json.dumps(facts, indent=2, allow_nan=False)
     text = in_flags(text)
+    if as_json:
+        return json.dumps({"answer": text} | facts, indent=2, allow_nan=False)
     return f"{text}\n\nWrote {out}" if out else text
 
 

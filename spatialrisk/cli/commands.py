@@ -22,7 +22,9 @@ from spatialrisk.io.output.destinations import Destination, files_named
 from spatialrisk.io.output.layers import LAYER_SUFFIXES, RASTER_SUFFIXES, save_layer, save_table
 from spatialrisk.io.stacks.chunks import cluster
 from spatialrisk.progress import Progress
+from spatialrisk.results.assessment import load_assessment
 from spatialrisk.results.json_types import plain
+from spatialrisk.results.report.lead import in_lines
 from spatialrisk.results.report.summary import as_text
 from spatialrisk.results.report.words import input_lines
 from spatialrisk.results.storage.folder import RESULTS, stored_files
@@ -219,7 +221,7 @@ def simulate(run: Run) -> Outcome:
     run.check_out()
     assert run.out is not None
     destination = run.to(run.out)
-    result = sr.load(run.options.pop("assessment"))
+    result = load_assessment(run.options.pop("assessment"))
     with cluster(run.options.pop("scheduler", None)):
         draws = result.simulate(**run.options)
         save_draws(draws, destination, run.progress)
@@ -235,6 +237,22 @@ def simulate(run: Run) -> Outcome:
     }
 
 
+def predict(run: Run) -> Outcome:
+    assert run.out is not None
+    destination = run.to(run.out)
+    if "map_raster" not in run.options:
+        run.check_target()
+    result = sr.load(run.options.pop("assessment"))
+    with cluster(run.options.pop("scheduler", None)):
+        notes = result._save_predictions(
+            run.options.pop("target", None), destination, run.progress, **run.options
+        )
+    text = "The new target is mapped. Where the map named applicability is 0, its figures are untested."
+    known = result.to_dict()
+    facts = {name: known.get("diagnostics", {}).get(name) for name in ("class_codes", "class_colours")}
+    return text, facts | {"layer_titles": known.get("layer_titles", {}), "notes": notes}
+
+
 def verify(run: Run) -> Outcome:
     if run.out:
         Destination.at(run.out, run.overwrite, files_named(run.options["checked"])).check_folder(RESULTS)
@@ -243,7 +261,7 @@ def verify(run: Run) -> Outcome:
 
 
 def species(run: Run) -> Outcome:
-    from spatialrisk.results.report.species import change_section
+    from spatialrisk.results.report.species import change_section, leads
     from spatialrisk.results.species import SPECIES_FOLDER
 
     run.check_target()
@@ -264,7 +282,10 @@ def species(run: Run) -> Outcome:
     if not scenario:
         return text, facts
     change = result.range_change(scenario)
-    return f"{text}\n\n{as_text(change_section(change))}", facts | {"range_change": plain(change)}
+    return f"{text}\n\n{as_text(change_section(change))}", facts | {
+        "range_change": plain(change),
+        "answer": in_lines(leads(result, change)),
+    }
 
 
 _SPECIAL = {
@@ -279,6 +300,7 @@ _SPECIAL = {
     "applicability": applicability,
     "suggest": suggest,
     "sample": sample,
+    "predict": predict,
     "simulate": simulate,
     "species": species,
     "verify": verify,

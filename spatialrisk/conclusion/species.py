@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,11 +14,17 @@ import pandas as pd
 from spatialrisk.cells.applicability import ApplicabilityModel
 from spatialrisk.errors import InputError
 from spatialrisk.geo.areas import HECTARE
+from spatialrisk.io.output.manifest import read_manifest
 from spatialrisk.models.fitting import is_thread_safe
 from spatialrisk.models.rows import Rows
 from spatialrisk.numerics.matrices import subsample
+from spatialrisk.numerics.parallel import serial_blas
 from spatialrisk.registry import MODELS, SPECIES_MODELS, THRESHOLDS, choice
-from spatialrisk.results.species import SpeciesMap
+from spatialrisk.results.species import SPECIES_FOLDER, SpeciesMap
+from spatialrisk.results.species_cells import Setting
+from spatialrisk.results.storage.arrays import MODEL_FILE, read_arrays
+from spatialrisk.results.storage.folder import StoredRun
+from spatialrisk.results.training import check_same_model
 from spatialrisk.risk.verdict import CAUTION, Doubt, decide
 from spatialrisk.species.cells import SpeciesSurface, applicability_of
 from spatialrisk.species.classifier import Classifiers
@@ -43,6 +50,7 @@ _OWN = "given"  # the rule of a threshold that is a number
 @dataclass(frozen=True, kw_only=True)
 class Choices:
     learner: Learner
+    name: str | None  # of the model, unless it is a user's own
     model: str  # in words
     thread_safe: bool
     threshold: str | float
@@ -57,6 +65,7 @@ class Choices:
         elif not 0 < threshold < 1:
             raise InputError(f"threshold= is a suitability, so it must lie between 0 and 1, not {threshold}.")
         titles = SPECIES_MODELS | {name: row.title for name, row in MODELS.items() if not row.spatial}
+        name = None
         title = "your own classifier"
         learner: Learner = partial(Classifiers.fit, model=model, task=Classification(np.arange(2)))
         if model is None or isinstance(model, str):
@@ -64,7 +73,12 @@ class Choices:
             title = titles[name]
             learner = _LEARNERS.get(name, learner)
         return cls(
-            learner=learner, model=title, thread_safe=is_thread_safe(model), threshold=threshold, level=level
+            learner=learner,
+            name=name,
+            model=title,
+            thread_safe=is_thread_safe(model),
+            threshold=threshold,
+            level=level,
         )
 
 
@@ -78,6 +92,7 @@ class Landscape:
     """What all the species of a job share."""
 
     occurrences: Occurrences
+    setting: Setting
     sites: np.ndarray
     rows: Rows
     effort: np.ndarray
@@ -114,6 +129,7 @@ class Landscape:
         applicability = applicability_of(rows, len(sites), effort, study.schema.categorical, study.seed)
         return cls(
             occurrences=occurrences,
+            setting=Setting.of(occurrences),
             sites=sites,
             rows=rows,
             effort=effort,
@@ -202,11 +218,38 @@ def map_one(landscape: Landscape, own: pd.DataFrame, choices: Choices) -> Specie
         model=choices.model,
         n_presences=evidence.n_presences,
         outside_share=landscape.outside_share,
-        _occurrences=landscape.occurrences,
-        _presences=own.index,
+        _setting=landscape.setting,
+        _presences=own.index.to_numpy(),
         _surface=SpeciesSurface(
             fit=fit, cuts=cuts[rule], applicability=landscape.applicability, level=choices.level
         ),
         _ground=ground,
+        _model_name=choices.name,
         _thread_safe=choices.thread_safe,
     )
+
+
+def load_species(folder: Path, model: Any) -> SpeciesMap:
+    """Its model is fitted again, on the stored records."""
+    try:
+        run = StoredRun(folder, read_manifest(folder / SPECIES_FOLDER.description))
+    except ValueError as error:
+        raise InputError(f"Cannot open {folder} ({error}); map the species again.") from error
+    path = run.file(MODEL_FILE)
+    if path is None:
+        raise InputError(
+            f"{folder} holds the maps of many species, and no model; map one alone, and save that."
+        )
+    stored = read_arrays(path)
+    found = SpeciesMap(**stored["fields"] | {"_run": run})
+    if model is None and found._model_name is None:
+        return found
+    choices = Choices.of(found._model_name if model is None else model, next(iter(THRESHOLDS)), found.level)
+    with serial_blas():
+        fit = SpeciesFit.of(stored["records"], choices.learner, found._setting.template.seed)
+    gap = np.sqrt(np.mean((fit.at_rows[:, 0] - stored["at_rows"]) ** 2))
+    check_same_model(gap, "in suitability", is_named=model is None)
+    surface = SpeciesSurface(
+        fit=fit, cuts=stored["cuts"], applicability=stored["applicability"], level=found.level
+    )
+    return replace(found, _surface=surface, _thread_safe=choices.thread_safe)

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from spatialrisk.cells.error import Surfaces
-from spatialrisk.cells.mapping import PredictionSource
 from spatialrisk.conclusion import figures, tables
 from spatialrisk.geo.areas import HECTARE
 from spatialrisk.metrics.metric import Metric
@@ -27,6 +26,7 @@ from spatialrisk.study.request import MAPPED
 from spatialrisk.study.study import Study
 from spatialrisk.totals.estimator import Totals, find_totals
 from spatialrisk.totals.sums import RegionTotals
+from spatialrisk.tuning.candidates import Recipe
 from spatialrisk.validation.heldout import HeldOut, Predictor
 from spatialrisk.validation.plan import named_folds
 from spatialrisk.version import __version__
@@ -188,22 +188,13 @@ def write_up(
     level: float,
     options: dict[str, Any],
     progress: Progress,
+    recipe: Recipe | None = None,
     visit: Callable[[RegionTotals], None] | None = None,
 ) -> Assessment:
     losses = metric.losses(held)
     shown = figures.reported(study, held, estimate, surfaces, metric, level)
     pattern, pattern_notes = tables.sample_pattern(study)
     totals = find_totals(study, held, shown, surfaces, metric, level=level, progress=progress, visit=visit)
-    maps = None
-    if surfaces:
-        assessed = surfaces.cells[["dissimilarity", "expected_loss"]]
-        maps = LiveMaps(
-            columns=frozenset(surfaces.cells),
-            study=study,
-            source=PredictionSource.of(study, held),
-            surface=surfaces.at,
-            assessed=assessed,
-        )
     return Assessment(
         task=study.task.name,
         metric=metric.name,
@@ -245,7 +236,7 @@ def write_up(
         **tables.descriptor_tables(study, surfaces),
         **figures.further_figures(study, held, estimate, surfaces, level, totals.whole),
         **pattern,
-        model=held.final and held.final.model,
-        _maps=maps,
+        _maps=LiveMaps.of(study, held, surfaces, recipe) if surfaces else None,
+        _fitted=held.final,
         _files=study.files,
     )

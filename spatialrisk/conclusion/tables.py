@@ -78,6 +78,9 @@ def sample_table(study: Study, held: HeldOut, estimate: Estimate, losses: np.nda
         "loss": losses[random],
         "fold": held.table["fold"].to_numpy()[random] + 1,
     }
+    if held.predicted.probabilities is not None and study.task.width <= MOST_CLASS_BANDS:
+        names = class_columns("probability", study.task.names)
+        tested |= dict(zip(names, held.predicted.probabilities[random].T, strict=True))
     added = study.samples.features[list(study.schema.axes)].reset_index(drop=True)
     added = added.join(pd.DataFrame(tested, index=held.samples[random]))
     totals = np.bincount(held.samples, estimate.weights, len(study.y))

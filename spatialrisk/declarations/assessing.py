@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from spatialrisk import registry
 from spatialrisk.declarations import kinds, shared
-from spatialrisk.declarations.parts import Command, Option, Verb, advanced, saving
+from spatialrisk.declarations.parts import Command, File, Option, Verb, advanced, saving
 
 _MODEL_NAMES = tuple(registry.MODELS)
 
@@ -96,7 +96,7 @@ ASSESS = Verb(
         "table": "A row for each method: its `estimate`, `low` and `high`, and the figures of its weights, "
         "as in `sample_weights()`. The JSON and R have the same by name in `methods`.",
         "samples": "The samples that were used, with `prediction`, `loss` and `fold` from random folds, "
-        "`weight`, `unit` and `input_row`.",
+        "any `probability_CLASS` from those, `weight`, `unit` and `input_row`.",
         "weights": "Those samples' weights, with mean 1.",
         "totals": "The mean and total of an amount, or each class's share and area, with standard errors and "
         'intervals, beside the map\'s own. It has rows for the whole target ("all") and for each zone.',
@@ -114,21 +114,33 @@ ASSESS = Verb(
         "dropped": "How many samples were left out, by cause.",
         **shared.INPUT_FIELDS,
     },
-    see_also="`predict()` gives the maps, and `save()` writes them with the report. `simulate()` gives "
-    "plausible true maps, and `suggest_samples()` says where to sample next.",
+    see_also="`predict()` gives the maps, and `save()` writes them with the report. `explain()` says "
+    "what moves them, `simulate()` gives plausible true maps, and `suggest_samples()` says where to sample "
+    "next.",
     r_class="sr_assessment",
     r_positional=("samples", "target", "label", "model"),
 )
 
 LOAD = Verb(
     name="load",
-    title="Open an assessment again",
-    description="Open a results folder. It keeps no model, so its maps are the files in that folder.",
-    options=(Option("path", kinds.TEXT, "Results folder", required=True),),
-    returns="The assessment, with the fields of `assess()`.",
+    title="Open a saved result",
+    description="Open the folder of an assessment, or of one species. It can then map other targets, without "
+    "the first rasters. No code is run from the folder.",
+    options=(
+        Option("path", kinds.TEXT, "Results folder", required=True),
+        Option(
+            "model",
+            replace(kinds.MODEL, python="", r="An R model will do too."),
+            "Your own model, if the result was made with one",
+            "It may be fitted or not, and is checked against stored predictions. A named model comes back by "
+            "itself.",
+            manual="results.md#map-another-area",
+        ),
+    ),
+    returns="The result, with the fields of `assess()` or `map_species()`.",
     see_also="`save()` writes the folder.",
     r_class="sr_assessment",
-    r_positional=("path",),
+    r_positional=("path", "model"),
 )
 
 SELECT_MODELS = Verb(
@@ -268,6 +280,37 @@ COMMANDS = (
         files=shared.RESULTS_FILES,
         numbers={**shared.ESTIMATE_NUMBERS, "NAIVE": ("naive",)},
         words=("verdict", "totals_verdict"),
+    ),
+    Command(
+        name="predict",
+        title="Map another area",
+        description="Map other rasters or points with a saved result, and its error there. It needs a named "
+        "model, and the same predictors.",
+        options=(
+            shared.RESULTS,
+            *shared.TARGET.in_shell(),
+            Option(
+                "map_raster",
+                kinds.RASTER,
+                "Another finished map, if one was assessed",
+                spellings=("map",),
+                advanced=True,
+            ),
+            shared.AREA,
+            *shared.PLACE,
+            shared.SCHEDULER,
+            *saving(kinds.MAPS_OR_LAYER, "Folder for the maps, or a layer for points", required=True),
+        ),
+        guidance=(
+            "Choose the folder that an assessment or a species' map wrote, and rasters whose bands have the "
+            "same names. The log says if the new area is unlike the first. The first estimate then does not "
+            "hold.",
+        ),
+        files={
+            **{name: file for name, file in shared.MAP_FILES.items() if name != "ZONE_ESTIMATES"},
+            "RANGE": File("in_range.tif", "in_range"),
+            "SUITABILITY": File("suitability.tif", "probability"),
+        },
     ),
     Command(
         name="simulate",

@@ -123,12 +123,6 @@ COMMANDS = (
         ASSESS_CHANGE,
         "change",
         adds=shared.SAVING_RESULTS,
-        guidance=(
-            "Choose the two maps, and points that are labelled at both dates. To draw those, use Draw a "
-            "probability sample with the second date, a focus and a buffer.",
-            "You get the map of change, and each class's gain and loss in hectares. With emission factors "
-            "you get the tonnes too.",
-        ),
         files={
             "DIRECTION": File("direction.tif", "direction"),
             **shared.RESULTS_FILES,

@@ -130,7 +130,7 @@ class Command:
     description: str
     options: tuple[Option, ...]
     verb: Verb | None = None  # if it calls just one
-    guidance: tuple[str, ...] = ()  # what its dialog says beside the fields; without any it has no dialog
+    guidance: tuple[str, ...] = ()  # what its dialog says beside the fields, unless a job stands for it
     style: str | None = None  # the field that colours its output, if that is a single layer
     files: Mapping[str, File] = field(default_factory=dict)  # each by its output's id in QGIS
     numbers: Mapping[str, tuple[str | int, ...]] = field(default_factory=dict)  # their places in the JSON

@@ -196,7 +196,7 @@ METHOD = Option(
     "method",
     kinds.CHOICE,
     "Method",
-    f'The recommended "auto" matches held-out losses to the target. The others weigh samples. {_WEIGHTERS}',
+    f'The recommended "auto" matches held-out errors to the target. The others weigh samples. {_WEIGHTERS}',
     choices=tuple(registry.METHODS),
     default="auto",
     manual="methods.md",

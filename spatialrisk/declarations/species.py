@@ -128,11 +128,6 @@ COMMANDS = (
             shared.SCHEDULER,
             *saving(kinds.FOLDER, "Folder for the maps and the report"),
         ),
-        guidance=(
-            "Choose the records and the predictor rasters. Add a target group if you can: without one, the "
-            "map may show where people go, and not where the species lives.",
-            "You get relative suitability and the range. That is suitable ground, and not occupied ground.",
-        ),
         files={
             "LOW_MAP": File("low.tif", "low"),
             "HIGH_MAP": File("high.tif", "high"),

@@ -124,6 +124,10 @@ class Fitted:
         with model_failures("part of the target", fix):
             return self.predict(rows)
 
+    def outputs(self, rows: Rows) -> np.ndarray:
+        """A column for the amount, or for each class's probability."""
+        return self.task.outputs(self.predict_target(rows))
+
 
 @contextmanager
 def quiet_learners() -> Iterator[None]:

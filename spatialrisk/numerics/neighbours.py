@@ -150,6 +150,8 @@ def scan(
     """
     query = np.array(query, float, order="C")
     rows = np.array(rows, float, order="C")
+    if query.shape[1] != rows.shape[1]:  # the compiled loop checks no index
+        raise IndexError("The queries and the rows differ in their features.")
     own, theirs = (np.array(side, np.int64) for side in folds or (np.full(len(query), -1), ()))
     # A score is the squared distance less the query's squared length, with the rows in the unit ball.
     centre = rows.mean(axis=0)

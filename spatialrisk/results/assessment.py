@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,19 +12,32 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 import xarray as xr
 
-from spatialrisk.arguments import AreaLike, CRSLike, PathLike, RasterLike, TargetLike, as_names, as_seed
-from spatialrisk.declarations.assessing import LOAD
+from spatialrisk.arguments import (
+    AreaLike,
+    CRSLike,
+    Model,
+    PathLike,
+    RasterLike,
+    TargetLike,
+    as_names,
+    as_seed,
+)
 from spatialrisk.errors import InputError
 from spatialrisk.io.output.destinations import Destination
 from spatialrisk.io.output.manifest import write_description
+from spatialrisk.models.fitting import Fitted
 from spatialrisk.progress import Progress, silent
+from spatialrisk.results.explanation import Explanation
 from spatialrisk.results.maps import LiveMaps, RasterMaps
 from spatialrisk.results.record import Record
-from spatialrisk.results.report import notebook
+from spatialrisk.results.report import change, notebook
+from spatialrisk.results.report.lead import in_lines, leads
 from spatialrisk.results.report.page import write_page
 from spatialrisk.results.report.pictures import intervals, plots, shading
 from spatialrisk.results.report.summary import summary
+from spatialrisk.results.report.words import layer_titles, response_title
 from spatialrisk.results.simulation import Simulation, caveats, class_labels
+from spatialrisk.results.storage.arrays import MODEL_FILE, write_arrays
 from spatialrisk.results.storage.folder import RESULTS, read_folder, write_tables
 from spatialrisk.results.stored_maps import StoredMaps
 
@@ -47,7 +61,7 @@ class Assessment(Record):
         inputs: Each column and band that was offered, the role that it got, and why.
         samples: Those that were used, each with its prediction, loss and weight.
         model: Fitted on all samples, and taking their features as a DataFrame. None for predictions that
-            were given, and for a loaded result.
+            were given, and for a user's own model that was not given to `load`.
 
     Example:
         >>> import spatialrisk as sr
@@ -57,15 +71,27 @@ class Assessment(Record):
         ('rmse', 100)
     """
 
-    model: Any = None
+    _fitted: Fitted | None = None
     _maps: LiveMaps | StoredMaps | None = None
     _files: tuple[Path, ...] = ()  # that it was read from
+
+    @property
+    def model(self) -> Model | None:
+        fitted = self._fitted or (self._maps and self._maps.fitted)
+        return fitted.model if fitted else None
 
     def __repr__(self) -> str:
         return summary(self)
 
     def _repr_html_(self) -> str:
-        return notebook.as_html(notebook.render("notebook.html", self))
+        opening = leads(self) if self.facts.is_change else []
+        return notebook.as_html(
+            notebook.render("notebook.html", self, leads=opening, sections=change.sections(self))
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return super().to_dict() | {"answer": in_lines(leads(self)), "layer_titles": layer_titles(self)}
 
     def _own_maps(self) -> LiveMaps | StoredMaps:
         if self._maps is None:
@@ -94,7 +120,8 @@ class Assessment(Record):
         A new target that is unlike the assessed one gives a warning, which is also in `attrs["note"]`.
 
         Args:
-            target: Rasters, or points or a table, with the same features. By default, the assessed target.
+            target: Rasters, or points or a table, with the same features. By default, the assessed target,
+                whose maps a loaded result reads from its folder.
             map_raster: Where a finished map was assessed, another that was made in the same way.
             area: Polygons, or four bounds, that cut the target.
             coords: A plain table's east and north columns. By default, as for `assess`.
@@ -157,6 +184,52 @@ class Assessment(Record):
             warnings.warn(draws.attrs["note"], stacklevel=2)
         return draws
 
+    def explain(self) -> Explanation:
+        """Each predictor's importance over the target, and the map's response to it.
+
+        Example:
+            >>> import spatialrisk as sr
+            >>> drawn = sr.synthetic.scenario("focusing", n=100)
+            >>> found = sr.assess(drawn.X, drawn.X_target, label=drawn.y, model="knn", compare=False)
+            >>> round(found.explain().importance["importance"].sum(), 6)
+            np.float64(1.0)
+        """
+        title = response_title(self)
+        if self.importance is not None and self.curves is not None:
+            return Explanation(importance=self.importance, curves=self.curves, title=title)
+        if not self.facts.refits:
+            raise InputError("These predictions were made elsewhere, so there is no model to explain.")
+        maps = self._own_maps().live
+        assert maps.fitted and maps.training
+        training = maps.training
+        return Explanation.of(
+            maps.fitted.outputs,
+            training.probes,
+            training.samples.features,
+            categorical=training.categorical,
+            classes=training.task.names,
+            title=title,
+        )
+
+    def _explained(self) -> Assessment:
+        """With its explanation, where there is a model that can give one."""
+        with suppress(InputError):
+            found = self.explain()
+            return replace(self, importance=found.importance, curves=found.curves)
+        return self
+
+    def _save_predictions(
+        self, target: Any, destination: Destination, progress: Progress, **options: Any
+    ) -> list[str]:
+        self._check_own_target(target, options.get("map_raster"))
+        return self._own_maps().live.save_predictions(target, destination, progress, **options)
+
+    def _store(self, folder: Path, *, for_people: bool) -> dict[str, Any]:
+        """Write all that `load` needs but the description, and return that."""
+        if maps := self._maps and self._maps.storable():
+            write_arrays(maps, folder / MODEL_FILE)
+        return write_tables(self, folder, for_people=for_people)
+
     def plot(self, name: str | Axes | None = None, ax: Axes | None = None) -> Axes:
         """Draw a map, or each method's estimate and interval.
 
@@ -194,7 +267,8 @@ class Assessment(Record):
         record = self if title is None else replace(self, options=self.options | {"title": str(title)})
         destination = Destination.at(path, overwrite, self._files)
         with destination.folder(RESULTS) as folder:
-            description = write_tables(record, folder)
+            record = record._explained()
+            description = record._store(folder, for_people=True)
             if names:
                 self._own_maps().write(folder, names, progress)
             elif names is None and maps and self._maps:
@@ -205,24 +279,14 @@ class Assessment(Record):
         return destination.path
 
 
-@LOAD.documents
-def load(path: PathLike) -> Assessment:
-    """Open an assessment again.
-
-    Example:
-        >>> import spatialrisk as sr
-        >>> drawn = sr.synthetic.scenario("focusing", n=100)
-        >>> found = sr.assess(drawn.X, drawn.X_target, label=drawn.y, model="knn", compare=False)
-        >>> sr.load(found.save("results", maps=False)).n_samples
-        100
-    """
+def load_assessment(path: PathLike, model: Any = None) -> Assessment:
     fields, run = read_folder(Path(path).expanduser().resolve())
     try:
         found = Assessment(**fields)
-        found = replace(found, _maps=StoredMaps.of(found, run))
+        found = replace(found, _maps=(maps := StoredMaps.of(found, run, model)))
         summary(found)  # which reads nearly every entry
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise InputError(
             f"The result.json in {run.folder} is damaged ({error!r}); copy the folder again, or assess again."
         ) from error
-    return found
+    return found if model is None else replace(found, _fitted=maps.model.fitted)

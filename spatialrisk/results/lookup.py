@@ -178,8 +178,8 @@ def of_cells(record: Record) -> LayerLookup:
 
 
 def _of_live(record: Record, maps: LiveMaps, names: Sequence[str]) -> RasterLookup | LayerLookup:
-    target = maps.study.target
-    plane = maps.study.schema.plane
+    target = maps.target
+    plane = maps.template.schema.plane
     if not isinstance(target, LayerTarget):
         target.check_unchanged()
         return RasterLookup(

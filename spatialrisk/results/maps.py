@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -16,22 +16,38 @@ import shapely
 import xarray as xr
 from pyproj import CRS
 
-from spatialrisk.cells.error import ErrorSurface
-from spatialrisk.cells.likeness import differences
+from spatialrisk.cells.error import ErrorSurface, Surfaces
+from spatialrisk.cells.likeness import Likeness
 from spatialrisk.cells.mapping import PredictionSource, map_outputs
 from spatialrisk.errors import InputError
 from spatialrisk.geo.crs import moved
+from spatialrisk.io.output.destinations import Destination
+from spatialrisk.io.output.layers import save_layer
 from spatialrisk.io.output.maps import Thumbnail, is_rotated
 from spatialrisk.io.stacks.stack import Stack
+from spatialrisk.models.fitting import Fitted
 from spatialrisk.progress import Progress
 from spatialrisk.registry import MAPS, MOST_CLASS_BANDS, PER_CLASS, choice
 from spatialrisk.results.record import Record
+from spatialrisk.results.training import Training
 from spatialrisk.scans.lazy import lazy_maps, preview
-from spatialrisk.scans.targets import LayerTarget, RasterTarget
-from spatialrisk.scans.writer import Mapper, Measure, Output, map_layer, write_maps
-from spatialrisk.study.new_target import NewRaster, fill_notes, read_new_target
+from spatialrisk.scans.targets import LayerTarget, Target
+from spatialrisk.scans.writer import (
+    Mapper,
+    Measure,
+    Output,
+    folder_of_maps,
+    map_layer,
+    write_maps,
+    write_rasters,
+)
+from spatialrisk.study.new_target import Cells, fill_notes, open_target
 from spatialrisk.study.study import Study
+from spatialrisk.study.template import Template
+from spatialrisk.tasks.base import Task
 from spatialrisk.totals.conditioning import Update
+from spatialrisk.tuning.candidates import Recipe
+from spatialrisk.validation.heldout import HeldOut
 
 _OF_UNCERTAINTY = {"adjusted", "direction", "low", "high", *PER_CLASS, "n_plausible"}
 
@@ -84,14 +100,68 @@ def as_given(layer: gpd.GeoDataFrame, target: LayerTarget) -> pd.DataFrame:
     return frame
 
 
+def mapped(cells: Cells, mapper_in: Callable[[CRS | None], Mapper]) -> xr.Dataset | pd.DataFrame:
+    """The maps of some cells. `mapper_in` takes the CRS of a raster."""
+    if isinstance(cells, LayerTarget):
+        return as_given(map_layer(cells, mapper_in(None)), cells)
+    return lazy_maps(cells.stack, cells.area, mapper_in(cells.stack.grid.crs))
+
+
+def save_mapped(
+    cells: Cells, mapper_in: Callable[[CRS | None], Mapper], destination: Destination, progress: Progress
+) -> None:
+    """The same as a layer, or as a folder of rasters."""
+    if isinstance(cells, LayerTarget):
+        save_layer(map_layer(cells, mapper_in(None)), destination)
+        return
+    with folder_of_maps(destination) as folder:
+        write_rasters(cells.stack, cells.area, mapper_in(cells.stack.grid.crs), folder, progress)
+
+
 @dataclass(frozen=True, kw_only=True)
 class LiveMaps:
-    study: Study
+    template: Template
+    task: Task
+    colours: Mapping[str, str] | None
+    width: int  # see `Mapper`
     source: PredictionSource
+    training: Training | None  # of its model, if it has one
     surface: ErrorSurface
-    assessed: pd.DataFrame  # the surface's dissimilarity and expected loss at the sampled cells
-    columns: frozenset[str]  # all that it gives
+    likeness: Likeness
+    columns: frozenset[str]  # all that the surface gives
     updates: tuple[Update, ...] = ()  # by later labels
+
+    @classmethod
+    def of(cls, study: Study, held: HeldOut, surfaces: Surfaces, recipe: Recipe | None) -> LiveMaps:
+        return cls(
+            template=Template.of(study),
+            task=study.task,
+            colours=study.colours,
+            width=study.width + study.task.width,
+            source=PredictionSource.of(study, held),
+            training=Training.of(held, recipe),
+            surface=surfaces.at,
+            likeness=Likeness.of(study, surfaces.cells),
+            columns=frozenset(surfaces.cells),
+        )
+
+    @property
+    def target(self) -> Target:
+        assert self.template.target is not None
+        return self.template.target
+
+    @property
+    def live(self) -> LiveMaps:
+        """Itself, as `StoredMaps` has it."""
+        return self
+
+    @property
+    def fitted(self) -> Fitted | None:
+        return self.source.model
+
+    def storable(self) -> LiveMaps:
+        """Without the model and the first target."""
+        return replace(self, template=self.template.without_files(), source=replace(self.source, model=None))
 
     def updated(self, update: Update) -> LiveMaps:
         return replace(self, updates=(*self.updates, update))
@@ -99,8 +169,14 @@ class LiveMaps:
     @property
     def _outputs(self) -> dict[str, Output]:
         """The maps that the surface fills. A model need not have probabilities, for one."""
-        outputs = map_outputs(self.study, self.surface)
+        outputs = map_outputs(self.task, self.colours, self.surface)
         return {name: output for name, output in outputs.items() if output.columns(name)[0] in self.columns}
+
+    @property
+    def _usual_maps(self) -> list[str]:
+        return [
+            name for name in self._outputs if name not in PER_CLASS or self.task.width <= MOST_CLASS_BANDS
+        ]
 
     def _mapper(self, names: Sequence[str] | None = None, crs: CRS | None = None) -> Mapper:
         outputs = self._outputs
@@ -110,7 +186,7 @@ class LiveMaps:
         return Mapper(
             measure=partial(_measure, source=self.source, surface=surface, updates=self.updates, crs=crs),
             outputs=outputs,
-            width=self.study.width + self.study.task.width,
+            width=self.width,
             thread_safe=self.source.thread_safe,
         )
 
@@ -119,12 +195,10 @@ class LiveMaps:
         return self._mapper(names).measure
 
     def write(self, folder: Path, names: Sequence[str] | None, progress: Progress) -> None:
-        if names is None and self.study.task.width > MOST_CLASS_BANDS:
-            names = [name for name in self._outputs if name not in PER_CLASS]
-        write_maps(self.study.target, self._mapper(names), folder, progress)
+        write_maps(self.target, self._mapper(self._usual_maps if names is None else names), folder, progress)
 
     def thumbnail(self, record: Record, column: str) -> Thumbnail | None:
-        target = self.study.target
+        target = self.target
         if isinstance(target, LayerTarget) or target.xy is None or is_rotated(target.stack.grid.transform):
             return None
         outputs = self._outputs
@@ -134,12 +208,12 @@ class LiveMaps:
         target.check_unchanged()
         return preview(target.stack, target.area, self._mapper(names), column=column, xy=target.xy)
 
-    def _notes(self, new: NewRaster | LayerTarget, crs: CRS | None) -> list[str]:
-        xy = None if new.xy is None else moved(new.xy, crs, self.study.schema.plane.crs)
+    def _notes(self, new: Cells, crs: CRS | None) -> list[str]:
+        xy = None if new.xy is None else moved(new.xy, crs, self.template.schema.plane.crs)
         rows, predicted = self.source(new.cells, xy)
         measured = replace(self.surface, uncertainty=None)(rows, predicted)
-        notes = list(fill_notes(self.study, new.cells))
-        if found := list(differences(self.study, self.assessed, rows, measured)):
+        notes = list(fill_notes(self.template, new.cells))
+        if found := list(self.likeness.differences(rows, measured)):
             notes.append(
                 f"The new target is unlike the one that was assessed: {'; '.join(found)}. The estimate does "
                 "not hold for it, and the figures for each cell may not. To assess it, give it to "
@@ -148,14 +222,10 @@ class LiveMaps:
             )
         return notes
 
-    def _cells(self, target: Any, options: dict[str, Any]) -> tuple[Any, list[str]]:
-        """The cells of a target, and notes on any new one. `options` are those of `read_new_target`."""
-        cells: Any = self.study.target
-        is_new = target is not None or options["map_raster"] is not None
-        if target is None and isinstance(cells, RasterTarget):
-            cells.check_unchanged()
-        if is_new or options["area"] is not None:
-            cells = read_new_target(self.study, target, **options)
+    def _cells(self, target: Any, **options: Any) -> tuple[Cells, list[str]]:
+        """The cells of a target, and notes on any new one. `options` are those of `open_target`."""
+        cells = open_target(self.template, target, **options)
+        is_new = target is not None or options.get("map_raster") is not None
         crs = None if isinstance(cells, LayerTarget) else cells.stack.grid.crs
         notes = self._notes(cells, crs) if is_new else []
         for note in notes:
@@ -163,18 +233,22 @@ class LiveMaps:
         return cells, notes
 
     def opened(self, names: Sequence[str], target: Any = None) -> RasterMaps | gpd.GeoDataFrame:
-        cells = self._cells(target, dict.fromkeys(("map_raster", "area", "coords", "crs", "encoding")))[0]
+        cells = self._cells(target)[0]
         if isinstance(cells, LayerTarget):
             return map_layer(cells, self._mapper(names))
         return RasterMaps(cells.stack, cells.area, self._mapper(names, cells.stack.grid.crs))
 
     def predict(self, target: Any, **options: Any) -> xr.Dataset | pd.DataFrame:
-        cells, notes = self._cells(target, options)
-        found: xr.Dataset | pd.DataFrame
-        if isinstance(cells, LayerTarget):
-            found = as_given(map_layer(cells, self._mapper()), cells)
-        else:
-            found = lazy_maps(cells.stack, cells.area, self._mapper(crs=cells.stack.grid.crs))
+        cells, notes = self._cells(target, **options)
+        found = mapped(cells, partial(self._mapper, None))
         if notes:
             found.attrs["note"] = " ".join(notes)
         return found
+
+    def save_predictions(
+        self, target: Any, destination: Destination, progress: Progress, **options: Any
+    ) -> list[str]:
+        """Returns the notes on the target."""
+        cells, notes = self._cells(target, **options)
+        save_mapped(cells, partial(self._mapper, self._usual_maps), destination, progress)
+        return notes

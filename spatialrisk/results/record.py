@@ -100,6 +100,8 @@ class Record:
     strata: pd.DataFrame | None = None  # from which design-based totals can be recomputed
     correlogram: pd.DataFrame | None = None  # of the held-out errors
     variances: pd.DataFrame | None = None  # the parts of each model-based mean's
+    importance: pd.DataFrame | None = None  # with the curves, what `explain` gave when the result was saved
+    curves: pd.DataFrame | None = None
     checked: gpd.GeoDataFrame | None = None  # the labels that `verify` added
     labelled: gpd.GeoDataFrame | None = None  # every point that trained the model or counts in the estimate
     left_out: gpd.GeoDataFrame | None = None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -14,22 +15,29 @@ import pandas as pd
 import xarray as xr
 
 from spatialrisk.arguments import AreaLike, CRSLike, PathLike, TargetLike
+from spatialrisk.errors import InputError
 from spatialrisk.io.output.destinations import Destination, FolderKind, files_named
 from spatialrisk.io.output.layers import write_layer, write_table
 from spatialrisk.io.output.manifest import write_description
+from spatialrisk.io.stacks.stack import read_stack
+from spatialrisk.models.explaining import probe_cells
 from spatialrisk.progress import Progress, silent
 from spatialrisk.registry import choice
 from spatialrisk.results.base import plot_points
+from spatialrisk.results.explanation import Explanation
 from spatialrisk.results.json_types import plain
+from spatialrisk.results.report import explaining
 from spatialrisk.results.report import species as words
+from spatialrisk.results.report.lead import in_lines
 from spatialrisk.results.report.notebook import Summarised
-from spatialrisk.results.report.pictures.shading import APPLICABLE
-from spatialrisk.results.species_cells import OUTPUTS, CellMaps
-from spatialrisk.risk.verdict import Verdict
+from spatialrisk.results.species_cells import OUTPUTS, CellMaps, Setting
+from spatialrisk.results.storage.arrays import MODEL_FILE, write_arrays
+from spatialrisk.results.storage.folder import StoredRun
+from spatialrisk.results.training import needs_own_model
+from spatialrisk.scans.writer import POINT_MAPS
 from spatialrisk.species.cells import SpeciesSurface
 from spatialrisk.species.ranges import Ground, in_ranges
-from spatialrisk.study.new_target import fill_notes
-from spatialrisk.study.occurrences import GROUP, PRESENCES, Occurrences, count_left_out
+from spatialrisk.study.occurrences import GROUP, PRESENCES, count_left_out
 from spatialrisk.version import __version__
 
 if TYPE_CHECKING:
@@ -37,6 +45,12 @@ if TYPE_CHECKING:
 
 SPECIES_FOLDER = FolderKind("folder of species maps", "species.json")
 FORMAT = {"format_version": 1, "spatialrisk_version": __version__}
+
+
+def is_species_folder(path: Any) -> bool:
+    return (
+        isinstance(path, str | os.PathLike) and Path(path, SPECIES_FOLDER.description).expanduser().exists()
+    )
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -58,16 +72,18 @@ class SpeciesMap(Summarised):
     model: str
     n_presences: int
     outside_share: float
-    _occurrences: Occurrences
-    _presences: pd.Index  # the species' own rows of their layer
-    _surface: SpeciesSurface
+    _setting: Setting
+    _presences: np.ndarray  # the species' own rows of the records
+    _surface: SpeciesSurface | None  # none where a saved result lacks its user's own model
     _ground: Ground
+    _model_name: str | None  # none for a user's own
     _thread_safe: bool
+    _run: StoredRun | None = None  # that it was loaded from
 
     @property
     def threshold(self) -> float:
         """The suitability from which a cell is in the range."""
-        return self._surface.threshold
+        return float(self.thresholds["threshold"][self.rule])
 
     @property
     def omission(self) -> float:
@@ -77,7 +93,7 @@ class SpeciesMap(Summarised):
     @property
     def layer(self) -> gpd.GeoDataFrame:
         """Every record, with its `source`, its `species` and any `cause` for leaving it out."""
-        layer = self._occurrences.layer.drop(columns="site")
+        layer = self._setting.records
         return layer.assign(source=np.where(layer.index.isin(self._presences), PRESENCES, GROUP))
 
     @property
@@ -93,17 +109,24 @@ class SpeciesMap(Summarised):
     @property
     def inputs(self) -> pd.DataFrame:
         """Each band or column that was offered, the role that it got, and why."""
-        return self._occurrences.study.inputs
+        return self._setting.inputs
 
     @property
     def notes(self) -> list[str]:
         """Remarks on the input."""
-        return self._occurrences.notes
+        return self._setting.notes
+
+    @property
+    def _fitted(self) -> SpeciesSurface:
+        if self._surface is None:
+            raise needs_own_model()
+        return self._surface
 
     @property
     def _maps(self) -> CellMaps:
-        study = self._occurrences.study
-        return CellMaps(study=study, surface=self._surface, outputs=OUTPUTS, thread_safe=self._thread_safe)
+        return CellMaps(
+            setting=self._setting, surface=self._fitted, outputs=OUTPUTS, thread_safe=self._thread_safe
+        )
 
     def predict(
         self,
@@ -126,10 +149,33 @@ class SpeciesMap(Summarised):
         Returns:
             For rasters a lazy Dataset, and otherwise the target's own rows with those columns.
         """
-        cells = self._maps.opened(target, area=area, coords=coords, crs=crs, encoding=encoding)
-        for note in () if target is None else fill_notes(self._occurrences.study, cells.cells):
-            warnings.warn(note, stacklevel=2)
-        return self._maps.predict(cells)
+        if self._run and target is None and area is None:
+            if points := self._run.file(POINT_MAPS):
+                return gpd.read_file(points)
+            if rasters := list(filter(None, (self._run.file(f"{name}.tif") for name in OUTPUTS))):
+                return read_stack(rasters)
+        return self._maps.predict(target, area=area, coords=coords, crs=crs, encoding=encoding)
+
+    def _save_predictions(
+        self, target: Any, destination: Destination, progress: Progress, **options: Any
+    ) -> list[str]:
+        self._maps.save_predictions(target, destination, progress, **options)
+        return []
+
+    def explain(self) -> Explanation:
+        """Each predictor's importance over the target, and the suitability's response to it.
+
+        The samples of a curve are the records, and the background against which they were set.
+        """
+        fit = self._fitted.fit
+        records = fit.records
+        return Explanation.of(
+            lambda rows: fit.suitability(rows)[:, :1],
+            probe_cells(self._setting.cells, self._setting.template.seed),
+            records.rows.features[records.present | (records.effort > 0)],
+            categorical=records.categorical,
+            title="relative suitability",
+        )
 
     def range_change(self, target: TargetLike) -> pd.DataFrame:
         """How much of the range a scenario keeps, gains and loses.
@@ -142,13 +188,11 @@ class SpeciesMap(Summarised):
             their intervals, and the `outside_share` and `outside_ha` that the scenario takes outside the area
             of applicability.
         """
-        study = self._occurrences.study
         known, rows = self._maps.in_scenario(target)
-        for note in fill_notes(study, rows.features):
-            warnings.warn(note, stacklevel=2)
-        surface = self._surface
+        surface = self._fitted
         before, after = (
-            in_ranges(surface.fit.suitability(own), surface.cuts) for own in (study.cells[known], rows)
+            in_ranges(surface.fit.suitability(own), surface.cuts)
+            for own in (self._setting.cells[known], rows)
         )
         outside = surface.applicability.locate(rows.features)["applicability"].to_numpy() == 0
         hectares = self._ground.hectares and self._ground.hectares * known.mean()
@@ -166,37 +210,36 @@ class SpeciesMap(Summarised):
         further = ("threshold", "omission", "left_out", "inputs", "notes")
         figures = {name: getattr(self, name) for name in (*vars(self), *further) if not name.startswith("_")}
         tables = {name: figures[name].to_dict("records") for name in ("left_out", "inputs")}
-        return plain(figures | tables)
+        return plain(
+            figures | tables | {"answer": in_lines(words.leads(self)), "layer_titles": words.LAYER_TITLES}
+        )
 
     def __repr__(self) -> str:
         return words.summary(self)
 
     def _write_report(self, folder: Path, title: str | None, change: pd.DataFrame | None) -> None:
-        cells = self._maps.sampled()
-        maps: dict[str, tuple[Any, ...]] = {
-            "Relative suitability, with the records in orange.": (
-                "suitability",
-                words.SUITABILITY,
-                self.presences,
-            ),
-            "The range.": ("in_range", words.RANGE),
-            "The area of applicability: ground that is like some where people looked.": (
-                "applicability",
-                APPLICABLE,
-            ),
-            "The range in the scenario.": ("scenario_in_range", words.RANGE),
-            "The area of applicability in the scenario.": ("scenario_applicability", APPLICABLE),
-        }
         words.write_page(
             folder,
-            {caption: words.drawn_map(folder, cells, *shown) for caption, shown in maps.items()},
             title=title or f"Suitable ground for {self.species or 'the species'}",
-            answers=words.answers(self),
-            verdict=Verdict(self.verdict, self.reasons),
+            leads=words.leads(self, change),
+            map=words.Maps(folder, self._maps.sampled()).viewer(words.MAPS, self.presences),
             sections=words.sections(self, change),
+            drawn=explaining.drawn(self.explain()),
             notes=self.notes,
             offered=self.inputs,
         )
+
+    def _store(self, folder: Path, *, for_people: bool) -> dict[str, Any]:
+        """Write all that `load` needs but the description, and return that."""
+        surface = self._fitted
+        fields = vars(self) | {"_setting": self._setting.without_files(), "_surface": None, "_run": None}
+        parts = {"records": surface.fit.records, "cuts": surface.cuts, "applicability": surface.applicability}
+        write_arrays({"fields": fields, "at_rows": surface.fit.at_rows[:, 0], **parts}, folder / MODEL_FILE)
+        if for_people:
+            write_table(self.thresholds.reset_index(), folder / "thresholds.csv")
+            own = self.layer.index.isin(self.presences.index)
+            write_layer(self.layer.assign(is_presence=own), folder / "records.gpkg")
+        return FORMAT | self.to_dict()
 
     def save(
         self,
@@ -216,16 +259,16 @@ class SpeciesMap(Summarised):
             title: The report's heading.
             progress: A function of a step's name and the share of it that is done.
         """
-        destination = Destination.at(path, overwrite, (*self._occurrences.files, *files_named(scenario)))
+        if self._run:
+            raise InputError("A species' map that was loaded cannot be saved again; copy its folder instead.")
+        destination = Destination.at(path, overwrite, (*self._setting.files, *files_named(scenario)))
         change = None if scenario is None else self.range_change(scenario)
         with destination.folder(SPECIES_FOLDER) as folder:
             self._maps.write(folder, progress)
-            write_table(self.thresholds.reset_index(), folder / "thresholds.csv")
-            own = self.layer.index.isin(self.presences.index)
-            write_layer(self.layer.assign(is_presence=own), folder / "records.gpkg")
+            description = self._store(folder, for_people=True)
             if change is not None:
                 write_table(change.reset_index(), folder / "range_change.csv")
                 self._maps.write_scenario(scenario, folder, progress)
             self._write_report(folder, title, change)
-            write_description(folder / SPECIES_FOLDER.description, FORMAT | self.to_dict())
+            write_description(folder / SPECIES_FOLDER.description, description)
         return destination.path

@@ -23,9 +23,10 @@ from spatialrisk.progress import Progress, silent
 from spatialrisk.results.base import plot_points
 from spatialrisk.results.json_types import plain
 from spatialrisk.results.report import species as words
+from spatialrisk.results.report.lead import Lead, bullets
 from spatialrisk.results.report.notebook import Summarised
 from spatialrisk.results.report.pictures.shading import Ramp
-from spatialrisk.results.report.summary import as_text, bullets
+from spatialrisk.results.report.summary import as_text
 from spatialrisk.results.report.words import Section
 from spatialrisk.results.species import FORMAT, SPECIES_FOLDER, SpeciesMap
 from spatialrisk.results.species_cells import CellMaps
@@ -59,7 +60,7 @@ class SpeciesMaps(Summarised, Mapping[str, SpeciesMap]):
     def __init__(self, maps: Mapping[str, SpeciesMap], errors: Mapping[str, str]) -> None:
         self._by_name = maps
         self._first = next(iter(maps.values()))
-        self._records = self._first._occurrences.layer.drop(columns="site")
+        self._records = self._first._setting.records
         rows = {name: _row(found) for name, found in maps.items()}
         rows |= {name: {"error": error} for name, error in errors.items()}
         self.table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("species")
@@ -80,8 +81,8 @@ class SpeciesMaps(Summarised, Mapping[str, SpeciesMap]):
     def _maps(self) -> CellMaps:
         names = tuple(self)
         return CellMaps(
-            study=self._first._maps.study,
-            surface=partial(_measure, {name: found._surface for name, found in self.items()}),
+            setting=self._first._setting,
+            surface=partial(_measure, {name: found._fitted for name, found in self.items()}),
             outputs={
                 "n_species": Output(BandFormat("uint16", nodata=65535)),
                 "suitability": Output(BandFormat(bands=names)),
@@ -97,7 +98,7 @@ class SpeciesMaps(Summarised, Mapping[str, SpeciesMap]):
         Args:
             target: Other rasters or points with the same predictors. By default, the target that was mapped.
         """
-        return self._maps.predict(self._maps.opened(target))
+        return self._maps.predict(target)
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the number of species at the target's sampled cells, on `ax` or on new axes."""
@@ -107,7 +108,7 @@ class SpeciesMaps(Summarised, Mapping[str, SpeciesMap]):
         """What `--json` prints."""
         shared = self._first.to_dict()
         found = {"table": self.table, "left_out": count_left_out(self._records).to_dict("records")}
-        return plain(found) | {name: shared[name] for name in ("inputs", "notes")}
+        return plain(found) | {name: shared[name] for name in ("inputs", "notes", "layer_titles")}
 
     def _answer(self) -> str:
         return f"{len(self):,} of {len(self.table):,} species were mapped."
@@ -153,23 +154,27 @@ class SpeciesMaps(Summarised, Mapping[str, SpeciesMap]):
             title: The report's heading.
             progress: A function of a step's name and the share of it that is done.
         """
-        destination = Destination.at(path, overwrite, self._first._occurrences.files)
+        destination = Destination.at(path, overwrite, self._first._setting.files)
         with destination.folder(SPECIES_FOLDER) as folder:
             self._maps.write(folder, progress)
             write_table(self.table.reset_index(), folder / "species.csv")
             write_layer(self._records, folder / "records.gpkg")
             cells = self._maps.sampled()
             key = Ramp(VIRIDIS, -0.5, max(cells["n_species"].max(), 1) + 0.5, "species", whole=True)
+            shown = {"n_species": ("How many species' ranges hold each place.", key)}
             words.write_page(
                 folder,
-                {
-                    "How many species' ranges hold each place.": words.drawn_map(
-                        folder, cells, "n_species", key
-                    )
-                },
                 title=title or "Suitable ground for each species",
-                answers=[self._answer()],
-                verdict=None,
+                leads=[
+                    Lead(
+                        title="Species mapped",
+                        value=f"{len(self):,} of {len(self.table):,}",
+                        interval="",
+                        verdict=None,
+                    )
+                ],
+                map=words.Maps(folder, cells).viewer(shown, self._records.query("cause == ''")),
+                drawn=None,
                 sections=self._sections(),
                 notes=self._notes(),
                 offered=self._first.inputs,

@@ -5,12 +5,14 @@ from __future__ import annotations
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import geopandas as gpd
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from spatialrisk.cells.class_sets import map_columns
 from spatialrisk.errors import InputError
@@ -20,13 +22,15 @@ from spatialrisk.io.output.layers import write_layer
 from spatialrisk.io.output.maps import Thumbnail, format_of, is_rotated
 from spatialrisk.io.stacks.stack import Stack
 from spatialrisk.models.encoding import level_name
+from spatialrisk.models.fitting import Fitted
 from spatialrisk.progress import Progress
 from spatialrisk.registry import MAPS
-from spatialrisk.results.maps import RasterMaps, chosen_maps
+from spatialrisk.results.maps import LiveMaps, RasterMaps, chosen_maps
 from spatialrisk.results.record import Record
 from spatialrisk.results.report.pictures.shading import stored_thumbnail
+from spatialrisk.results.storage.arrays import MODEL_FILE, read_arrays
 from spatialrisk.results.storage.folder import StoredRun
-from spatialrisk.scans.lazy import preview
+from spatialrisk.scans.lazy import lazy_maps, preview
 from spatialrisk.scans.writer import POINT_MAPS, Mapper, Output, write_rasters
 from spatialrisk.totals.conditioning import Update
 
@@ -73,18 +77,67 @@ class CellUpdater:
 
 
 @dataclass(frozen=True)
+class StoredModel:
+    """What a folder holds for other targets. It is read, and its model fitted, when first needed."""
+
+    run: StoredRun
+    given: Any  # the user's own model, if they passed it
+
+    @cached_property
+    def maps(self) -> LiveMaps | None:
+        path = self.run.file(MODEL_FILE)
+        found = read_arrays(path) if path else None
+        if path and not isinstance(found, LiveMaps):
+            raise InputError(f"{path} is damaged; copy the folder again, or assess again.")
+        return found
+
+    def required(self) -> LiveMaps:
+        if self.maps is None:
+            raise InputError(
+                f"{self.run.folder} has no {MODEL_FILE}, as the folders of an earlier spatialrisk have not, "
+                "so it holds only its own maps. Assess again, and save that result."
+            )
+        return self.maps
+
+    @cached_property
+    def fitted(self) -> Fitted | None:
+        training = self.required().training
+        if training is None and self.given is not None:
+            raise InputError("This result is of predictions that were made elsewhere; leave out model=.")
+        return training.fitted(self.given) if training else None
+
+
+@dataclass(frozen=True)
 class StoredMaps:
     run: StoredRun
+    model: StoredModel
     updater: CellUpdater
     possible: tuple[str, ...]  # the maps that this kind of result can have
 
     @classmethod
-    def of(cls, record: Record, run: StoredRun) -> StoredMaps:
+    def of(cls, record: Record, run: StoredRun, model: Any) -> StoredMaps:
         updater = CellUpdater(updates=(), class_codes=record.facts.class_codes or {}, plane=record.plane)
-        return cls(run, updater, record.facts.possible_maps)
+        return cls(run, StoredModel(run, model), updater, record.facts.possible_maps)
 
     def updated(self, update: Update) -> StoredMaps:
         return replace(self, updater=replace(self.updater, updates=(*self.updater.updates, update)))
+
+    def storable(self) -> LiveMaps | None:
+        maps = self.model.maps
+        return maps and replace(maps, updates=(*maps.updates, *self.updater.updates))
+
+    @property
+    def live(self) -> LiveMaps:
+        """The maps of any other target."""
+        maps = self.model.required()
+        source = replace(maps.source, model=self.model.fitted)
+        return replace(maps, source=source, updates=(*maps.updates, *self.updater.updates))
+
+    @property
+    def fitted(self) -> Fitted | None:
+        """None too where it is a user's own, and was not given."""
+        training = self.model.maps and self.model.maps.training
+        return self.model.fitted if training and (training.recipe or self.model.given is not None) else None
 
     def columns(self, names: Sequence[str]) -> list[str]:
         return map_columns(names, list(self.updater.class_codes))
@@ -136,7 +189,7 @@ class StoredMaps:
 
     def opened(self, names: Sequence[str], target: Any = None) -> RasterMaps | gpd.GeoDataFrame:
         if target is not None:
-            self.predict(target)
+            return self.live.opened(names, target)
         found = self.find(names)
         if found is None:
             raise InputError(
@@ -178,8 +231,13 @@ class StoredMaps:
             return None
         return preview(*maps, column=column, xy=coordinates(record.cells))
 
-    def predict(self, target: Any, **options: Any) -> NoReturn:
-        raise InputError(
-            f"A results folder keeps no model, so a loaded result cannot predict. Read the maps that were "
-            f"saved in {self.run.folder}, or run assess again."
-        )
+    def predict(self, target: Any, **options: Any) -> xr.Dataset | pd.DataFrame:
+        """Without a target, the maps that were saved."""
+        if target is not None or any(value is not None for value in options.values()):
+            return self.live.predict(target, **options)
+        if self.rasters:
+            return lazy_maps(*self._raster_maps(self.rasters))
+        points = self._points()
+        if points is None:
+            raise InputError("This result was saved without its maps; pass rasters or points as target=.")
+        return points[0]

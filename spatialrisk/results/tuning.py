@@ -12,6 +12,7 @@ import pandas as pd
 
 from spatialrisk.arguments import PathLike
 from spatialrisk.metrics.metric import Metric
+from spatialrisk.models.explaining import importances, probe_cells
 from spatialrisk.progress import Progress, silent
 from spatialrisk.results.assessment import Assessment
 from spatialrisk.results.facts import SearchFacts
@@ -23,7 +24,6 @@ from spatialrisk.risk.fitted import GAIN_WIDENING
 from spatialrisk.risk.ranking import paired_difference
 from spatialrisk.tasks.predictions import Predictions
 from spatialrisk.tuning.candidates import Budget
-from spatialrisk.tuning.importance import importances
 from spatialrisk.tuning.scorer import CandidateScorer
 from spatialrisk.tuning.search import Choice, Trials
 from spatialrisk.tuning.selection import Selection
@@ -102,6 +102,7 @@ class Search:
 
     def facts(self) -> SearchFacts:
         assert self.held.final is not None
+        survey = self.held.survey
         default = self._against_winner(self.scorer.held.predicted)
         sign = self.metric.derivative(1.0) > 0  # a gain is positive, whichever way the metric runs
         gain, *ends = (default[name] if sign else -default[name] for name in _FIGURES[1:])
@@ -117,7 +118,7 @@ class Search:
             features=list(self.held.survey.samples.features),
             n_offered=self.scorer.held.survey.samples.features.shape[1],
             selected=bool(self.selection.fits),
-            importance=importances(self.held.final, self.held.survey),
+            importance=importances(self.held.final.outputs, probe_cells(survey.cells, survey.seed)),
             candidates=self._table().reset_index().to_dict("records"),
             n_candidates=len(self.budget.candidates),
             untried=self.budget.untried,

@@ -85,8 +85,9 @@ def doubts_of_reach(coverage: Coverage, outside_share: float) -> Iterator[Doubt]
     if coverage.untested > _MOST:
         yield Doubt(
             CAUTION,
-            f"{coverage.untested:.0%} of the target lies in gaps between the samples, and with no model to "
-            "refit nothing shows how the error grows there. Add samples in the gaps (see suggest).",
+            f"{coverage.untested:.0%} of the target lies in gaps between the samples, and nothing "
+            "shows how large the map's error is there. Add samples in the gaps; spatialrisk can suggest "
+            "where.",
         )
     if coverage.later > _GAP:
         yield Doubt(
@@ -124,7 +125,7 @@ def _causes_of_width(matched: MatchedEstimate, unit: str) -> Iterator[str]:
         yield (
             f"{coverage.gap:.0%} of the target lies in gaps between the samples: a typical cell is "
             f"{to_samples} from one, while they are {spacing} from each other. The estimate allows for that, "
-            "but samples in the gaps would make it firmer (see suggest)."
+            "but samples in the gaps would make it firmer."
         )
     if coverage.feature_gap > _GAP:
         yield (
@@ -213,7 +214,7 @@ def doubts_of_losses(held: HeldOut, losses: np.ndarray, lost_classes: Sequence[s
     if not losses.any():
         yield Doubt(
             CAUTION,
-            "Every held-out loss is zero. Check that the label is not constant, and that no feature or "
+            "Every held-out error is zero. Check that the label is not constant, and that no feature or "
             "prediction is a copy of it.",
         )
     if held.failures:

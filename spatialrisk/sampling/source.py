@@ -14,7 +14,7 @@ from spatialrisk.io.layers.opening import is_layer
 from spatialrisk.io.layers.polygons import is_bounds, outline_of, read_area, read_polygons
 from spatialrisk.io.stacks.stack import Stack
 from spatialrisk.progress import Progress
-from spatialrisk.results.assessment import Assessment, load
+from spatialrisk.results.assessment import Assessment, load_assessment
 from spatialrisk.sampling.frames import SamplingFrame, frame_of_area, frame_of_assessment
 from spatialrisk.sampling.map_frames import MapOptions, frame_of_map, map_of_change
 from spatialrisk.scans.dates import DATES, Dates
@@ -34,7 +34,7 @@ def read_frame(
 ) -> SamplingFrame:
     encoding = options.encoding
     if isinstance(source, str | os.PathLike) and Path(source, "result.json").expanduser().exists():
-        source = load(source)
+        source = load_assessment(source)
     is_area = is_bounds(source) or isinstance(source, shapely.Geometry) or is_layer(source)
     if is_area or isinstance(source, Assessment):
         unused = {"strata=": None if options.strata == 1 else options.strata, "legend=": options.legend}

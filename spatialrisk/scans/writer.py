@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -156,6 +157,17 @@ def write_maps(target: Target, mapper: Mapper, folder: Path, progress: Progress)
     write_rasters(target.stack, target.area, mapper, folder, progress, _frame(target))
 
 
+@contextmanager
+def folder_of_maps(destination: Destination) -> Iterator[Path]:
+    if destination.path.suffix.lower() in (*RASTER_SUFFIXES, *LAYER_SUFFIXES):
+        raise InputError(
+            f"A raster target gives several maps; give path= a folder, not {destination.path.name}."
+        )
+    with destination.folder(_MAP_FOLDER) as folder:
+        yield folder
+        write_description(folder / _MAP_FOLDER.description, {})
+
+
 def save_maps(target: Target, mapper: Mapper, destination: Destination, progress: Progress) -> None:
     """Write a layer, the GeoTIFF of a single output, or a folder of several."""
     files = [f"{name}.tif" for name in mapper.outputs]
@@ -167,11 +179,6 @@ def save_maps(target: Target, mapper: Mapper, destination: Destination, progress
             write_maps(target, mapper, path.parent, progress)
             for file in list(path.parent.iterdir()):  # the map, and the names of any classes
                 file.rename(path.with_name(path.name + file.name.removeprefix(files[0])))
-    elif destination.path.suffix.lower() in (*RASTER_SUFFIXES, *LAYER_SUFFIXES):
-        raise InputError(
-            f"A raster target gives {len(files)} maps; give path= a folder, not {destination.path.name}."
-        )
     else:
-        with destination.folder(_MAP_FOLDER) as folder:
+        with folder_of_maps(destination) as folder:
             write_maps(target, mapper, folder, progress)
-            write_description(folder / _MAP_FOLDER.description, {})

@@ -262,6 +262,7 @@ def read_study(
             at_samples=decoder(used)[repeats.first],
             at_cells=decoder(target.cells) if decoder.column in target.cells else None,
             training_xy=None if inputs.training is None else plane.metric(coordinates(inputs.training)),
+            by_design=design is not None,
         )
     suspects = agreement.doubts_of_data(
         used, target, request=request, schema=schema, task=task, y=y, decoder=decoder

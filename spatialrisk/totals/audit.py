@@ -67,6 +67,9 @@ def hidden_notes(means: DesignMeans, whole: Means, classes: list[str]) -> list[s
             if above[stratum] <= _NOTABLE * abs(whole.value[position]):
                 continue
             where = f"the stratum {design.names[stratum]!r}" if len(design.names) > 1 else "the target"
+            mapped = [classes[own] for own in set(means.predicted[design.strata == stratum]) if classes]
+            if len(mapped) == 1 and mapped[0] not in where:  # a blind sheet's strata have only numbers
+                where += f", which is mapped as {mapped[0]!r},"
             count = design.n_draws(everywhere)[stratum]
             seen = f"Most of the {count:,} samples in {where} have the same label"
             size = f"add up to {readable(above[stratum], 2)} to the mean"

@@ -21,7 +21,7 @@ CONSTANT = Doubt(UNRELIABLE, "Every label is the same, so nothing shows how the 
 PICKED = Doubt(
     CAUTION,
     "The samples seem to have been picked by class, so they cannot show how much there is of each. The "
-    "areas are the map's own; to correct them, draw a probability sample (see sample).",
+    "areas are the map's own; to correct them, draw a probability sample.",
 )
 
 
@@ -31,7 +31,7 @@ def doubts_of_gaps(coverage: Coverage) -> Iterator[Doubt]:
         yield Doubt(
             CAUTION,
             f"{coverage.gap:.0%} of the target lies in gaps between the samples, where the map may be too "
-            "high or too low throughout. A probability sample would show which (see sample).",
+            "high or too low throughout. A probability sample would show which.",
         )
 
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 from spatialrisk.errors import InputError
+from spatialrisk.models.own.blend import Blend, Member
 from spatialrisk.models.own.spatial import LocatedForest
 from spatialrisk.models.pipeline import NamedPipeline
 from spatialrisk.models.scaling import relative_weights
@@ -22,7 +23,7 @@ _FAIR_REFITS = 12  # with fewer, leaving candidates out does less harm than leav
 
 
 @dataclass(frozen=True)
-class _Variant:
+class Variant:
     """A named model with other settings."""
 
     family: str
@@ -57,26 +58,26 @@ class _Variant:
 
 # The most useful first, since a budget reaches only so far.
 _VARIANTS = (
-    _Variant(DEFAULT),
-    _Variant("gaussian-process"),
-    _Variant("forest-kriging"),
-    _Variant("gaussian-process", "square root", {"root": True}),
-    _Variant("kriging"),
-    _Variant("forest", "with coordinates", {"max_features": 0.4, "min_samples_leaf": 2}, located=True),
-    _Variant("linear"),
-    _Variant(
+    Variant(DEFAULT),
+    Variant("gaussian-process"),
+    Variant("forest-kriging"),
+    Variant("gaussian-process", "square root", {"root": True}),
+    Variant("kriging"),
+    Variant("forest", "with coordinates", {"max_features": 0.4, "min_samples_leaf": 2}, located=True),
+    Variant("linear"),
+    Variant(
         "boosting",
         "small trees",
         {"max_iter": 60, "max_leaf_nodes": 8, "max_features": 0.5, "max_bins": 63},
         late_for_classes=True,
     ),
-    _Variant("forest", "large leaves", {"min_samples_leaf": 12}),
-    _Variant("knn"),
-    _Variant("forest", "more features", {"max_features": 0.8, "min_samples_leaf": 2}),
-    _Variant("boosting", late_for_classes=True),
-    _Variant("mlp"),
-    _Variant("forest", "fewer features", {"max_features": 0.1, "min_samples_leaf": 1}),
-    _Variant(
+    Variant("forest", "large leaves", {"min_samples_leaf": 12}),
+    Variant("knn"),
+    Variant("forest", "more features", {"max_features": 0.8, "min_samples_leaf": 2}),
+    Variant("boosting", late_for_classes=True),
+    Variant("mlp"),
+    Variant("forest", "fewer features", {"max_features": 0.1, "min_samples_leaf": 1}),
+    Variant(
         "boosting",
         "slow",
         {"max_iter": 300, "learning_rate": 0.04, "max_features": 0.5},
@@ -85,10 +86,27 @@ _VARIANTS = (
 )
 
 
+Recipe: TypeAlias = Sequence[tuple[Variant, float]]  # the named members of a model, with their shares
+
+
+def recipe_of(shares: Mapping[str, float], candidates: Sequence[Candidate]) -> Recipe | None:
+    """None if any member is a user's own."""
+    variants = {candidate.name: candidate.variant for candidate in candidates}
+    recipe = [(variant, share) for name, share in shares.items() if (variant := variants[name])]
+    return recipe if len(recipe) == len(shares) else None
+
+
+def from_recipe(recipe: Recipe, survey: Survey) -> Any:
+    """The model, unfitted."""
+    members = [Member(variant.name, variant.model(survey), share) for variant, share in recipe]
+    return members[0].model if len(members) == 1 else Blend(members, is_classes=survey.task.is_classes)
+
+
 @dataclass(frozen=True)
 class Candidate:
     name: str
     model: Any  # as the user gave it, or made from its name
+    variant: Variant | None  # none for a user's own
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,7 +135,7 @@ def read_models(models: Any) -> dict[str, Any] | None:
     }
 
 
-def _further_variants(survey: Survey, models: Mapping[str, Any] | None) -> list[_Variant]:
+def _further_variants(survey: Survey, models: Mapping[str, Any] | None) -> list[Variant]:
     """Unasked, every one that suits; else the other settings of the models that were named."""
     variants = [variant for variant in _VARIANTS[1:] if variant.suits(survey)]
     if models is not None:
@@ -134,7 +152,10 @@ def plan_budget(
     survey: Survey, models: Mapping[str, Any] | None, *, max_fits: int | None, choosing: int
 ) -> Budget:
     """`choosing` passes over the folds go to the predictors. A pass is a fit for each fold, and one more."""
-    asked = [Candidate(name, model) for name, model in (models or {DEFAULT: DEFAULT}).items()]
+    asked = [
+        Candidate(name, model, Variant(model) if isinstance(model, str) else None)
+        for name, model in (models or {DEFAULT: DEFAULT}).items()
+    ]
     asked.sort(key=lambda candidate: candidate.model != DEFAULT)
     further = _further_variants(survey, models)
     # The default forest is always fitted, as the yardstick. The last pass pays for the winner's own fits.
@@ -153,7 +174,10 @@ def plan_budget(
     refits = min(max(max_fits // wanted, _FAIR_REFITS), max_fits // least, MOST_REFITS)
     room = max_fits // refits - fixed
     return Budget(
-        candidates=[*asked, *(Candidate(variant.name, variant.model(survey)) for variant in further[:room])],
+        candidates=[
+            *asked,
+            *(Candidate(variant.name, variant.model(survey), variant) for variant in further[:room]),
+        ],
         refits=refits,
         untried=[variant.name for variant in further[room:]],
     )

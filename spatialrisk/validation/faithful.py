@@ -21,7 +21,7 @@ from spatialrisk.tasks.base import Task
 from spatialrisk.tasks.predictions import Predictions
 from spatialrisk.validation.survey import Survey
 
-_NEGLIGIBLE = 0.003  # of the label's standard deviation, or in probability
+NEGLIGIBLE = 0.003  # of the label's standard deviation, or in probability
 _MOST_TWINS = 6
 _MOST_LEFT_OUT = 0.1
 _FIX = (
@@ -97,6 +97,15 @@ def was_fitted(model: Any) -> bool:
     return not isinstance(model, str) and _is_fitted(model)
 
 
+def as_fitted(model: Any, unfitted: Any, survey: Survey) -> Fitted | None:
+    """The user's model as they fitted it. None if they did not."""
+    if not was_fitted(model):
+        return None
+    if hasattr(unfitted, "as_given"):  # it lives in R
+        return Fitted.fit(unfitted.as_given(), survey.samples, survey.y, survey.task)
+    return Fitted(with_usual_interface(with_adapters(model)), survey.task)
+
+
 def check_refit(given: Any, unfitted: Any, final: Fitted, survey: Survey) -> None:
     """Stop if `given` was fitted, and `final` differs from it by more than its own randomness."""
     own = _own_predictions(given, unfitted, survey)
@@ -104,7 +113,7 @@ def check_refit(given: Any, unfitted: Any, final: Fitted, survey: Survey) -> Non
         return
     refitted = final.predict(survey.samples)
     gap = survey.task.distance(own, refitted, survey.y)
-    if gap <= _NEGLIGIBLE:
+    if gap <= NEGLIGIBLE:
         return
     spreads = []
     for spread in _own_randomness(unfitted, survey, refitted):

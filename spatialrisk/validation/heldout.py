@@ -112,7 +112,7 @@ class Predictor:
             parts = [survey.given.at_samples[split.test] for split in plan.splits]
             return _collect(survey, plan, parts, at_cells=survey.given.at_cells)
         self.progress("Fitting the model", 0)
-        final, at_cells = self._fit_on_all(survey)
+        final, at_cells = self.fit_on_all(survey)
         outcomes = self.refit(survey, plan.splits, step="Refitting on folds")
         random = [found for split, found in zip(plan.splits, outcomes, strict=True) if split.scale == RANDOM]
         failures = [found for found in random if isinstance(found, str)]
@@ -126,7 +126,7 @@ class Predictor:
     def with_predictions(self, survey: Survey, plan: FoldPlan, predicted: Predictions) -> HeldOut:
         """The same, where a search has already made the held-out predictions."""
         outcomes = [predicted[rows] for rows in held_out_spans(plan.splits)]
-        final, at_cells = self._fit_on_all(survey)
+        final, at_cells = self.fit_on_all(survey)
         return _collect(survey, plan, outcomes, at_cells=at_cells, final=final)
 
     def check_as_given(self, survey: Survey) -> bool:
@@ -134,7 +134,7 @@ class Predictor:
         as_model(self.model, survey)  # refuse what is no model, before looking into it
         if not was_fitted(self.model):
             return False
-        self._fit_on_all(survey)
+        self.fit_on_all(survey)
         return True
 
     def cross_predict(self, survey: Survey, splits: list[Split], step: str) -> HeldOut | None:
@@ -144,7 +144,8 @@ class Predictor:
             return None
         return _collect(survey, FoldPlan(splits), outcomes)
 
-    def _fit_on_all(self, survey: Survey) -> tuple[Fitted, Predictions]:
+    def fit_on_all(self, survey: Survey) -> tuple[Fitted, Predictions]:
+        """The final model, and its predictions at the cells."""
         model = as_model(self.model, survey)
         hint = "check that it suits these features and labels"
         if survey.encoder.categorical and not hasattr(model, "as_given"):  # R takes factors as they are

@@ -18,6 +18,7 @@ from spatialrisk.validation.survey import Survey
 
 LEAST_REFITS = 3
 MOST_REFITS = 40
+GIVEN_FOLDS = 10  # for predictions that were made elsewhere
 RANDOM = "random"
 LATER = "later"
 _LEAST_TRAINING = 5
@@ -92,7 +93,7 @@ def ranked_units(survey: Survey) -> np.ndarray:
     return np.argsort(np.lexsort(centres.round(9).T))[survey.units]
 
 
-def _random_splits(units: np.ndarray, k: int, seed: int) -> list[Split]:
+def random_splits(units: np.ndarray, k: int, seed: int) -> list[Split]:
     return splits_of(RANDOM, deal(units, k, _stream(seed, RANDOM)))
 
 
@@ -159,6 +160,18 @@ def described(survey: Survey, splits: list[Split]) -> FoldPlan:
     return FoldPlan(splits, _view_all(survey, splits, feature_importances(survey)))
 
 
+def _as_far_as_cells(survey: Survey) -> list[Split] | None:
+    """Folds in place of the random ones, where clustered samples check a map that was made without them.
+
+    The surrogates correct such a map far from the samples, and would look too good if tested beside them.
+    """
+    given = survey.given
+    if given is None or given.by_design or given.training_xy is not None or survey.samples.xy is None:
+        return None
+    folds = named_folds("knndm", survey)
+    return None if folds.random else splits_of(RANDOM, folds.labels)
+
+
 def plan_folds(survey: Survey, *, budget: int, describe: bool = True) -> FoldPlan:
     """Step 1 of `auto`: splits for `budget` fits, the last of which is the model on all samples.
 
@@ -170,9 +183,9 @@ def plan_folds(survey: Survey, *, budget: int, describe: bool = True) -> FoldPla
             "add samples from other places, or check group= and coords=."
         )
     units = ranked_units(survey)
-    k = 10 if survey.given else min(10, max(2, budget // 4))
+    k = GIVEN_FOLDS if survey.given else min(10, max(2, budget // 4))
     if not describe:
-        return FoldPlan(_random_splits(units, k, survey.seed))
+        return FoldPlan(random_splits(units, k, survey.seed))
     importances = feature_importances(survey)
     distant: list[Split] = []
     if not survey.given:  # given predictions are the same whatever is held out
@@ -182,7 +195,7 @@ def plan_folds(survey: Survey, *, budget: int, describe: bool = True) -> FoldPla
                 distant += _distant_splits(survey, units, scale, folds)
         if survey.n_units <= _FEW_UNITS:  # smaller folds depend less on the seed, so they get what is left
             k = min(budget - 1 - len(distant), _MOST_RANDOM_FOLDS)
-    splits = _random_splits(units, k, survey.seed) + distant
+    splits = _as_far_as_cells(survey) or random_splits(units, k, survey.seed) + distant
     return FoldPlan(splits, _view_all(survey, splits, importances))
 
 

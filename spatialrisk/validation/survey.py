@@ -19,6 +19,7 @@ class Given:
     at_samples: Predictions
     at_cells: Predictions | None
     training_xy: np.ndarray | None  # where their model was trained
+    by_design: bool = False  # the samples are a probability sample
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

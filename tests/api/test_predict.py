@@ -2,6 +2,7 @@ import pickle
 import threading
 import warnings
 from html.parser import HTMLParser
+from pathlib import Path
 
 import geopandas as gpd
 import matplotlib.pyplot as plt
@@ -106,7 +107,7 @@ def test_the_model_is_the_one_behind_the_map(assessed, saved, points):
     complete = points.dropna()
     expected = assessed.predict()["prediction"].values[complete["row"], complete["col"]]
     assert assessed.model.predict(complete[["rain", "heat"]]) == pytest.approx(expected, abs=1e-5)
-    assert sr.load(saved).model is None
+    np.testing.assert_allclose(sr.load(saved).model[-1].coef_, assessed.model[-1].coef_)
     assert pickle.loads(pickle.dumps(assessed)).predict(points).equals(assessed.predict(points))
 
 
@@ -255,7 +256,7 @@ def test_bad_input_is_named(assessed, saved, scene, points, write_raster, tmp_pa
         "lacks 'heat'.*it has rain": lambda: assessed.predict(points.drop(columns="heat")),
         "lacks 'rain'.*it has Rain, heat": lambda: assessed.predict(dry),
         "no CRS for the new target": lambda: assessed.predict(points.set_crs(None, allow_override=True)),
-        "keeps no model": lambda: sr.load(saved).predict(points),
+        "has no model.npz": lambda: sr.load(Path(__file__).parents[1] / "results/format_2").predict(points),
         "none to replace": lambda: assessed.predict(map_raster=scene.map),
         "No cell of the new target": lambda: assessed.predict(area=(far.c, 5e6, far.c + 900, 5e6 + 900)),
         "no map 'hgih' to draw; choose from .*high": lambda: assessed.plot("hgih"),

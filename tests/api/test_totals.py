@@ -73,7 +73,9 @@ def test_the_totals_are_written_and_read_again(zoned, tmp_path):
     zones = gpd.read_file(folder / "zones.gpkg")
     np.testing.assert_allclose(zones["total_high"], zoned.totals["total_high"][1:])
     assert list(zones["area_ha"]) == [7] * 4
-    assert f"{zoned.totals['total'][0]:,.0f}" in (folder / "report.html").read_text(encoding="utf-8")
+    assert f"{round(zoned.totals['total'][0], -2):,.0f} t<" in (folder / "report.html").read_text(
+        encoding="utf-8"
+    )
     assert sr.load(folder).to_dict() == zoned.to_dict()
 
 
@@ -180,7 +182,7 @@ def test_a_design_based_report_recommends_nothing_else(scene, labelled, tmp_path
     found = sr.assess(points, label="cover", map_raster=scene.class_map, legend=LEGEND)
     page = (found.save(tmp_path / "out") / "report.html").read_text(encoding="utf-8")
     labels = " ".join(tick.get_text() for tick in found.plot().get_yticklabels())
-    assert "matched losses" in labels
+    assert "matched errors" in labels
     for text in (page, repr(found), labels):
         assert "recommended" not in text
         assert "applicability" not in text

@@ -53,6 +53,10 @@ def assessed(*rasters):
     return json.loads(processing.run("spatialrisk:assess", job)["JSON"])
 
 
+def by_file():
+    return {Path(layer.source()).stem: layer for layer in project.mapLayers().values()}
+
+
 @cache
 def plain():
     return assessed(predictors)
@@ -68,10 +72,8 @@ def test_only_the_selected_features_of_a_filtered_layer_count_and_outputs_are_st
         "spatialrisk:assess", quick | {"SAMPLES": selected, "OUT": "TEMPORARY_OUTPUT"}
     )
     assert json.loads(results["JSON"])["n_samples"] == 120
-    assert project.mapLayersByName("totals")[0].featureCount() == 1
-    styles = {
-        layer.name(): layer.renderer().type() for layer in project.mapLayers().values() if layer.isSpatial()
-    }
+    assert by_file()["totals"].featureCount() == 1
+    styles = {name: layer.renderer().type() for name, layer in by_file().items() if layer.isSpatial()}
     assert (styles["expected_error"], styles["applicability"], styles["samples"]) == (
         "singlebandpseudocolor",
         "paletted",
@@ -79,7 +81,7 @@ def test_only_the_selected_features_of_a_filtered_layer_count_and_outputs_are_st
     ), styles
 
     assert styles["low"] == styles["high"] == "singlebandpseudocolor"
-    low, high = (project.mapLayersByName(name)[0].renderer() for name in ("low", "high"))
+    low, high = (by_file()[name].renderer() for name in ("low", "high"))
     assert abs(low.classificationMax() - high.classificationMax()) < 1e-6
     assert low.classificationMax() > low.classificationMin()
 
@@ -92,14 +94,36 @@ def test_classes_have_their_names_and_colours_with_the_plugin_and_without():
         "OUT": "TEMPORARY_OUTPUT",
     }
     results = processing.runAndLoadResults("spatialrisk:assess", classes)
-    layers = {layer.name(): layer for layer in project.mapLayers().values()}
+    layers = by_file()
     for layer in (layers["prediction"], core.QgsRasterLayer(results["PREDICTION"])):
         legend = {each.label: each.color.name() for each in layer.renderer().classes()}
-        assert legend == {"forêt": "#cc6677", "grass": "#ffd700"}, legend
+        assert legend == {"forêt": "#117733", "grass": "#ffd700"}, legend
     assert [each.label for each in layers["n_plausible"].renderer().classes()] == ["1", "2"]
     assert layers["plausible"].renderer().type() == "paletted"
     assert layers["probability"].renderer().classificationMax() == 1
     assert layers["probability"].bandName(2).endswith("grass")
+
+
+def test_a_jobs_layers_arrive_in_a_group_with_only_the_map_on_and_the_log_ends_with_the_answer():
+    job = quick | {"SAMPLES": samples, "UNIT": "t/ha", "OUT": "TEMPORARY_OUTPUT"}
+    feedback = core.QgsProcessingFeedback()
+    project.layerTreeRoot().addGroup("Map from field samples")  # from an earlier run
+    results = processing.runAndLoadResults("spatialrisk:map", job, feedback=feedback)
+    assert results["ESTIMATE"] == plain()["estimate"]
+    nodes = project.layerTreeRoot().findGroup("Map from field samples (2)").findLayers()
+    assert len(nodes) == len(project.mapLayers())
+    assert [node.name() for node in nodes if node.isVisible()] == ["Map of biomass (t/ha)"]
+    assert "Expected RMSE (t/ha)" in [node.name() for node in nodes]
+    assert "diagnostics" not in feedback.textLog()
+    assert feedback.textLog().strip().split("\n\n")[-1].startswith("Total biomass: "), feedback.textLog()
+
+
+def test_a_jobs_dialog_is_short():
+    advanced = core.QgsProcessingParameterDefinition.Flag.FlagAdvanced
+    for name in ("map", "check", "totals", "change", "species"):
+        algorithm = registry.algorithmById(f"spatialrisk:{name}")
+        assert algorithm.group() == "1. Start here"
+        assert sum(not each.flags() & advanced for each in algorithm.parameterDefinitions()) <= 10
 
 
 def test_maps_and_limits_can_be_chosen():
@@ -197,7 +221,7 @@ def test_a_prepared_algorithm_needs_no_layer_of_the_project_and_runs_in_another_
 
 def test_each_dialog_has_its_own_help_and_shows_what_a_probability_sample_needs():
     algorithms = registry.providerById("spatialrisk").algorithms()
-    assert len({each.shortHelpString().split("\n")[-2:][0] for each in algorithms}) == len(algorithms)
+    assert len({each.shortHelpString().rsplit("\n", 1)[0] for each in algorithms}) == len(algorithms)
     for name in ("STRATA", "LEGEND"):
         flags = registry.algorithmById("spatialrisk:assess").parameterDefinition(name).flags()
         assert not flags & core.QgsProcessingParameterDefinition.Flag.FlagAdvanced

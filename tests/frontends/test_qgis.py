@@ -137,6 +137,24 @@ def test_species_agrees_with_python(qgis, scene, tmp_path):
     assert "N_SPECIES" in qgis("species", RECORDS=scene.samples, ALL=True, OUT=tmp_path / "all", **inputs)
 
 
+def test_change_compare_and_predict_agree_with_python(qgis, scene, assessed, saved, tmp_path):
+    amounts = scene.plots.assign(later=scene.plots["biomass"] + 1)
+    amounts.to_file(tmp_path / "twice.gpkg")
+    with (
+        rasterio.open(scene.map) as first,
+        rasterio.open(tmp_path / "later.tif", "w", **first.profile) as later,
+    ):
+        later.write((first.read(masked=True) + 1).filled())
+    maps = {"BEFORE": scene.map, "AFTER": tmp_path / "later.tif"}
+    inputs = {"SAMPLES": tmp_path / "twice.gpkg", "SIMPLE_RANDOM": True}
+    change = qgis("change", **inputs, **maps, LABELS="biomass;later", OUT=tmp_path / "c")
+    assert pd.read_csv(change["TOTALS"])["mean"][0] == pytest.approx(1, 1e-3)
+    ranking = qgis("compare", **inputs, MAPS=list(maps.values()), LABEL="later", OUT=tmp_path / "r.csv")
+    assert ranking["BEST"] == "later"
+    again = qgis("predict", RESULTS=saved, PREDICTORS=scene.predictors, OUT=tmp_path / "p")
+    np.testing.assert_allclose(sr.read_stack(again["HIGH_MAP"])["high"], assessed.predict()["high"], 1e-5)
+
+
 def test_tune_agrees_with_python(qgis, scene, tmp_path):
     inputs = {"SAMPLES": scene.samples, "PREDICTORS": scene.predictors, "LABEL": "biomass"}
     results = qgis(

@@ -30,7 +30,7 @@ def test_load_gives_back_everything_and_saves_again(saved, assessed, tmp_path):
     np.testing.assert_allclose(gpd.read_file(saved / "samples.gpkg")["weight"], assessed.weights)
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_every_format_opens_whole(version, tmp_path):
     folder = Path(__file__).parent / f"format_{version}"
     stored, loaded = json.loads((folder / "result.json").read_text(encoding="utf-8")), sr.load(folder)
@@ -91,7 +91,8 @@ def test_a_loaded_result_notices_that_its_maps_are_another_runs(version, saved, 
     for use in uses:
         with pytest.raises(sr.InputError, match="no longer belongs to this result"):
             use()
-    assert sr.load(loaded.save(tmp_path / "copy", maps=False)).estimate == loaded.estimate
+    if version < 3:  # which have no model to lose
+        assert sr.load(loaded.save(tmp_path / "copy", maps=False)).estimate == loaded.estimate
 
 
 def test_a_map_or_table_from_another_run_is_not_taken_for_the_folders_own(saved, tmp_path):

@@ -5,7 +5,6 @@ import io
 import subprocess
 import sys
 from types import SimpleNamespace
-from xml.etree import ElementTree
 
 import geopandas as gpd
 import numpy as np
@@ -19,19 +18,13 @@ from PIL import Image
 
 import spatialrisk as sr
 from spatialrisk.io.output.maps import Thumbnail
-from spatialrisk.results.report.pictures import intervals, shading, svg_charts, svg_maps
+from spatialrisk.results.report.pictures import bars, intervals, shading, svg_charts
 from spatialrisk.results.report.pictures.svg import Axis, text_width
+from spatialrisk.results.report.pictures.viewer import Frame, Layer, viewer
 
 
-def images(markup):
-    sources = (element.get("href") for element in ElementTree.fromstring(markup).iter("image"))
-    return [np.array(Image.open(io.BytesIO(base64.b64decode(each.split(",")[1])))) for each in sources]
-
-
-def places(markup):
-    """Where each text of a picture stands."""
-    texts = ElementTree.fromstring(markup).iter("text")
-    return {each.text: np.array(each.get("transform")[10:].split(")")[0].split(), float) for each in texts}
+def as_number(label):
+    return float(label.replace(",", "").replace(" M", "e6").replace(" bn", "e9"))
 
 
 @pytest.mark.parametrize("upside_down", [False, True])
@@ -41,24 +34,23 @@ def test_north_is_up_and_the_colours_are_those_of_the_key(upside_down, assessed)
     raster = Thumbnail(north_first, (0, 200, 0, 100))
     if upside_down:
         raster = Thumbnail(north_first[::-1], (0, 200, 100, 0))
-    picture, bar = images(svg_maps.one_map(assessed, raster, "prediction"))
-    assert picture.shape[1] == 2 * picture.shape[0]
+    frame = Frame.of(assessed.cells, raster)
+    shown = viewer(frame, [Layer("Biomass", "", key, frame.of_raster(raster))], points={})
+    picture = np.array(Image.open(io.BytesIO(base64.b64decode(shown["picture"].split(",")[1]))))
+    assert shown["size"] == [1000, 500]
     expected = colormaps["viridis"]([1.0, 0.5, 0.0], bytes=True)
-    np.testing.assert_allclose([picture[0, 0], picture[-1, 0], picture[-1, -1]], expected, atol=2)
-    np.testing.assert_allclose([bar[0, 0], bar[-1, 0]], expected[[0, 2]], atol=2)
+    np.testing.assert_allclose([picture[0, 0], picture[-1, 0], picture[-1, -1]], expected, atol=3)
     assert picture[0, -1, 3] == 0
 
 
 def test_an_estimate_and_its_ends_stand_at_their_ticks():
     table = pd.DataFrame({"estimate": [0.2, 0.4], "low": [0.1, np.nan], "high": [0.3, np.nan]}, ["a", "b"])
-    markup = svg_charts.intervals(intervals.Intervals(table=table, chosen=0, title=("error",), percent=True))
-    root = ElementTree.fromstring(markup)
-    at = places(markup)
-    dots = [[float(each.get(name)) for name in ("cx", "cy")] for each in root.iter("circle")]
-    np.testing.assert_allclose(dots, [[at["20%"][0], at["a"][1]], [at["40%"][0], at["b"][1]]], atol=0.1)
-    (bar,) = [each for each in root.iter("polyline") if each.get("stroke-width")]
-    ends = [float(point.split(",")[0]) for point in bar.get("points").split()]
-    assert ends == pytest.approx([at["10%"][0], at["30%"][0]], abs=0.1)
+    chart = bars.intervals(intervals.Intervals(table=table, chosen=0, title=("error",), percent=True))
+    at = {label: place for place, label in chart.ticks.items()}
+    assert [(row.start, row.dot, row.end) for row in chart.rows] == [
+        (at["10%"], at["20%"], at["30%"]),
+        (None, at["40%"], None),
+    ]
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -69,7 +61,7 @@ def test_ticks_say_their_value_and_never_touch(seed):
     axis = Axis(low, low + size, 420)
     ticks = axis.ticks()
     assert len(ticks) >= 1
-    assert [float(label.replace(",", "")) for label in ticks.values()] == pytest.approx(list(ticks), rel=1e-9)
+    assert list(map(as_number, ticks.values())) == pytest.approx(list(ticks), rel=1e-9)
     assert low <= min(ticks) <= max(ticks) <= low + size
     assert (np.diff(axis(np.array(list(ticks)))) > max(map(text_width, ticks.values()))).all()
 

@@ -39,7 +39,7 @@ def test_gaps_between_clusters_are_named_with_their_distances(places, assess_err
     found = assess_errors(places(rng, 400, x=xy[:, 0], y=xy[:, 1]), target, rng.normal(size=400))
     assert found.diagnostics["gap_share"] > 0.9
     assert found.verdict == "caution"
-    assert "with no model to refit" in found.reasons[0]
+    assert "nothing shows how large the map's error is there" in found.reasons[0]
 
     samples = places(rng, 400, x=xy[:, 0], y=xy[:, 1], v=np.sin(xy[:, 0] / 5) + rng.normal(0, 0.1, 400))
     refitted = sr.assess(samples, target, label="v", model="knn", features=["x", "y"], compare=False)

@@ -231,7 +231,7 @@ def test_the_command_writes_maps_tables_and_a_report(beech, land, tmp_path, caps
     assert gpd.read_file(out / "records.gpkg")["is_presence"].sum() == 150
     page = (out / "report.html").read_text(encoding="utf-8")
     assert "&lt;b&gt;Beech" in page
-    assert page.count("<figure>") == 5
+    assert "<option>Change in the range</option>" in page
     assert main(list(map(str, line))) == 2
     assert main([*map(str, line), "--overwrite"]) == 0
 

@@ -216,21 +216,14 @@ test_that("a metric may be an R function", {
   refused(assessed("linear", metric = function(y, predicted) "far"), "no numbers")
 })
 
-test_that("a result from readRDS() shows its figures, and says what to do for the rest", {
-  restored <- function(value) {
-    path <- tempfile(fileext = ".rds")
-    saveRDS(value, path)
-    readRDS(path)
-  }
-  found <- restored(assessed("linear"))
-  shows(found)
-  refused(predict(found, grid), "sr_save")
-  refused(plot(found, "prediction"), "sr_save")
-  refused(sr_save(found, tempfile()), "Run it again")
-  refused(sr_suggest_samples(found), "readRDS")
-  refused(sr_design_sample(found, n = 20), "readRDS")
-  refused(sr_verify(found, field, "mass"), "readRDS")
-  best <- restored(sr_tune(field, grid, "mass", models = "linear", max_fits = 20))
-  refused(assessed(best$model), "readRDS")
-  refused(predict(best$assessment), "readRDS")
+test_that("the model is R's own, and an R model can be given to sr_load", {
+  model <- glm(kind ~ a + soil, binomial, field)
+  found <- assessed(model, "kind")
+  expect_equal(coef(found$model), coef(model))
+  expect_equal(found$samples$probability_wet + found$samples$probability_dry, rep(1, 200), tolerance = 1e-6)
+  expect_equal(coef(assessed("lm", features = "a")$model), coef(lm(mass ~ a, field)), tolerance = 1e-6)
+  folder <- sr_save(found, tempfile())
+  refused(predict(sr_load(folder), grid[1:50, ]), "model=")
+  expect_equal(predict(sr_load(folder, model), grid), predict(found, grid))
+  refused(sr_load(folder, glm(kind ~ soil, binomial, field)), "not the model")
 })

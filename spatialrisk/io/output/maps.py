@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import errno
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +13,7 @@ import numpy as np
 import rasterio
 import rasterio.shutil
 from affine import Affine
+from rasterio.vrt import WarpedVRT
 from rasterio.windows import Window, intersect
 
 from spatialrisk.geo.grid import Grid
@@ -178,9 +179,12 @@ def extent_of(transform: Affine, window: Window) -> tuple[float, float, float, f
     return left, right, bottom, top
 
 
-def thumbnail(path: Path, xy: np.ndarray, band: int = 1) -> Thumbnail | None:
-    """The map around `xy`, small enough to draw. A rotated grid has no such upright picture."""
-    with open_quietly(path) as file:
+def thumbnail(path: Path, xy: np.ndarray, band: int = 1, crs: Any = None) -> Thumbnail | None:
+    """The map around `xy`, small enough to draw, in any other `crs`. A rotated grid has none."""
+    with (
+        open_quietly(path) as own,
+        WarpedVRT(own, crs=crs) if crs and own.crs != crs else nullcontext(own) as file,
+    ):
         if is_rotated(file.transform):
             return None
         window = window_around(file.transform, file.shape, xy)

@@ -7,6 +7,7 @@ since the processor cannot guess which way each will turn.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numba import njit
@@ -82,6 +83,8 @@ def _usual(array: np.ndarray) -> np.ndarray:
 
 def over_trees(values: np.ndarray, leaves: np.ndarray) -> np.ndarray:
     """Each row's mean, over the trees in order, of the `values` of its `leaves`. A value may be a vector."""
+    if leaves.dtype != np.uint32 or leaves.max(initial=0) >= len(values):  # the compiled loop checks no index
+        raise IndexError("A leaf has no value.")
     totals = np.zeros((leaves.shape[1], values[0].size))
     _add(_usual(values.reshape(len(values), -1)), _usual(leaves), totals)
     return totals.reshape(-1, *values.shape[1:]) / len(leaves)
@@ -104,8 +107,25 @@ class Nodes:
         joined[np.concatenate([tree[:, 1] for tree in links]) <= 0] = 0
         return cls(joined.astype(np.int32), np.concatenate(cuts), roots)
 
+    @cached_property
+    def _width(self) -> int:
+        """The features that the trees need. Nodes may come from a file, and compiled loops check nothing."""
+        count = len(self.cuts)
+        inner = self.links[:, 1] != 0
+        children = self.links[inner, 1:]
+        is_sound = self.links.shape == (count, 3) and ((self.roots >= 0) & (self.roots < count)).all()
+        if not (
+            is_sound
+            and self.links.min() >= 0
+            and ((children > np.flatnonzero(inner)[:, None]) & (children < count)).all()
+        ):
+            raise IndexError("The nodes form no trees.")
+        return int(self.links[inner, 0].max(initial=-1)) + 1
+
     def leaves(self, X: np.ndarray) -> np.ndarray:
         """Trees × rows: the leaf that each row falls in."""
+        if X.shape[1] < self._width:
+            raise IndexError("The rows lack a feature of the trees.")
         out = np.empty((len(self.roots), len(X)), np.uint32)
         links, cuts, roots = map(_usual, (self.links, self.cuts, self.roots))
         for span in spans(len(X), _TILE):

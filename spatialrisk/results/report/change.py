@@ -8,11 +8,11 @@ import pandas as pd
 
 from spatialrisk.registry import WHOLE
 from spatialrisk.results.record import Record
-from spatialrisk.results.report.words import Section, figure, ranged, titled, total_unit, unit_of
-from spatialrisk.wording import readable, with_interval
+from spatialrisk.results.report.words import Section, ranged, titled
+from spatialrisk.wording import readable
 
-_TOTAL = ["total", "total_low", "total_high"]
-_MEAN = ["mean", "low", "high"]
+TOTAL = ["total", "total_low", "total_high"]
+MEAN = ["mean", "low", "high"]
 
 
 def greatest_loss(change: pd.DataFrame) -> pd.Series:
@@ -21,36 +21,8 @@ def greatest_loss(change: pd.DataFrame) -> pd.Series:
     return losses.sort_values(["mean", "mapped"], kind="stable").iloc[-1]
 
 
-def _extent(row: pd.Series, level: float | None = None) -> str:
-    if "total" in row:
-        return with_interval(row[_TOTAL], "ha", level)
-    return with_interval(100 * row[_MEAN], "% of the target", level)
-
-
-def answers(record: Record) -> list[str]:
-    """The first is the one that `change_verdict` judges."""
-    assert record.change is not None and record.totals is not None
-    if not record.facts.class_names:
-        whole = record.totals.iloc[0]
-        lines = [f"The mean changed by {with_interval(whole[_MEAN], unit_of(record), record.level)}."]
-        if "total" in whole:
-            lines.insert(
-                0, f"The total changed by {with_interval(whole[_TOTAL], total_unit(record), record.level)}."
-            )
-        return lines
-    loss = greatest_loss(record.change)
-    net = record.change.loc[loss.name + 1]
-    lines = [
-        f"The class {loss['class']!r} lost {_extent(loss, record.level)}. Its net change is {_extent(net)}."
-    ]
-    if record.emissions is not None:
-        whole = record.emissions.iloc[0]
-        half_width = whole["half_width_percent"]
-        relative = "" if pd.isna(half_width) else f" That is ± {readable(half_width, 2)}%."
-        lines.insert(
-            0, f"The emissions are {with_interval(whole[_TOTAL], whole['unit'], record.level)}.{relative}"
-        )
-    return lines
+def _percent(share: float) -> str:
+    return "-" if pd.isna(share) else f"{share:,.0%}"
 
 
 def _emissions(record: Record) -> Iterator[Section]:
@@ -59,13 +31,16 @@ def _emissions(record: Record) -> Iterator[Section]:
     rows = record.emissions.set_index("zone")
     unit = rows["unit"].iloc[0]
     shown = {
-        titled("emissions", unit): [ranged(*row) for row in rows[_TOTAL].to_numpy()],
-        "half-width": [figure(each / 100, "accuracy") for each in rows["half_width_percent"]],
-        "variance from the areas": [figure(each, "accuracy") for each in rows["variance_from_areas"]],
-        "from the factors": [figure(each, "accuracy") for each in rows["variance_from_factors"]],
+        titled("emissions", unit): [ranged(*row) for row in rows[TOTAL].to_numpy()],
+        "half-width": [_percent(each / 100) for each in rows["half_width_percent"]],
+        "variance from the areas": [_percent(each) for each in rows["variance_from_areas"]],
+        "from the factors": [_percent(each) for each in rows["variance_from_factors"]],
         "verdict": rows["verdict"],
     }
-    text = f"Each area times its factor, with {record.level * 100:g}% intervals that allow for both."
+    text = (
+        f"The emissions are each transition's area times its factor. Their {record.level * 100:g}% intervals "
+        "allow for the errors of both."
+    )
     yield Section("Emissions", text, pd.DataFrame(shown, rows.index).rename_axis(None))
     parts = record.factors[record.factors["zone"] == WHOLE].set_index("transition")
     shown = {
@@ -73,7 +48,7 @@ def _emissions(record: Record) -> Iterator[Section]:
         "factor": parts["factor"].map(readable),
         "its standard error": parts["factor_se"].map(readable, digits=2),
         titled("emissions", unit): parts["total"].map(readable, digits=3),
-        "the factor's share of the variance": parts["variance_share"].map(figure, metric="accuracy"),
+        "the factor's share of the variance": parts["variance_share"].map(_percent),
     }
     yield Section(
         "The factors", "The parts of the whole target's emissions.", pd.DataFrame(shown).rename_axis(None)
@@ -82,7 +57,7 @@ def _emissions(record: Record) -> Iterator[Section]:
 
 def _classes(record: Record, change: pd.DataFrame) -> Section:
     has_hectares = "total" in change
-    ends = change[_TOTAL if has_hectares else _MEAN].to_numpy()
+    ends = change[TOTAL if has_hectares else MEAN].to_numpy()
     names = change["class"] if record.zones is None else change["zone"] + ": " + change["class"]
     cells = [ranged(*row, metric="" if has_hectares else "accuracy") for row in ends]
     columns = [titled(name, "ha" if has_hectares else "") for name in ("gain", "loss", "net change")]

@@ -8,6 +8,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from spatialrisk.results.report import tables, words
+from spatialrisk.results.report.lead import MEANINGS
 from spatialrisk.results.report.summary import task_line
 
 
@@ -19,7 +20,7 @@ def render(template: str, record: Any, **values: Any) -> str:
         trim_blocks=True,
     )
     return pages.get_template(template).render(
-        record=record, words=words, tables=tables, task_line=task_line, **values
+        record=record, words=words, tables=tables, task_line=task_line, meanings=MEANINGS, **values
     )
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,26 +9,30 @@ from markupsafe import Markup
 
 from spatialrisk.models.encoding import level_name
 from spatialrisk.registry import MAPS
+from spatialrisk.results.explanation import Explanation
 from spatialrisk.results.record import Record
-from spatialrisk.results.report import audit, tuning
+from spatialrisk.results.report import audit, change, explaining, tables, tuning, words
+from spatialrisk.results.report.change import MEAN, TOTAL
+from spatialrisk.results.report.lead import leads
 from spatialrisk.results.report.notebook import render
 from spatialrisk.results.report.paragraph import methods_paragraph, references
-from spatialrisk.results.report.pictures import intervals, shading, svg_charts, svg_maps
-from spatialrisk.results.report.words import shows_applicability
+from spatialrisk.results.report.pictures import bars, intervals, shading, svg_charts
+from spatialrisk.results.report.pictures.viewer import Frame, Layer, viewer
 from spatialrisk.study.columns.values import as_numbers
+from spatialrisk.wording import in_words
 
 _MOST_PANELS = 120
-_MOST_PROBABILITIES = 12
-_MOST_IMPORTANT = 25
+_MOST_PROBABILITIES = 8
 _RESULT_COLUMNS = (*MAPS, "expected_loss", "loss", "fold", "weight", "unit", "input_row")
 _CAPTIONS = {
-    "prediction": "The prediction.",
+    "prediction": "",
+    "direction": "A change is clear where the cell's interval does not hold 0.",
     "expected_error": "The error to expect at each place.",
-    "low": "The low end of each place's interval.",
-    "high": "The high end, in the same colours.",
-    "n_plausible": "How many classes are plausible at each place.",
-    "dissimilarity": "How unlike the samples each place is.",
-    "applicability": "The area of applicability.",
+    "low": "The true value should lie between this and the high end.",
+    "high": "It has the same colours as the low end.",
+    "n_plausible": "Where one class is plausible, the map is sure of it.",
+    "applicability": "Outside it, the predictors are unlike any sample's, and the map is untested.",
+    "dissimilarity": "The distance to the most similar sample, in the predictors.",
 }
 
 
@@ -57,46 +60,77 @@ def _clustering(record: Record) -> Markup | None:
     return svg_charts.lcf_curve(r, lcf, record.facts.unit)
 
 
-def _probabilities(record: Record, rasters: shading.Rasters, columns: list[str]) -> tuple[list[Markup], str]:
-    """The small maps, and their caption."""
-    commonest = record.cells[columns].mean().nlargest(_MOST_PROBABILITIES).index
-    shown = [column for column in columns if column in commonest]
-    maps = [
-        svg_maps.small_map(record, rasters(record, column), column, with_key=column == shown[-1])
-        for column in shown
-    ]
-    which = "each class" if shown == columns else f"the {len(shown)} commonest classes"
-    return maps, f"The probability of {which}, calibrated for the target."
+def _zones(record: Record) -> list[tuple[str, Any]]:
+    """Each zone's shape, with its name and its main figure."""
+    if record.zones is None:
+        return []
+    figures = words.metric_title(record) + " " + tables.zone_table(record).iloc[:, 0]
+    if record.emissions is not None:
+        rows = record.emissions.set_index("zone")
+        figures = rows.apply(
+            lambda row: "emissions {} ({})".format(*in_words(row[TOTAL], row["unit"])), axis=1
+        )
+    elif record.totals is not None and not record.facts.class_names:
+        rows = record.totals.dropna(subset="mean").set_index("zone")
+        unit = words.unit_of(record)
+        figures = rows.apply(lambda row: "mean {} ({})".format(*in_words(row[MEAN], unit)), axis=1)
+    texts = [f"{name}: {figures[name]}" if name in figures else str(name) for name in record.zones["zone"]]
+    return list(zip(texts, shading.zone_shapes(record), strict=True))
 
 
-def _search(record: Record) -> dict[str, Markup] | None:
-    search = record.facts.tuning
-    if search is None:
+def _map(record: Record, folder: Path) -> dict[str, Any] | None:
+    if record.cells.geometry.isna().any() or record.samples.geometry.isna().any():
         return None
-    return {
-        "candidates": svg_charts.intervals(intervals.of_candidates(record)),
-        "importance": svg_charts.importance(dict(list(search.importance.items())[:_MOST_IMPORTANT])),
-    }
-
-
-def _pictures(record: Record, folder: Path, features: list[str]) -> dict[str, Any]:
-    placed = record.cells.geometry.notna().all() and record.samples.geometry.notna().all()
-    rasters = partial(shading.stored_thumbnail, {file.name: file for file in folder.iterdir()}.get)
-    drawable = shading.drawable(record) if placed else []
-    if not shows_applicability(record):
+    drawable = shading.drawable(record)
+    if not words.shows_applicability(record):
         drawable = [name for name in drawable if name not in ("dissimilarity", "applicability")]
-    maps = [
-        (caption, svg_maps.one_map(record, rasters(record, name), name))
-        for name, caption in _CAPTIONS.items()
-        if name in drawable
-    ]
+    titles = words.layer_titles(record)
+    shown = {name: (titles[name], caption) for name, caption in _CAPTIONS.items() if name in drawable}
     probable = [column for column in drawable if column.startswith("probability_")]
+    for column in record.cells[probable].mean().nlargest(_MOST_PROBABILITIES).index:
+        shown[column] = (f"Probability of {column.partition('_')[2]}", "It is calibrated for the target.")
+    if not shown:
+        return None
+    find = {file.name: file for file in folder.iterdir()}.get
+    rasters = {column: shading.stored_thumbnail(find, record, column) for column in shown}
+    frame = Frame.of(record.cells, next(filter(None, rasters.values()), None))
+    units = dict.fromkeys(("prediction", "low", "high"), words.unit_of(record))
+    units["expected_error"] = words.unit_of(record, record.metric)
+    layers = []
+    for column, raster in rasters.items():
+        values = shading.values(record, raster, column)
+        values = frame.of_raster(raster._replace(values=values)) if raster else frame.of_cells(values)
+        layers.append(Layer(*shown[column], shading.key_of(record, column), values, units.get(column, "")))
+    points = {"Samples": record.samples}
+    if record.checked is not None and record.checked.geometry.notna().all():
+        points["Checked points"] = (
+            record.checked.to_crs(record.cells.crs) if record.cells.crs else record.checked
+        )
+    return viewer(frame, layers, points=points, zones=_zones(record))
+
+
+def _scatter(record: Record) -> Markup | None:
+    if record.facts.class_names:
+        return None
+    samples = record.samples.dropna(subset="prediction")
+    observed = as_numbers(samples[_stored_as(record.options["label"], samples)], "the samples").to_numpy()
+    title = words.response_title(record)
+    return svg_charts.observed_and_predicted(observed, samples["prediction"].to_numpy(float), title)
+
+
+def _pictures(record: Record, features: list[str]) -> dict[str, Any]:
+    explained = None
+    if record.importance is not None and record.curves is not None:
+        explanation = Explanation(
+            importance=record.importance, curves=record.curves, title=words.response_title(record)
+        )
+        explained = explaining.drawn(explanation, record.facts.class_colours)
     return {
-        "maps": maps,
-        "search": _search(record),
-        "probabilities": probable and _probabilities(record, rasters, probable),
-        "weights": placed and svg_maps.weights_map(record),
-        "methods": svg_charts.intervals(intervals.of_methods(record)),
+        "totals": list(filter(None, map(bars.intervals, intervals.of_totals(record)))),
+        "scatter": _scatter(record),
+        "explained": explained,
+        "candidates": record.facts.tuning and bars.intervals(intervals.of_candidates(record)),
+        "methods": bars.intervals(intervals.of_methods(record)),
         "distributions": [_distribution(record, name) for name in features],
         "series": svg_charts.SERIES,
         "lcf": _clustering(record),
@@ -106,12 +140,21 @@ def _pictures(record: Record, folder: Path, features: list[str]) -> dict[str, An
 def write_page(record: Record, folder: Path) -> None:
     """Write report.html into `folder`, from the record and the maps that are already there."""
     importance = record.facts.importance
-    features = sorted(importance, key=lambda name: -importance[name]) if shows_applicability(record) else []
+    features = (
+        sorted(importance, key=lambda name: -importance[name]) if words.shows_applicability(record) else []
+    )
     methods = methods_paragraph(record)
+    usual_title = (
+        "Change between two dates" if record.facts.is_change else f"The map of {record.options['label']}"
+    )
     text = render(
         "report.html",
         record,
-        pictures=_pictures(record, folder, features[:_MOST_PANELS]),
+        title=record.options.get("title") or usual_title,
+        leads=leads(record),
+        map=_map(record, folder),
+        sections=list(change.sections(record)),
+        pictures=_pictures(record, features[:_MOST_PANELS]),
         tuning=tuning,
         audit=audit,
         methods=methods,

@@ -74,14 +74,14 @@ def _losses(record: Record) -> Iterator[str]:
         title = model_and_settings(record) or (MODELS[model].title if model in MODELS else model)
         yield (
             f"The model ({title}) was fitted on all samples, and refitted "
-            f"{facts.refits - 1} times for held-out losses, with {'; '.join(_folds(facts.scales))}."
+            f"{facts.refits - 1} times for held-out errors, with {'; '.join(_folds(facts.scales))}."
         )
         names = list(facts.features or facts.importance)  # format 1 has only the second
         yield f"Its {'predictor was' if len(names) == 1 else 'predictors were'} {_listed(names)}."
     elif record.options["training"] is None:
-        yield "Losses came from predictions that we assumed to be independent of these samples."
+        yield "The errors came from predictions that we assumed to be independent of these samples."
     else:
-        yield "Losses came from existing predictions, at samples away from their training locations."
+        yield "The errors came from existing predictions, at samples away from their training locations."
     if facts.n_units < record.n_samples:
         yield f"Samples that shared a place, polygon or group made one unit, of {facts.n_units:,} in all."
 
@@ -98,8 +98,8 @@ def _estimator(record: Record) -> Iterator[str]:
         return
     if method == "auto":
         yield (
-            f"We described each loss, and each of {cells}, by its distance from the samples and by what "
-            "simple surrogate models of the label say there. We regressed the losses on those descriptors, "
+            f"We described each error, and each of {cells}, by its distance from the samples and by what "
+            "simple surrogate models of the label say there. We regressed the errors on those descriptors, "
             "and corrected the regression's mean over the target with weights from kernel mean matching "
             "(Huang et al. 2007; Serov et al. 2026). The interval allows for sampling noise, spatial "
             "dependence and extrapolation."
@@ -110,7 +110,7 @@ def _estimator(record: Record) -> Iterator[str]:
             if method == "nw"
             else f"with weights toward {cells} ({method_title(method, record)})"
         )
-        yield f"We averaged the losses {averaged}. The interval allows for sampling noise only."
+        yield f"We averaged the errors {averaged}. The interval allows for sampling noise only."
     yield "The estimate assumes that predictors and label are related in the target as at the samples."
 
 
@@ -155,6 +155,17 @@ def _totals(record: Record) -> Iterator[str]:
         )
 
 
+def _change(record: Record) -> Iterator[str]:
+    if record.facts.is_change:
+        kind = "transitions" if record.facts.class_names else "differences"
+        yield f"That map held the {kind} between two dates, and the samples were labelled at both."
+    if record.emissions is not None:
+        yield (
+            "Emissions were each transition's area times its factor. Their interval joined the errors of the "
+            "areas and of the factors, which we took to be independent of each other."
+        )
+
+
 def methods_paragraph(record: Record) -> str:
     facts = record.facts
     opening = (
@@ -169,6 +180,7 @@ def methods_paragraph(record: Record) -> str:
             "(Meyer and Pebesma 2021)"
         )
     steps = [
+        *_change(record),
         *tuning.method(record),
         *_losses(record),
         *_estimator(record),

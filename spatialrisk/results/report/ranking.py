@@ -6,7 +6,7 @@ from textwrap import fill
 
 import pandas as pd
 
-from spatialrisk.results.report.summary import bullets
+from spatialrisk.results.report.lead import bullets
 from spatialrisk.results.report.words import RATES, metric_name, ranged
 
 _ESTIMATE = ["estimate", "low", "high"]

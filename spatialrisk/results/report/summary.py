@@ -6,6 +6,7 @@ from textwrap import fill
 
 from spatialrisk.results.record import Record
 from spatialrisk.results.report import change
+from spatialrisk.results.report.lead import bullets, in_lines, leads
 from spatialrisk.results.report.tables import (
     class_table,
     method_table,
@@ -46,13 +47,6 @@ def worst_zones(record: Record) -> str:
     )
 
 
-def bullets(lines: list[str] | tuple[str, ...]) -> str:
-    return "\n".join(
-        fill(line, 100, initial_indent="  - ", subsequent_indent="    ", break_on_hyphens=False)
-        for line in lines
-    )
-
-
 def as_text(section: Section) -> str:
     return fill(section.text, 100) + (
         "" if section.table is None else f"\n{section.table.to_string(max_rows=60)}"
@@ -67,11 +61,7 @@ def summary(record: Record) -> str:
         f"{fill(task_line(record), 100)}\n{bullets(details(record))}",
     ]
     if record.change is not None:
-        lines = "\n".join(fill(line, 100) for line in change.answers(record))
-        verdict = (
-            f"Verdict on the first figure: {record.change_verdict}\n{bullets(record.change_reasons or ())}"
-        )
-        parts[:0] = [lines, verdict, *map(as_text, change.sections(record))]
+        parts[:0] = [in_lines(leads(record)), *map(as_text, change.sections(record))]
     if len(record.table) > 1:
         parts.append(f"{method_table(record).to_string()}\n{fill(why_methods_differ(record), 100)}")
     if record.classes is not None:

@@ -13,17 +13,19 @@ from spatialrisk.results.report.words import (
     method_title,
     metric_title,
     ranged,
+    rounded,
     shows_applicability,
     titled,
     total_unit,
     unit_of,
 )
 from spatialrisk.totals.table import DESIGN, JOINED, MODEL
+from spatialrisk.wording import readable
 
 _BASES = {
     DESIGN: "design-based: they rest on the probability sample",
     MODEL: "model-based: they correct the map by what the samples show of its errors, and only a probability "
-    "sample can prove them (see sample)",
+    "sample can prove them",
     JOINED: "the first ones, joined with the design-based figures of the checked labels",
 }
 
@@ -39,9 +41,9 @@ def count_table(record: Record) -> pd.DataFrame | None:
 def method_table(record: Record) -> pd.DataFrame:
     table = compared(record)
     titles = [method_title(name, record) for name in table.index]
-    shown = {
-        name: [figure(value, record.metric) for value in table[name]] for name in ("estimate", "low", "high")
-    }
+    names = ["estimate", "low", "high"]
+    rows = (rounded(*row, metric=record.metric) for row in table[names].to_numpy(float))
+    shown = dict(zip(names, map(list, zip(*rows, strict=True)), strict=True))
     return pd.DataFrame(shown | {"effective n": [f"{size:,.0f}" for size in table["ess"]]}, titles).rename(
         columns={"estimate": metric_title(record)}
     )
@@ -102,7 +104,9 @@ def totals_table(record: Record, *, in_full: bool = False) -> pd.DataFrame:
         else (titled("mean", unit_of(record)), titled("total", total_unit(record)))
     )
     shown = {
-        "mapped share" if is_classes else "mapped mean": [figure(value, kind) for value in totals["mapped"]],
+        "mapped share" if is_classes else titled("mapped mean", unit_of(record)): [
+            rounded(*row, metric=kind)[0] for row in totals[["mapped", "low", "high"]].to_numpy()
+        ],
         mean: [ranged(*row, metric=kind) for row in totals[["mean", "low", "high"]].to_numpy()],
     }
     if "area_ha" in totals:
@@ -114,7 +118,10 @@ def totals_table(record: Record, *, in_full: bool = False) -> pd.DataFrame:
         shown[total] = [ranged(*row) for row in ends.to_numpy()]
     if in_full and "se" in totals:
         errors = totals.get("total_se", totals["se"])
-        shown["its standard error"] = [figure(error, "" if "total" in totals else kind) for error in errors]
+        is_share = is_classes and "total" not in totals
+        shown["its standard error"] = [
+            readable(100 * each, 2) + "%" if is_share else readable(each, 2) for each in errors
+        ]
         shown["verdict"] = list(totals["verdict"])
     if totals["basis"].nunique() > 1:
         shown["basis"] = list(totals["basis"])

@@ -81,6 +81,6 @@ def method(record: Record) -> Iterator[str]:
         chosen = ", and the predictors by backward elimination" if search.selected else ""
         yield (
             f"We chose the model from {search.n_candidates} candidates by stacking (Breiman 1996)"
-            f"{chosen}, with held-out losses weighted toward the target. Each fold repeated that choice "
+            f"{chosen}, with held-out errors weighted toward the target. Each fold repeated that choice "
             "without its test samples."
         )

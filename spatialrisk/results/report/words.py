@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from spatialrisk.registry import METHODS, METRICS, MODELS, TASKS
+from spatialrisk.registry import METHODS, METRICS, MODELS, TASKS, mapped_metric
 from spatialrisk.results.record import Record
 from spatialrisk.units import per_area
-from spatialrisk.wording import readable
+from spatialrisk.wording import readable, supported
 
 RATES = [name for name, row in METRICS.items() if row.loss == "zero_one" and not row.score]  # in percent
 RISING = [name for name, row in METRICS.items() if row.transform == "complement"]  # higher is better
@@ -94,6 +94,10 @@ def metric_title(record: Record) -> str:
     return titled(metric_name(record.metric), unit_of(record, record.metric))
 
 
+def response_title(record: Record) -> str:
+    return "probability" if record.facts.class_names else titled(record.options["label"], unit_of(record))
+
+
 def total_unit(record: Record) -> str:
     density = per_area(record.options.get("unit"))
     return density.total if density else ""
@@ -104,12 +108,17 @@ def error_figure(value: float, record: Record) -> str:
     return with_unit(figure(value, record.metric), record, record.metric)
 
 
+def _estimate(record: Record) -> list[str]:
+    """The estimate and its interval's ends, with the unit after the first and the last."""
+    value, low, high = rounded(record.estimate, *record.interval, metric=record.metric)
+    return [with_unit(value, record, record.metric), low, with_unit(high, record, record.metric)]
+
+
 def answer(record: Record) -> str:
-    low, high = record.interval
+    value, low, high = _estimate(record)
     return (
-        f"The map's {metric_name(record.metric)} over the target is about "
-        f"{error_figure(record.estimate, record)} ({record.level * 100:g}% interval: "
-        f"{figure(low, record.metric)} to {error_figure(high, record)})."
+        f"The map's {metric_name(record.metric)} over the target is about {value} "
+        f"({record.level * 100:g}% interval: {low} to {high})."
     )
 
 
@@ -131,7 +140,7 @@ def overall_accuracy(record: Record) -> tuple[float, float, float] | None:
     return None if record.confusion is None else (float(np.trace(record.confusion)), np.nan, np.nan)
 
 
-def _beside_trivial_map(record: Record, accuracy: float, low: float) -> str:
+def beside_trivial_map(record: Record, accuracy: float, low: float) -> str:
     """A rare class makes any map look accurate, so an accuracy is never given alone."""
     baseline = record.baseline_accuracy
     if baseline is None or record.confusion is None:
@@ -148,13 +157,13 @@ def headline(record: Record) -> str:
     if accuracy := overall_accuracy(record):
         if record.metric != "accuracy":
             sentences.append(f"Its overall accuracy is {ranged(*accuracy, metric='accuracy')}.")
-        sentences.append(_beside_trivial_map(record, *accuracy[:2]))
+        sentences.append(beside_trivial_map(record, *accuracy[:2]))
     return " ".join(filter(None, sentences))
 
 
 def verdict_meaning(record: Record) -> str:
     """What the verdict means, so that "reliable" is never taken for praise of the map."""
-    shown = f"The figure of {error_figure(record.estimate, record)}"
+    shown = f"The figure of {_estimate(record)[0]}"
     meaning = {
         "reliable": f"{shown} can be trusted.",
         "caution": f"{shown} needs the cautions below.",
@@ -191,7 +200,7 @@ def why_methods_differ(record: Record) -> str:
     return (
         "The methods differ because the samples are not spread like the target. Random folds test beside "
         "other samples, and spatial folds at one distance from them. Weighting allows for unlike "
-        "predictors but not for distance; matched losses allow for both."
+        "predictors but not for distance; matched errors allow for both."
     )
 
 
@@ -204,8 +213,8 @@ def track_record(record: Record) -> str:
     name = metric_name(record.metric if is_score else TASKS[record.task].default_metric)
     median, decile = (format(miss, "g" if is_score else ".0%") for miss in typical)
     return (
-        f"On maps with a known truth, estimates with this verdict were typically {median} off "
-        f"the true {name}, and one in ten was over {decile} off."
+        f"In our tests, estimates with this verdict were typically {median} off the true {name}, and one in "
+        f"ten was over {decile} off."
     )
 
 
@@ -232,7 +241,7 @@ def _bias_and_r2(record: Record) -> Iterator[str]:
 def _each_cell(record: Record) -> Iterator[str]:
     facts = record.facts
     level = f"{record.level * 100:g}%"
-    caveat = "That level is not guaranteed, and is for the target as a whole"
+    caveat = "That level holds on average over the target, and not in each part of it"
     if (width := facts.median_width) is not None:
         yield f"A cell's {level} interval is typically {with_unit(number(width), record)} wide. {caveat}."
     if record.metric in _OF_PROBABILITIES:
@@ -242,8 +251,8 @@ def _each_cell(record: Record) -> Iterator[str]:
         )
     if (size := facts.mean_plausible) is not None:
         yield (
-            f"A cell's {level} set of plausible classes holds {size:.1f} of them on average. {caveat}: a "
-            "rare class is held less often."
+            f"A cell's {level} set of plausible classes holds {size:.1f} of them on average. {caveat}. A "
+            "rare class is in its cells' sets less often."
         )
 
 
@@ -276,9 +285,10 @@ def details(record: Record) -> list[str]:
     if record.estimate_inside is not None and shows_applicability(record):
         assert facts.outside_share is not None
         lines.append(
-            f"Inside the area of applicability ({1 - facts.outside_share:.0%} of the target; threshold "
-            f"from "
-            f"{facts.threshold_folds} folds) it is {error_figure(record.estimate_inside, record)}."
+            f"Inside the area of applicability, where the predictors are like the samples' "
+            f"({1 - facts.outside_share:.0%} of the target), the {metric_name(record.metric)} is "
+            f"{error_figure(record.estimate_inside, record)}. Its threshold is from {facts.threshold_folds} "
+            "folds."
         )
     lines += _bias_and_r2(record)
     lines += _each_cell(record)
@@ -289,6 +299,42 @@ def details(record: Record) -> list[str]:
     return lines + list(record.notes)
 
 
+def rounded(value: float, low: float, high: float, *, metric: str = "") -> list[str]:
+    """A figure and its interval's ends, with only the digits that the interval supports."""
+    if not (np.isfinite([value, low, high]).all() and high > low):
+        return [figure(each, metric) for each in (value, low, high)]
+    if metric in RATES:
+        return [f"{each}%" for each in supported(100 * value, 100 * low, 100 * high)]
+    return list(supported(value, low, high))
+
+
 def ranged(value: float, low: float, high: float, *, metric: str = "") -> str:
-    ends = f" ({figure(low, metric)} to {figure(high, metric)})" if np.isfinite(low) else ""
-    return figure(value, metric) + ends
+    shown, start, end = rounded(value, low, high, metric=metric)
+    return f"{shown} ({start} to {end})" if np.isfinite(low) else shown
+
+
+def layer_titles(record: Record) -> dict[str, str]:
+    """What each map and layer is called for a reader, with its unit."""
+    label = record.options["label"]
+    unit = unit_of(record)
+    level = f"{record.level * 100:g}%"
+    metric = mapped_metric(record.metric)
+    error = titled(metric_name(metric), unit_of(record, metric))
+    return {
+        "prediction": titled(f"Map of {'change' if record.facts.is_change else label}", unit),
+        "adjusted": titled(f"{label}, corrected by the samples", unit),
+        "low": titled(f"Low end of the {level} interval", unit),
+        "high": titled(f"High end of the {level} interval", unit),
+        "direction": "Where the change is clear",
+        "expected_error": f"Expected {error}",
+        "probability": "Probability",
+        "model_probability": "The model's own probability",
+        "plausible": f"Plausible classes, at {level}",
+        "n_plausible": f"Number of plausible classes, at {level}",
+        "dissimilarity": "How unlike the samples",
+        "applicability": "Area of applicability",
+        "target": f"Target points: expected {error}",
+        "zones": f"Zones: {metric_title(record)}",
+        "samples": "Samples, by their weight",
+        "checked": "Checked points, by their error",
+    }

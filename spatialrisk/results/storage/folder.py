@@ -96,7 +96,7 @@ class StoredRun:
         return path
 
 
-def _storable(table: pd.DataFrame) -> pd.DataFrame:
+def storable(table: pd.DataFrame) -> pd.DataFrame:
     """A column that mixes types, which no file format takes, as text."""
     mixed = [
         name for name in table if table[name].dtype == object and table[name].dropna().map(type).nunique() > 1
@@ -104,18 +104,19 @@ def _storable(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(**{name: table[name].map(str, na_action="ignore") for name in mixed})
 
 
-def write_tables(record: Record, folder: Path) -> dict[str, Any]:
+def write_tables(record: Record, folder: Path, *, for_people: bool) -> dict[str, Any]:
     """Write the record's tables, and return the description that belongs in result.json.
 
-    Each table goes into Parquet, which keeps its types; the layers also into GeoPackage, for GIS.
+    Each table goes into Parquet, which keeps its types; `for_people` they go into GeoPackages and
+    spreadsheets too.
     """
     (folder / "tables").mkdir(parents=True)
     tables = {
-        name: _storable(value) for name, value in vars(record).items() if isinstance(value, pd.DataFrame)
+        name: storable(value) for name, value in vars(record).items() if isinstance(value, pd.DataFrame)
     }
     for name, table in tables.items():
         without_job_attrs(table).to_parquet(folder / "tables" / f"{name}.parquet")
-    for name in set(LAYERS) & set(tables):
+    for name in set(LAYERS) & set(tables) if for_people else ():
         write_layer(tables[name], folder / f"{name}.gpkg")
     return {
         "format_version": FORMAT_VERSION,
@@ -123,7 +124,7 @@ def write_tables(record: Record, folder: Path) -> dict[str, Any]:
         **record.to_dict(),
         "options": plain(record.options),
         "seed": record.seed,
-        "sheets": sheets.write_sheets(record, folder),
+        "sheets": sheets.write_sheets(record, folder) if for_people else [],
         "tables": {
             name: "layer" if isinstance(table, gpd.GeoDataFrame) else "table"
             for name, table in tables.items()

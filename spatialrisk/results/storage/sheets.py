@@ -78,6 +78,13 @@ def _zone_errors(record: Record) -> pd.DataFrame | None:
     return zone_figures(record.zones).rename(columns=names)
 
 
+def _importance(record: Record) -> pd.DataFrame | None:
+    if record.importance is not None:
+        return record.importance.set_axis(["share"], axis="columns").reset_index()
+    search = record.facts.tuning
+    return search and pd.DataFrame(search.importance.items(), columns=["predictor", "share"])
+
+
 def sheets(record: Record) -> dict[str, pd.DataFrame]:
     """The tables that the record has, unrounded."""
     methods = record.table[["estimate", "low", "high", "ess"]].rename(columns={"ess": "effective_n"})
@@ -98,7 +105,8 @@ def sheets(record: Record) -> dict[str, pd.DataFrame]:
         "zones": _zone_errors(record),
         "methods": _labelled(methods.rename(index=lambda name: words.method_title(name, record)), "method"),
         "candidates": search and pd.DataFrame(search.candidates),
-        "importance": search and pd.DataFrame(search.importance.items(), columns=["predictor", "share"]),
+        "importance": _importance(record),
+        "curves": record.curves,
         "inputs": record.inputs,
     }
     return {name: table for name, table in found.items() if table is not None}

@@ -9,7 +9,7 @@ import numpy as np
 
 from spatialrisk.numerics.neighbours import nearest
 from spatialrisk.validation.heldout import HeldOut
-from spatialrisk.validation.plan import RANDOM
+from spatialrisk.validation.plan import GIVEN_FOLDS, RANDOM, random_splits, ranked_units
 from spatialrisk.validation.pool import Pool
 from spatialrisk.validation.survey import Survey
 
@@ -65,7 +65,8 @@ def measure_coverage(held: HeldOut, pool: Pool) -> Coverage:
         return coverage
     if held.survey.given:  # nothing was held out at a distance, so the samples' own extent has to serve
         to_samples = nearest(cells, samples)[0][:, 0]
-        spacing = np.vstack([nearest(samples[split.test], samples[split.train])[0] for split in held.splits])
+        folds = random_splits(ranked_units(held.survey), GIVEN_FOLDS, held.survey.seed)
+        spacing = np.vstack([nearest(samples[split.test], samples[split.train])[0] for split in folds])
         reach = max(np.quantile(spacing, 0.99), np.linalg.norm(np.ptp(samples, axis=0)) / 4)
     else:
         to_samples = pool.cells["distance"].to_numpy()

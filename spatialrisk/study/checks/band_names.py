@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from difflib import get_close_matches
 
@@ -10,8 +11,11 @@ from spatialrisk.io.stacks.stack import Stack
 from spatialrisk.wording import listed
 
 
-def check_class_names(old: Stack | None, new: Stack) -> None:
-    known = {band.name: band.classes for band in old.bands} if old else {}
+def class_names(stack: Stack) -> dict[str, Mapping[int, str]]:
+    return {band.name: band.classes for band in stack.bands}
+
+
+def check_class_names(known: Mapping[str, Mapping[int, str]], new: Stack) -> None:
     for band in new.bands:
         for code, name in band.classes.items():
             if (before := known.get(band.name, {}).get(code, name)) != name:
@@ -41,5 +45,5 @@ def named_like(stack: Stack, model: Stack) -> Stack:
         stack = replace(
             stack, bands=bands, notes=(*stack.notes, f"The samples were read in {listed(pairs)}.")
         )
-    check_class_names(model, stack)
+    check_class_names(class_names(model), stack)
     return stack

@@ -159,14 +159,22 @@ def places(cells: gpd.GeoDataFrame, layer: gpd.GeoDataFrame) -> np.ndarray:
     return xy
 
 
-def outlines(record: Record, column: str, middle: float) -> list[np.ndarray]:
-    """The lines to draw over a map whose `middle` lies so far east. The error map shows the zones."""
-    if column != "expected_error" or record.zones is None:
-        return []
-    crs = record.cells.crs
-    shapes = shapes_in(record.zones, crs, record.cells.total_bounds, "the zones")
+def zone_shapes(record: Record) -> np.ndarray:
+    """In the target's CRS."""
+    if record.zones is None:
+        return np.empty(0, object)
+    return shapes_in(record.zones, record.cells.crs, record.cells.total_bounds, "the zones")
+
+
+def rings_of(shapes: Any, crs: Any, middle: float) -> list[np.ndarray]:
+    """The lines to draw for polygons, over a map whose `middle` lies so far east."""
     rings = map(shapely.get_coordinates, shapely.get_parts(shapely.boundary(shapes)))
     return [np.add(ring, [_turns(crs, ring[:, 0].mean(), middle), 0]) for ring in rings if len(ring)]
+
+
+def outlines(record: Record, column: str, middle: float) -> list[np.ndarray]:
+    """The error map shows the zones."""
+    return rings_of(zone_shapes(record), record.cells.crs, middle) if column == "expected_error" else []
 
 
 def axis_titles(crs: Any) -> tuple[str, str]:

@@ -44,7 +44,12 @@ class Axis:
         return (values - self.low) / (self.high - self.low) * self.length
 
     def _label(self, value: float) -> str:
-        return f"{readable(100 * value, 10)}%" if self.percent else readable(value, 10)
+        if self.percent:
+            return f"{readable(100 * value, 10)}%"
+        for size, word in ((1e9, " bn"), (1e6, " M")):
+            if value and self.high - self.low >= size:
+                return readable(value / size, 10) + word
+        return readable(value, 10)
 
     def ticks(self, *, along: bool = True) -> dict[float, str]:
         """The finest round values whose labels do not touch. Those are written `along` the axis or across."""
@@ -71,14 +76,6 @@ class Panel:
     def down(self, values: Any) -> Any:
         """The distance of `values` on the y axis from the top."""
         return self.y.length - self.y(values)
-
-    def hold(self, x: float, y: float) -> None:
-        """Let the picture grow to hold a point."""
-        self._corners.append((x, y))
-
-    def right(self) -> float:
-        """How far to the right the picture reaches so far."""
-        return max(x for x, _ in self._corners)
 
     def add(self, tag: str, **attributes: Any) -> ElementTree.Element:
         spelled = {
@@ -116,17 +113,13 @@ class Panel:
         for number, line in enumerate(title):
             self.text(line, self.x.length / 2, below + (number + 0.6) * LINE)
 
-    def y_axis(self, title: str = "", *, ticks: dict[float, str] | None = None, turned: bool = False) -> None:
-        """Draw the y axis with round numbers, or else with the given `ticks`."""
+    def y_axis(self, title: str = "") -> None:
         self.line(0, [0, self.y.length])
-        ticks = ticks or self.y.ticks(along=turned)
+        ticks = self.y.ticks(along=False)
         for value, label in ticks.items():
             self.line([-_TICK, 0], self.down(value))
-            if not turned:
-                self.text(label, -2 * _TICK, self.down(value), "end")
-            elif self.y(value) > text_width(label) / 2:  # any lower, it would meet the x axis's labels
-                self.text(label, -_TICK - LINE / 2, self.down(value), turned=True)
-        room = LINE if turned else max(map(text_width, ticks.values()), default=0)
+            self.text(label, -2 * _TICK, self.down(value), "end")
+        room = max(map(text_width, ticks.values()), default=0)
         if title:
             self.text(title, -room - _TICK - LINE, self.y.length / 2, turned=True)
 

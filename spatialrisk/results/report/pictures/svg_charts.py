@@ -10,53 +10,61 @@ import pandas as pd
 from markupsafe import Markup
 
 from spatialrisk.colours import BLUE, GREY, ORANGE
+from spatialrisk.numerics.matrices import subsample
 from spatialrisk.patterns.curve import shown_radii
-from spatialrisk.results.report.pictures.intervals import Intervals
 from spatialrisk.results.report.pictures.shading import usual_range
 from spatialrisk.results.report.pictures.svg import Axis, Panel
 from spatialrisk.results.report.words import LCF_TITLE
 from spatialrisk.wording import short
 
 SERIES = {"target": GREY, "samples": BLUE, "samples, weighted": ORANGE}  # of a distribution
-_WIDTH = 420
-_ROW = 26  # the height of a row in a chart of rows
+_WIDTH = 300
+_CURVE_WIDTH = 190
+_MOST_DOTS = 1500
+_SAMPLED = "#e3eef6"
 _SMALL_WIDTH = 150
 _SMALL_HEIGHT = 100
 _BINS = 20
 _MOST_LEVELS = 10
 
 
-def _rows(labels: list[str], x: Axis) -> Panel:
-    """A panel with a row at 0, 1, 2 and so on, from the top."""
-    panel = Panel(x, Axis(len(labels) - 0.5, -0.5, _ROW * len(labels)))
-    for value in x.ticks():
-        panel.line(x(value), [0, panel.y.length], "#e4e4e4")
-    panel.y_axis(ticks=dict(enumerate(short(label, 45) for label in labels)))
-    return panel
-
-
-def intervals(chart: Intervals) -> Markup:
-    figures = chart.table[["estimate", "low", "high"]].to_numpy(float)
-    x = Axis.around(figures, _WIDTH, percent=chart.percent)
-    panel = _rows(list(chart.table.index), x)
-    if chart.reference is not None:
-        panel.line(x(chart.reference), [0, panel.y.length], ORANGE)
-    for row, (estimate, low, high) in enumerate(x(figures)):
-        colour = ORANGE if row == chart.chosen else BLUE
-        if np.isfinite([low, high]).all():
-            panel.line([low, high], panel.down(row), colour, stroke_width=2.5)
-        if np.isfinite(estimate):
-            panel.add("circle", cx=estimate, cy=panel.down(row), r=4, fill=colour)
-    panel.x_axis(*chart.title)
+def observed_and_predicted(observed: np.ndarray, predicted: np.ndarray, title: str) -> Markup:
+    """On equal axes, with the line on which a perfect map's points would lie."""
+    axis = Axis.around([observed, predicted], _WIDTH)
+    panel = Panel(axis, axis)
+    panel.line([0, _WIDTH], [_WIDTH, 0], GREY)
+    shown = subsample(np.arange(len(observed)), _MOST_DOTS, np.random.default_rng(0))
+    dots = zip(axis(predicted[shown]), panel.down(observed[shown]), strict=True)
+    for x, y in dots:
+        panel.add("circle", cx=x, cy=y, r=2.2, fill=BLUE, fill_opacity=0.4)
+    panel.x_axis(*wrap(f"Predicted {title}", 42))
+    panel.y_axis(short(f"Observed {title}", 42))
     return panel.markup()
 
 
-def importance(shares: Mapping[str, float]) -> Markup:
-    x = Axis(0, 1.04 * max(shares.values()) or 1, _WIDTH, percent=True)
-    panel = _rows(list(shares), x)
-    for row, share in enumerate(shares.values()):
-        panel.line([0, x(share)], panel.down(row), BLUE, stroke_width=0.7 * _ROW)
-    panel.x_axis("Share of the change in the map")
+def response(name: str, by_class: Mapping[str, pd.DataFrame], colours: Mapping[str, str], y: Axis) -> Markup:
+    """One predictor's curves, over a band as wide as the samples' range."""
+    first = next(iter(by_class.values()))
+    is_category = first["value"].isna().all()
+    steps = np.arange(len(first)) if is_category else first["value"].to_numpy()
+    x = Axis(-0.5, len(first) - 0.5, _CURVE_WIDTH) if is_category else Axis.around(steps, _CURVE_WIDTH)
+    panel = Panel(x, y)
+    sampled = first["sampled"].to_numpy(bool)
+    spans = [(step - 0.5, step + 0.5) for step in steps[sampled]]
+    for span in spans if is_category else [tuple(first[["sample_low", "sample_high"]].iloc[0])]:
+        left, right = x(np.clip(span, x.low, x.high))
+        panel.add("rect", x=left, y=0, width=right - left, height=y.length, fill=_SAMPLED)
+    for own, curve in by_class.items():
+        down = panel.down(curve["response"].to_numpy())
+        if is_category:
+            for across, each in zip(x(steps), down, strict=True):
+                panel.add("circle", cx=across, cy=each, r=3.5, fill=colours[own])
+            continue
+        panel.line(x(steps), down, colours[own], stroke_dasharray="3 3")
+        panel.line(x(steps[sampled]), down[sampled], colours[own], stroke_width=2.5)
+    levels = {float(at): short(level, 15) for at, level in enumerate(first["level"])} if is_category else None
+    panel.x_axis(*wrap(name, 28), ticks=levels)
+    panel.y_axis()
     return panel.markup()
 
 
@@ -103,7 +111,7 @@ def histogram(name: str, samples: pd.Series, weights: np.ndarray, target: pd.Ser
 
 
 def lcf_curve(r: np.ndarray, lcf: np.ndarray, unit: str) -> Markup:
-    panel = Panel(Axis(0, r.max(), _WIDTH), Axis(-1.05, 1.05, 260))
+    panel = Panel(Axis(0, r.max(), _WIDTH), Axis(-1.05, 1.05, 270))
     shown = shown_radii(r) & np.isfinite(lcf)
     panel.line([0, _WIDTH], panel.down(0), GREY)
     panel.line(panel.x(r[shown]), panel.down(lcf[shown]), BLUE, stroke_width=2)

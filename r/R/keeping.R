@@ -1,0 +1,119 @@
+# A result's object in the engine, and how it comes back after saveRDS(), which keeps of that only an empty pointer.
+
+most_kept_values <- 5e6 # of a raster in the result itself
+
+# An assessment or a species' map, with what it takes to make its object again.
+# `own` has the functions of an R model, and `factors` the levels with which `predict` reads new data.
+kept <- function(result, factors, own = NULL, place = NULL) {
+  engine <- attr(result, "engine")
+  engine$folder <- reticulate::py_to_r(bridge("rbridge.keeping")$packed(engine$object))
+  engine$own <- own
+  engine$packages <- if (!is.null(own)) intersect(c(packages, "parsnip", "workflows"), loadedNamespaces())
+  engine$place <- portable(place)
+  result <- structure(result, factors = factors)
+  if (inherits(result, "sr_assessment")) result$model <- model_of(result)
+  result
+}
+
+# The arguments that give the target, in a form that R can save. NULL if a raster is too large for that.
+portable <- function(arguments) {
+  place <- Filter(Negate(is.null), arguments[intersect(c("target", "map_raster", "area"), names(arguments))])
+  size <- function(value) if (inherits(value, "SpatRaster")) terra::size(value) else if (is.list(value) && !is.object(value)) Inf else 0
+  if (any(vapply(place, size, 0) > most_kept_values)) {
+    return(NULL)
+  }
+  lapply(place, function(value) {
+    if (inherits(value, "SpatRaster")) {
+      return(terra::wrap(value, proxy = FALSE))
+    }
+    if (inherits(value, "SpatVector")) {
+      return(sf::st_as_sf(value))
+    }
+    if (is.character(value)) normalizePath(value, mustWork = FALSE) else value
+  })
+}
+
+check_alive <- function(object) {
+  if (is.null(object) || reticulate::py_is_null_xptr(object)) {
+    stop_with(paste(
+      "Of this kind of result, readRDS() brings back only the figures and tables. Run it again.",
+      "An assessment or one species' map comes back whole."
+    ), "spatialrisk_input_error")
+  }
+  object
+}
+
+engine_object <- function(result) {
+  engine <- attr(result, "engine")
+  if (!is.null(engine$folder) && reticulate::py_is_null_xptr(engine$object)) {
+    archive <- tempfile(fileext = ".zip")
+    writeBin(engine$folder, archive)
+    folder <- tempfile()
+    utils::unzip(archive, exdir = folder)
+    for (package in engine$packages) requireNamespace(package, quietly = TRUE)
+    engine$object <- run("sr_load", list(path = folder, model = remote_model(engine$own)))
+    engine$is_restored <- TRUE
+  }
+  check_alive(engine$object)
+}
+
+# The arguments that stand for the result's own target, where the engine no longer knows it.
+own_place <- function(result) {
+  engine_object(result)
+  engine <- attr(result, "engine")
+  if (isTRUE(engine$is_restored)) lapply(engine$place, terra::unwrap) else list()
+}
+
+# The model that was fitted on all samples: R's own object, or one that stands for the engine's.
+model_of <- function(result) {
+  engine <- attr(result, "engine")
+  if (!is.null(engine$own)) {
+    fitted <- reticulate::py_to_r(engine$object$model$predictor_(NULL))$model
+    return(if (inherits(fitted, "sr_refit")) fitted$model else fitted)
+  }
+  if (isTRUE(result$diagnostics$refits > 0)) {
+    description <- list(description = result$diagnostics$model)
+    structure(description, class = "sr_model", engine = engine, factors = attr(result, "factors"))
+  }
+}
+
+print.sr_model <- function(x, ...) {
+  cat(x$description, "\n", sep = "")
+  invisible(x)
+}
+
+predict.sr_model <- function(object, newdata, ...) {
+  no_other_arguments(...)
+  result <- structure(object, class = "sr_result")
+  if (inherits(newdata, c("sf", "SpatRaster", "SpatVector"))) {
+    return(predict.sr_assessment(result, newdata)[["prediction"]])
+  }
+  from_python(run("ask_model", list(), list(result, with_codes(newdata, attr(object, "factors")))))$prediction
+}
+
+sr_save <- function(x, path, overwrite = FALSE, maps = NULL, title = NULL, scenario = NULL) {
+  factors <- attr(x, "factors")
+  options <- list(overwrite = overwrite, maps = maps, title = title, scenario = with_codes(scenario, factors))
+  run("save", options, list(x, path.expand(path)))
+  if (length(factors) && !inherits(x, "sr_species_set")) {
+    levels <- lapply(factors, function(known) list(as.list(known[[1]]), as.list(as.character(known[[2]]))))
+    bridge("rbridge.keeping")$keep_levels(path.expand(path), levels)
+  }
+  invisible(path)
+}
+
+# The result in a folder. An R `model` is read against the samples that the folder holds.
+opened <- function(path, model, caller) {
+  value <- run("sr_load", list(path = path))
+  levels <- reticulate::py_to_r(bridge("rbridge.keeping")$kept_levels(path.expand(path)))
+  factors <- lapply(levels, function(known) data.frame(code = unlist(known[[1]]), label = unlist(known[[2]])))
+  class <- if (reticulate::py_has_attr(value, "boyce")) "sr_species" else "sr_assessment"
+  result <- as_result(value, class)
+  if (is.null(model)) {
+    return(kept(result, factors))
+  }
+  samples <- if (class == "sr_assessment") with_labels(result$samples, factors, list())
+  label <- if (class == "sr_assessment") reticulate::py_to_r(value$options$get("label")) else "present"
+  own <- as_model(model, samples, list(names = result$inputs$name, factors = factors), label, caller)
+  kept(as_result(run("sr_load", list(path = path, model = own$model)), class), factors, own$functions)
+}
