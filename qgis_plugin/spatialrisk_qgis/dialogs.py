@@ -19,7 +19,7 @@ def _for_job(option: dict[str, Any], job: dict[str, Any]) -> dict[str, Any]:
 def dialog(name: str) -> dict[str, Any]:
     job = INTERFACE["jobs"].get(name)
     command = INTERFACE["commands"][job["command"] if job else name]
-    first = command["options"][0]["flag"]
+    first = next((each["flag"] for each in command["options"] if each["kind"] == "layer"), None)
     options = {each["flag"]: each | {"parent": each["parent"] or first} for each in command["options"]}
     if not job:
         # QGIS prints every output into the log, so only these dialogs, which models build on, give the JSON.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -56,6 +57,15 @@ def _value_range(layer: Any, name: str) -> tuple[float, float]:
     return min(low for low, _ in cuts), max(high for _, high in cuts)
 
 
+def _rounded_legend(span: float) -> Any:
+    """QGIS would write the ends of a ramp to six decimals."""
+    digits = core.QgsBasicNumericFormat()
+    digits.setNumberDecimalPlaces(max(2 - math.floor(math.log10(span)), 0) if 0 < span < math.inf else 2)
+    settings = core.QgsColorRampLegendNodeSettings()
+    settings.setNumericFormat(digits)
+    return settings
+
+
 def _style_raster(layer: Any, name: str, classes: Classes) -> None:
     """Of a map with a band for each class, the first is shown."""
     provider = layer.dataProvider()
@@ -71,6 +81,7 @@ def _style_raster(layer: Any, name: str, classes: Classes) -> None:
     renderer.setClassificationMin(low)
     renderer.setClassificationMax(high)
     renderer.createShader(_ramp(_RAMPS.get(name, "Viridis")))
+    renderer.shader().rasterShaderFunction().setLegendSettings(_rounded_legend(high - low))
     layer.setRenderer(renderer)
 
 

@@ -87,7 +87,7 @@ figures_of <- function(x) {
 }
 
 print.summary.sr_result <- function(x, ...) {
-  cat(x$text, "\n", sep = "")
+  writeLines(if (is.null(x$figures)) x$text else strwrap(strsplit(x$text, "\n")[[1]], exdent = 2))
   if (!is.null(x$figures)) {
     shown <- Filter(function(column) !all(is.na(column)), x$figures)
     readable <- function(column) if (is.numeric(column)) trimws(formatC(signif(column, 3), format = "fg", big.mark = ",", digits = 3)) else column

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import bdtr
 
 from spatialrisk.errors import InputError
 from spatialrisk.geo.areas import HECTARE
@@ -37,6 +38,8 @@ from spatialrisk.tasks.base import Task
 from spatialrisk.wording import readable
 
 _SHIFTED = 0.1  # of the disagreement. Between maps that are in register, no move takes any away.
+_LEAST_IN_ORDER = 0.35  # of the samples. A useless map has half, give or take what clusters add.
+_UNLIKELY = 0.01
 _ONE_DATE = 0.005  # of the ground: a ragged edge
 
 
@@ -143,6 +146,31 @@ def _read_task(each: Sequence[_Date], request: Request) -> tuple[Task, list[pd.S
     return task, [pd.Series(half) for half in np.split(numbers, 2)]
 
 
+def _check_order(each: Sequence[_Date], decoders: Sequence[Decoder], labels: Sequence[pd.Series]) -> None:
+    """Refuse labels that clearly fit the maps better the other way round, by a sign test."""
+    known = pd.concat([*labels, *(date.at_samples for date in each)], axis=1).notna().all(axis=1)
+    if not known.any():
+        return
+    observed = np.array([y[known] for y in labels])
+    mapped = np.array(
+        [
+            decoder(date.at_samples[known].to_frame(decoder.column)).values
+            for date, decoder in zip(each, decoders, strict=True)
+        ]
+    )
+    if decoders[0].task.is_classes:
+        votes = (mapped == observed).sum(axis=0) - (mapped == observed[::-1]).sum(axis=0)
+    else:  # a bias of either map says nothing of the order
+        changes = np.diff([observed, mapped], axis=1)[:, 0]
+        votes = np.prod(changes - np.median(changes, axis=1, keepdims=True), axis=0)
+    if bdtr((votes > 0).sum(), (votes != 0).sum(), _LEAST_IN_ORDER) < _UNLIKELY:
+        first, second = (date.labels.name for date in each)
+        raise InputError(
+            f"The labels {first!r} fit the map after, and {second!r} the map before, so losses would be read "
+            "as gains. Give the first date first, in labels= and in before=."
+        )
+
+
 def _doubts_of_pair(dates: Dates, censuses: Sequence[Census], study: Study) -> Iterator[Doubt]:
     shift = dates.likeliest_shift(study.target.area, study.seed)
     if shift.share > _SHIFTED:
@@ -172,6 +200,7 @@ def read_change(inputs: Inputs, request: Request, *, seed: int, progress: Progre
     each = list(_read_dates(inputs, request, dates, censuses))
     task, (before, after) = _read_task(each, request)
     decoders = [date.decoder(task) for date in each]
+    _check_order(each, decoders, (before, after))
     doubts = [
         doubt
         for date, decoder, y in zip(each, decoders, (before, after), strict=True)

@@ -24,7 +24,7 @@ from spatialrisk.io.stacks.chunks import cluster
 from spatialrisk.progress import Progress
 from spatialrisk.results.assessment import load_assessment
 from spatialrisk.results.json_types import plain
-from spatialrisk.results.report.lead import in_lines
+from spatialrisk.results.report.lead import answer
 from spatialrisk.results.report.summary import as_text
 from spatialrisk.results.report.words import input_lines
 from spatialrisk.results.storage.folder import RESULTS, stored_files
@@ -284,7 +284,7 @@ def species(run: Run) -> Outcome:
     change = result.range_change(scenario)
     return f"{text}\n\n{as_text(change_section(change))}", facts | {
         "range_change": plain(change),
-        "answer": in_lines(leads(result, change)),
+        "answer": answer(leads(result, change)),
     }
 
 

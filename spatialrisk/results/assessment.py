@@ -31,7 +31,7 @@ from spatialrisk.results.explanation import Explanation
 from spatialrisk.results.maps import LiveMaps, RasterMaps
 from spatialrisk.results.record import Record
 from spatialrisk.results.report import change, notebook
-from spatialrisk.results.report.lead import in_lines, leads
+from spatialrisk.results.report.lead import answer, leads
 from spatialrisk.results.report.page import write_page
 from spatialrisk.results.report.pictures import intervals, plots, shading
 from spatialrisk.results.report.summary import summary
@@ -91,7 +91,7 @@ class Assessment(Record):
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
-        return super().to_dict() | {"answer": in_lines(leads(self)), "layer_titles": layer_titles(self)}
+        return super().to_dict() | {"answer": answer(leads(self)), "layer_titles": layer_titles(self)}
 
     def _own_maps(self) -> LiveMaps | StoredMaps:
         if self._maps is None:

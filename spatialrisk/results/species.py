@@ -28,7 +28,7 @@ from spatialrisk.results.explanation import Explanation
 from spatialrisk.results.json_types import plain
 from spatialrisk.results.report import explaining
 from spatialrisk.results.report import species as words
-from spatialrisk.results.report.lead import in_lines
+from spatialrisk.results.report.lead import answer
 from spatialrisk.results.report.notebook import Summarised
 from spatialrisk.results.species_cells import OUTPUTS, CellMaps, Setting
 from spatialrisk.results.storage.arrays import MODEL_FILE, write_arrays
@@ -211,7 +211,7 @@ class SpeciesMap(Summarised):
         figures = {name: getattr(self, name) for name in (*vars(self), *further) if not name.startswith("_")}
         tables = {name: figures[name].to_dict("records") for name in ("left_out", "inputs")}
         return plain(
-            figures | tables | {"answer": in_lines(words.leads(self)), "layer_titles": words.LAYER_TITLES}
+            figures | tables | {"answer": answer(words.leads(self)), "layer_titles": words.LAYER_TITLES}
         )
 
     def __repr__(self) -> str:

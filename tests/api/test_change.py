@@ -122,6 +122,8 @@ def test_the_change_of_an_amount_is_corrected_and_mapped(dates, scene, write_ras
     found = sr.assess_change(points, labels=["then", "now"], unit="t/ha", **maps)
     assert found.totals["mean"][0] == pytest.approx(-12.5, abs=0.7)
     assert found.totals["mapped"][0] == pytest.approx(-10.5, abs=0.2)
+    with pytest.raises(sr.InputError, match="first date first"):
+        sr.assess_change(points, labels=["now", "then"], **maps)
     direction = found.predict()["direction"].to_numpy()
     assert (direction[:, :20] == -1).all()
     assert np.mean(direction[:, 20:] == 0) > 0.8
@@ -154,6 +156,7 @@ def test_bad_input_is_named(dates, scene, write_raster, tmp_path):
         ({"after": moved}, "cells|grid"),
         ({"after": dates.maps["before"]}, "same"),
         ({"factors": {"forest -> crops": (1, 1)}}, "unknown transition"),
+        ({"before": dates.maps["after"], "after": dates.maps["before"]}, "first date first"),
         ({"factors": {LOSS: 350}}, "standard error"),
     ]:
         with pytest.raises(sr.InputError, match=message):

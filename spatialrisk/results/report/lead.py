@@ -62,11 +62,19 @@ def bullets(lines: Sequence[str]) -> str:
     )
 
 
+def _with_verdict(lead: Lead) -> str:
+    return lead.sentence() + (f" Verdict: {lead.verdict}." if lead.verdict else "")
+
+
+def answer(leads: Sequence[Lead]) -> str:
+    """Each figure with its verdict, and the reasons for the first. Its lines are for a window to wrap."""
+    first, *others = map(_with_verdict, leads)
+    return "\n".join([first, *(f"- {reason}" for reason in leads[0].reasons), *others])
+
+
 def in_lines(leads: Sequence[Lead]) -> str:
-    """Each figure with its verdict, and the reasons for the first."""
-    first, *others = (
-        fill(lead.sentence() + (f" Verdict: {lead.verdict}." if lead.verdict else ""), 100) for lead in leads
-    )
+    """The same for a terminal."""
+    first, *others = (fill(_with_verdict(lead), 100) for lead in leads)
     return "\n".join(filter(None, [first, bullets(leads[0].reasons), *others]))
 
 

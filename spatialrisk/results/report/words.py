@@ -322,7 +322,7 @@ def layer_titles(record: Record) -> dict[str, str]:
     error = titled(metric_name(metric), unit_of(record, metric))
     return {
         "prediction": titled(f"Map of {'change' if record.facts.is_change else label}", unit),
-        "adjusted": titled(f"{label}, corrected by the samples", unit),
+        "adjusted": titled("The map, corrected by the samples", unit),
         "low": titled(f"Low end of the {level} interval", unit),
         "high": titled(f"High end of the {level} interval", unit),
         "direction": "Where the change is clear",
