@@ -16,6 +16,7 @@ from spatialrisk.results.report.words import unit_of
 from spatialrisk.risk.estimate import JUDGED_LEVEL
 from spatialrisk.risk.verdict import Verdict
 from spatialrisk.scans.dates import ARROW
+from spatialrisk.study.columns.values import folded
 from spatialrisk.study.study import Study
 from spatialrisk.totals.means import Means
 from spatialrisk.totals.sums import RegionTotals
@@ -30,18 +31,20 @@ class _Term:
     factor: Factor | Stock
 
 
-def _density(stated: str | None, terms: Sequence[_Term]) -> PerArea:
-    units = [unit_of(term.factor.assessment) for term in terms if isinstance(term.factor, Stock)]
-    units = list(dict.fromkeys(filter(None, [stated, *units])))
-    if len({per_area(unit) for unit in units}) > 1:
+def _density(stated: Sequence[str | None], terms: Sequence[_Term]) -> PerArea:
+    of_stocks = [unit_of(term.factor.assessment) for term in terms if isinstance(term.factor, Stock)]
+    densities: dict[tuple[float, str], tuple[str, PerArea]] = {}
+    for unit in filter(None, [*stated, *of_stocks]):
+        density = per_area(unit)
+        if density is None:
+            raise InputError(f"The factors' unit must be per area, as t/ha is, and not {unit!r}.")
+        densities.setdefault((density.per_hectare, folded(density.total)), (unit, density))
+    if len(densities) > 1:
+        first, second, *_ = (unit for unit, _ in densities.values())
         raise InputError(
-            f"The factors are in {units[0]} and in {units[1]}; give all in one unit. A stock is not "
-            "converted."
+            f"The factors are in {first} and in {second}; give all in one unit. None is converted."
         )
-    density = per_area(units[0]) if units else PerArea(1.0, total="")
-    if density is None:
-        raise InputError(f"unit= is that of the factors, so it must be per area, as t/ha is, not {stated!r}.")
-    return density
+    return next((density for _, density in densities.values()), PerArea(1.0, total=""))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,7 +82,8 @@ class Emissions:
             terms.append(
                 _Term(name=", ".join(seen or names), chosen=np.isin(study.task.names, names), factor=factor)
             )
-        return cls(study=study, terms=terms, density=_density(unit, terms), level=level)
+        density = _density([unit, *stated[0].units], terms)
+        return cls(study=study, terms=terms, density=density, level=level)
 
     def notes(self) -> Iterator[str]:
         if not self.density.total:
@@ -143,6 +147,7 @@ class Emissions:
         self.parts.extend(
             {"zone": region.name, "transition": term.name, "area_ha": share * region.hectares}
             | {"factor": factor, "factor_se": error, "total": share * ground * factor, "variance_share": part}
+            | {"stock": term.factor.assessment.options["label"] if isinstance(term.factor, Stock) else ""}
             for term, share, factor, error, part in zip(
                 self.terms, shares.value, factors, errors, variance_shares, strict=True
             )

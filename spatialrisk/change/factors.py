@@ -20,6 +20,7 @@ from spatialrisk.results.storage.folder import RESULTS
 from spatialrisk.scans.dates import ARROW, as_transition, matching
 from spatialrisk.study.columns.values import as_numbers, tidy
 from spatialrisk.study.legends.pairs import lookup_table, read_pairs
+from spatialrisk.units import per_area
 from spatialrisk.wording import listed
 
 _PLUS_MINUS = r"±|\+/?-"
@@ -29,6 +30,7 @@ _HEADERS = {
     "after": "after|to",
     "factor": "(emission )?factors?|ef|value|mean",
     "se": "(factor )?(se|standard error|std error|stderr)",
+    "unit": "units?",
 }
 _COLUMNS = "transition (or before and after), factor and se"
 
@@ -44,6 +46,7 @@ class Stated:
 
     transitions: tuple[str, ...]
     factor: Factor | Assessment
+    units: tuple[str, ...] = ()  # that its table states
 
 
 def _as_assessment(value: Any) -> Assessment | None:
@@ -59,8 +62,17 @@ def _role(header: str) -> str | None:
     return next((role for role, pattern in _HEADERS.items() if re.fullmatch(pattern, words)), None)
 
 
+def _units(table: pd.DataFrame) -> tuple[str, ...]:
+    """Those in a column of units, or in brackets in the factors' header."""
+    found = [
+        str(unit) for header in table if _role(header) == "unit" for unit in tidy(table[header]).dropna()
+    ]
+    headers = " ".join(header for header in table if _role(header) == "factor")
+    return (*found, *filter(per_area, re.findall(r"[(\[](.*)[)\]]", headers)))
+
+
 def _from_table(table: pd.DataFrame) -> list[tuple[Any, Any]]:
-    roles = {header: role for header in table if (role := _role(header))}
+    roles = {header: role for header in table if (role := _role(header)) and role != "unit"}
     found = list(roles.values())
     has_names = "transition" in found or {"before", "after"} <= set(found)
     if len(set(found)) < len(found) or not (has_names and {"factor", "se"} <= set(found)):
@@ -69,6 +81,8 @@ def _from_table(table: pd.DataFrame) -> list[tuple[Any, Any]]:
             "standard error is in the factor's own unit, and 0 for a factor that is exact."
         )
     table = table[list(roles)].rename(columns=roles).apply(tidy).dropna(how="all")
+    if table.empty:
+        return []
     if len(gaps := table.columns[table.isna().any()]):
         raise InputError(f"A row of the table for factors= has no {gaps[0]}; fill it in or remove the row.")
     names = table[["transition"] if "transition" in table else ["before", "after"]].map(level_name)
@@ -102,12 +116,15 @@ def read_factors(source: Any, transitions: Sequence[str], encoding: str | None) 
     """
     if stock := _as_assessment(source):
         return [Stated((), stock)]
+    units: tuple[str, ...] = ()
     if isinstance(source, Mapping):
         pairs = list(source.items())
     elif isinstance(source, str) and "=" in source and not is_layer(source):
         pairs = list(read_pairs(source, "factors").items())
     elif isinstance(source, str | os.PathLike | pd.DataFrame):
-        pairs = _from_table(lookup_table(source, encoding))
+        table = lookup_table(source, encoding)
+        pairs = _from_table(table)
+        units = _units(table)
     else:
         raise InputError(
             f"Cannot use a {type(source).__name__} as factors=; give a table with the columns {_COLUMNS}, a "
@@ -126,7 +143,9 @@ def read_factors(source: Any, transitions: Sequence[str], encoding: str | None) 
                 f"{transitions[1]!r}, with two of the classes {listed(classes)}."
             )
         if twice := seen.intersection(own):
-            raise InputError(f"{min(twice)!r} has two factors in factors=; give it one.")
+            raise InputError(
+                f"{min(twice)!r} has two factors in factors=; give it one, which holds in every zone."
+            )
         seen.update(own)
         by_factor.setdefault(_factor(name, value), []).extend(own)
-    return [Stated(tuple(own), factor) for factor, own in by_factor.items()]
+    return [Stated(tuple(own), factor, units) for factor, own in by_factor.items()]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -28,17 +28,18 @@ from spatialrisk.study.columns.labels import check_not_row_numbers, read_labels
 from spatialrisk.study.columns.values import as_numbers
 from spatialrisk.study.inputs import Inputs
 from spatialrisk.study.legends.colours import class_colours, transition_colours
-from spatialrisk.study.legends.given import Decoder, Legend, translated
+from spatialrisk.study.legends.given import Decoder, Legend, translated, unnamed
 from spatialrisk.study.legends.pairs import read_pairs
 from spatialrisk.study.legends.several import check_codes_agree, legend_of_each
 from spatialrisk.study.request import MAPPED, Request
 from spatialrisk.study.samples import with_raster_values
 from spatialrisk.study.study import Study, read_study
 from spatialrisk.tasks.base import Task
-from spatialrisk.wording import readable
+from spatialrisk.wording import listed, readable
 
 _SHIFTED = 0.1  # of the disagreement. Between maps that are in register, no move takes any away.
 _LEAST_IN_ORDER = 0.35  # of the samples. A useless map has half, give or take what clusters add.
+_LEAST_AGREEMENT = 0.15
 _UNLIKELY = 0.01
 _ONE_DATE = 0.005  # of the ground: a ragged edge
 
@@ -98,13 +99,32 @@ class _Date:
         ]
         predicted = decoder(mapped.to_frame(decoder.column)).values
         doubts += decoder.task.doubts_of_predictions(observed, predicted, filled=bool(doubts))
+        doubts = doubts or list(_doubts_of_rows(observed, predicted, decoder.task))
         return [Doubt(doubt.verdict, f"At the date {self.name}: {doubt.reason}") for doubt in doubts]
+
+
+def _doubts_of_rows(observed: np.ndarray, predicted: np.ndarray, task: Task) -> Iterator[Doubt]:
+    """Few maps of one date are no better than chance, but labels in the wrong rows are.
+
+    The agreement is Lin's concordance, which for classes is Cohen's kappa.
+    """
+    sides = [
+        np.eye(len(task.names))[own] if task.is_classes else own[:, None] for own in (observed, predicted)
+    ]
+    by_chance = np.sum(np.var(sides, axis=1)) + np.sum(np.diff(np.mean(sides, axis=1), axis=0) ** 2)
+    disagreement = np.sum(np.diff(sides, axis=0) ** 2) / len(observed)
+    if np.ptp(observed) and np.ptp(predicted) and disagreement > (1 - _LEAST_AGREEMENT) * by_chance:
+        yield Doubt(
+            UNRELIABLE,
+            "The labels agree with the map hardly better than chance, so every disagreement counts as missed "
+            "change. Check that they are in the right rows, and that the points are in the right place.",
+        )
 
 
 def _named(labels: pd.Series, legend: Legend | None) -> pd.Series:
     """Labels that are the map's codes get the legend's names."""
     own = set(map(level_name, labels.dropna().unique()))
-    if legend and own <= set(legend) and not own & set(map(level_name, legend.values())):
+    if legend and own & set(legend) and not own & set(map(level_name, legend.values())):
         return translated(labels, legend)
     return labels
 
@@ -160,7 +180,8 @@ def _check_order(each: Sequence[_Date], decoders: Sequence[Decoder], labels: Seq
     )
     if decoders[0].task.is_classes:
         votes = (mapped == observed).sum(axis=0) - (mapped == observed[::-1]).sum(axis=0)
-    else:  # a bias of either map says nothing of the order
+    else:  # a map's bias or scale says nothing of the order
+        mapped = mapped * observed.std(axis=1, keepdims=True) / mapped.std(axis=1, keepdims=True).clip(1e-100)
         changes = np.diff([observed, mapped], axis=1)[:, 0]
         votes = np.prod(changes - np.median(changes, axis=1, keepdims=True), axis=0)
     if bdtr((votes > 0).sum(), (votes != 0).sum(), _LEAST_IN_ORDER) < _UNLIKELY:
@@ -169,6 +190,20 @@ def _check_order(each: Sequence[_Date], decoders: Sequence[Decoder], labels: Seq
             f"The labels {first!r} fit the map after, and {second!r} the map before, so losses would be read "
             "as gains. Give the first date first, in labels= and in before=."
         )
+
+
+def _check_known(each: Sequence[_Date], mapped: Sequence[Mapping[float, str]]) -> None:
+    """A label such as "cloud", or a slip of the pen, would count as a change of class."""
+    listed_names = (level_name(name) for date in each for name in (date.legend or {}).values())
+    classes = sorted({*listed_names, *(name for own in mapped for name in own.values())})
+    for date in each:
+        if strangers := unnamed(date.labels.dropna().drop_duplicates(), classes):
+            raise InputError(
+                f"The column {date.labels.name!r} has {listed(map(repr, strangers))}, which is none of the "
+                f"classes ({listed(classes)}), and would count as change. Correct it, or leave it blank if "
+                "the point could not be labelled. If it is a class that the maps lack, give it an unused "
+                "code in legend=."
+            )
 
 
 def _doubts_of_pair(dates: Dates, censuses: Sequence[Census], study: Study) -> Iterator[Doubt]:
@@ -209,6 +244,7 @@ def read_change(inputs: Inputs, request: Request, *, seed: int, progress: Progre
     settled: dict[str, Any]
     if task.is_classes:
         names = [date.class_names(decoder) for date, decoder in zip(each, decoders, strict=True)]
+        _check_known(each, names)
         if each[0].legend == each[1].legend:
             check_codes_agree({date.name: date.band for date in each}, names)
         dates = dates.with_classes(names, task.names)

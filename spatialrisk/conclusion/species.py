@@ -199,7 +199,8 @@ def map_one(landscape: Landscape, own: pd.DataFrame, choices: Choices) -> Specie
     ground = Ground(hectares=hectares, n_cells=study.target.size, level=choices.level)
     doubts = [*landscape.doubts(records), *doubts_of_estimate(records, evidence, landscape.outside_share)]
     verdict = decide(
-        doubts, otherwise="The records are many, their effort is known, and the interval is narrow."
+        doubts,
+        otherwise="The records are many, the map allows for where people looked, and the interval is narrow.",
     )
     names = own["species"].dropna()
     return SpeciesMap(

@@ -86,8 +86,8 @@ def judge(
         doubts += rules.doubts_of_design(study.design)
         return rules.decide(
             doubts + of_width,
-            otherwise=f"This is a {study.design.kind} probability sample with an effective sample size of "
-            f"{estimate.ess:,.0f}.",
+            otherwise=f"This is a {study.design.kind} probability sample, which is worth "
+            f"{estimate.ess:,.0f} points of equal weight.",
         )
     assert surfaces is not None
     outside = surfaces.outside_share
@@ -96,8 +96,8 @@ def judge(
     doubts += rules.doubts_of_method(estimate, surfaces.matched)
     return rules.decide(
         doubts + of_width,
-        otherwise=f"The interval is narrow, {1 - outside:.0%} of the target is inside the area of "
-        f"applicability, and the effective sample size is {estimate.ess:,.0f}.",
+        otherwise=f"The interval is narrow, {1 - outside:.0%} of the target is like the samples, "
+        f"and they are worth {estimate.ess:,.0f} well-placed ones.",
     )
 
 

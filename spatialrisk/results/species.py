@@ -125,7 +125,11 @@ class SpeciesMap(Summarised):
     @property
     def _maps(self) -> CellMaps:
         return CellMaps(
-            setting=self._setting, surface=self._fitted, outputs=OUTPUTS, thread_safe=self._thread_safe
+            setting=self._setting,
+            surface=self._fitted,
+            outputs=OUTPUTS,
+            thread_safe=self._thread_safe,
+            applicability=self._fitted.applicability,
         )
 
     def predict(

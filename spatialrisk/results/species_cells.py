@@ -15,6 +15,7 @@ import pandas as pd
 import xarray as xr
 from pyproj import CRS
 
+from spatialrisk.cells.applicability import ApplicabilityModel
 from spatialrisk.cells.mapping import APPLICABILITY
 from spatialrisk.colours import BLUE
 from spatialrisk.errors import InputError
@@ -37,6 +38,7 @@ IN_RANGE = BandFormat("uint8", nodata=255, swatches={0: Swatch("", "#e8e8e8"), 1
 OUTPUTS = {name: Output() for name in ("suitability", "low", "high")} | {"in_range": Output(IN_RANGE)}
 OUTPUTS |= APPLICABILITY
 _WIDTH = 600  # about as many numbers as a model makes of a cell
+_OUTSIDE = 0.15  # as for the verdict
 _UNKNOWN = 0.02  # of the target, that a scenario may lack
 
 Surface = Callable[[Rows], pd.DataFrame]
@@ -92,6 +94,7 @@ class CellMaps:
     surface: Surface
     outputs: Mapping[str, Output]
     thread_safe: bool
+    applicability: ApplicabilityModel
 
     @property
     def _template(self) -> Template:
@@ -114,13 +117,28 @@ class CellMaps:
             warnings.warn(note, stacklevel=4)
         return cells
 
+    def _judged(self, target: Any, **options: Any) -> Cells:
+        """The same, with a warning if a new target is unlike the ground where people looked."""
+        cells = self._opened(target, **options)
+        if target is None:
+            return cells
+        features = self._template.schema.rows(cells.cells, None).features
+        outside = 1 - self.applicability.locate(features)["applicability"].mean()
+        if outside > _OUTSIDE:
+            warnings.warn(
+                f"About {outside:.0%} of the new target is unlike any ground where people looked, and its "
+                "map is a guess there. Check that its predictors have the same units as the first ones.",
+                stacklevel=4,
+            )
+        return cells
+
     def predict(self, target: Any, **options: Any) -> xr.Dataset | pd.DataFrame:
-        return mapped(self._opened(target, **options), self._mapper)
+        return mapped(self._judged(target, **options), self._mapper)
 
     def save_predictions(
         self, target: Any, destination: Destination, progress: Progress, **options: Any
     ) -> None:
-        save_mapped(self._opened(target, **options), self._mapper, destination, progress)
+        save_mapped(self._judged(target, **options), self._mapper, destination, progress)
 
     def sampled(self) -> gpd.GeoDataFrame:
         """The target's sampled cells, with a column for each map."""

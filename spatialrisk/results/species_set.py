@@ -82,6 +82,7 @@ class SpeciesMaps(Summarised, Mapping[str, SpeciesMap]):
         names = tuple(self)
         return CellMaps(
             setting=self._first._setting,
+            applicability=self._first._fitted.applicability,
             surface=partial(_measure, {name: found._fitted for name, found in self.items()}),
             outputs={
                 "n_species": Output(BandFormat("uint16", nodata=65535)),

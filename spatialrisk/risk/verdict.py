@@ -200,13 +200,13 @@ def doubts_of_precision(estimate: Estimate, n_units: int) -> Iterator[Doubt]:
         fix = "Draw a larger sample" if estimate.method == "design" else "Add samples at new places"
         yield Doubt(
             UNRELIABLE if estimate.ess < _TOO_FEW else CAUTION,
-            f"The effective sample size is only {estimate.ess:.0f}, from {n_units:,} independent samples. "
-            f"{fix}.",
+            f"The {n_units:,} independent samples are worth only {estimate.ess:.0f} well-placed ones (their "
+            f"effective sample size). {fix}.",
         )
     if not estimate.converged:
         yield Doubt(
             CAUTION,
-            "The solver did not converge, so the weights are approximate. Compare with another method.",
+            "The search for the weights stopped early, so they are approximate. Compare with another method.",
         )
 
 
@@ -220,8 +220,8 @@ def doubts_of_losses(held: HeldOut, losses: np.ndarray, lost_classes: Sequence[s
     if held.failures:
         yield Doubt(
             CAUTION,
-            f"The model failed on {len(held.failures)} folds, which were left out ({held.failures[0]}). "
-            "Check the model.",
+            f"The model failed on {len(held.failures)} folds of the cross-validation, which were left out "
+            f"({held.failures[0]}). Check the model.",
         )
     if lost_classes:
         yield Doubt(
@@ -258,8 +258,8 @@ def doubts_of_design(design: Design) -> Iterator[Doubt]:
     if singletons := design.singleton_strata():
         yield Doubt(
             CAUTION,
-            f"The stratum {', '.join(singletons[:8])} has only one sample, so its variance is a guess. Add a "
-            "second, or merge it with another.",
+            f"The stratum {' and '.join(singletons[:8])} has only one sample, so its variance is a guess. "
+            "Add a second, or merge it with another.",
         )
     if design.cover < 1:
         yield Doubt(

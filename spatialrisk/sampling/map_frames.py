@@ -199,8 +199,8 @@ def _of_focus(
         "deviations": np.sqrt(expected * (1 - expected)) / mapped,
         "figure": f"area of {listed(dict.fromkeys(focus.values()))}",
         "relative_to": "it",
-        "assumption": f"if {shares @ right / mapped:.0%} of what is mapped so is right, and as much is "
-        "missed",
+        "assumption": f"if {shares @ right / mapped:.0%} of its mapped area is right, and the map "
+        "misses as much as it adds",
     }
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -36,17 +37,21 @@ def as_transition(name: object) -> str:
     return ARROW.join(str(part).strip() for part in parts)
 
 
+def _sides(transition: str) -> list[str]:
+    """macOS writes an accent as a character of its own."""
+    return unicodedata.normalize("NFC", transition).split(ARROW)
+
+
 def matching(pattern: object, transitions: Sequence[str]) -> list[str]:
     """The `transitions` that a name stands for. A star on one side means every other class."""
-    name = as_transition(pattern)
-    if name in transitions or name.count(ARROW) != 1:
-        return [name] if name in transitions else []
-    wanted = name.split(ARROW)
-    pairs = (own.split(ARROW) for own in transitions)
+    wanted = _sides(as_transition(pattern))
+    if "*" not in wanted or len(wanted) != 2:
+        return [name for name in transitions if _sides(name) == wanted]
+    pairs = {name: _sides(name) for name in transitions}
     return [
-        ARROW.join(pair)
-        for pair in pairs
-        if pair[0] != pair[1] and all(side in ("*", own) for side, own in zip(wanted, pair, strict=True))
+        name
+        for name, pair in pairs.items()
+        if len(set(pair)) == 2 and all(side in ("*", own) for side, own in zip(wanted, pair, strict=True))
     ]
 
 

@@ -274,6 +274,11 @@ def read_study(
             known = dict(zip(("their eastings", "their northings"), zip(*places, strict=True), strict=True))
         if given and given.at_cells:
             known["their mapped values"] = (given.at_samples.values, given.at_cells.values)
+            for position, name in enumerate(task.names):  # a rank says little of a class in the middle
+                known[f"the share that is mapped as {name!r}"] = (
+                    given.at_samples.values == position,
+                    given.at_cells.values == position,
+                )
         suspects += agreement.doubts_of_balance(design, known)
     notes += [*inputs.notes, *value_notes, *shape_notes, *_feature_notes(inputs, features, categorical)]
     notes += [*(decoder.notes if decoder else ()), *_notes(request, schema, ledger, target, located)]

@@ -16,7 +16,7 @@ from spatialrisk.totals.means import Mapped, Means
 from spatialrisk.wording import readable
 
 _NOTABLE = 0.1  # of a figure
-_MOST_NOTES = 5
+_MOST_NOTES = 3
 _ADVICE = "more samples there would narrow it"
 
 

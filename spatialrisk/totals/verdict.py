@@ -73,7 +73,7 @@ class TotalsJudge:
             )
         elif width := int(np.searchsorted([_NARROW, _WIDE], half_width / size)):
             bound = (_NARROW, _WIDE)[width - 1]
-            reason = f"It is uncertain by more than {bound:.0%} of itself, so quote it with its interval."
+            reason = f"It may be off by more than {bound:.0%}, so quote it with its interval."
             doubts.append(Doubt(VERDICTS[width], reason))
         return decide(doubts, otherwise="The interval is narrow.")
 
@@ -93,7 +93,7 @@ class TotalsJudge:
                 doubts.append(
                     Doubt(
                         UNRELIABLE if is_most else CAUTION,
-                        f"These areas are uncertain by more than {bound:.0%} of themselves, so quote their "
+                        f"These areas may be off by more than {bound:.0%}, so quote their "
                         f"intervals: {listed(np.array(self.classes)[own].tolist())}.",
                     )
                 )

@@ -140,6 +140,17 @@ def test_a_shift_of_one_cell_is_named(dates, write_raster, tmp_path):
     assert loss["mean"] == 0 < loss["high"]
 
 
+def test_labels_in_the_wrong_rows_and_a_false_design_are_not_trusted(dates):
+    shuffled = dates.points.assign(now=np.random.default_rng(0).permutation(dates.points["now"]))
+    bare = dates.points[["then", "now", "geometry"]]
+    for found, reason in [
+        (changed(dates, shuffled), "right rows"),
+        (changed(dates, bare, simple_random=True), "more than chance allows"),
+    ]:
+        assert found.change_verdict == "unreliable"
+        assert reason in found.change_reasons[0]
+
+
 def test_each_date_may_have_its_own_legend(dates, write_raster, tmp_path):
     recoded = write_raster(tmp_path / "recoded.tif", {"after": 10 * (3 - dates.after)})
     found = changed(dates, after=recoded, legend=[LEGEND, {20: "forest", 10: "other"}])
@@ -152,11 +163,15 @@ def test_bad_input_is_named(dates, scene, write_raster, tmp_path):
     moved = write_raster(
         tmp_path / "moved.tif", {"a": dates.after}, scene.transform @ Affine.translation(0.5, 0)
     )
+    in_carbon = {"transition": LOSS, "factor": 95, "se": 9, "unit": "t C/ha"}
     for options, message in [
         ({"after": moved}, "cells|grid"),
         ({"after": dates.maps["before"]}, "same"),
         ({"factors": {"forest -> crops": (1, 1)}}, "unknown transition"),
         ({"before": dates.maps["after"], "after": dates.maps["before"]}, "first date first"),
+        ({"factors": pd.DataFrame(columns=["transition", "factor", "se"])}, "empty"),
+        ({"factors": pd.DataFrame([in_carbon]), "unit": "t CO2/ha"}, "t CO2/ha and in t C/ha"),
+        ({"points": dates.points.assign(now=["cloud", *dates.points["now"][1:]])}, "'cloud', which is none"),
         ({"factors": {LOSS: 350}}, "standard error"),
     ]:
         with pytest.raises(sr.InputError, match=message):
@@ -222,7 +237,7 @@ def test_the_commands_agree_with_python(dates, tmp_path, capsys):
         )
         == 0
     )
-    expected = changed(dates, factors={LOSS: (350.5, 40)})
+    expected = changed(dates, factors={LOSS: (350.5, 40)}, unit="t/ha")
     assert json.loads(capsys.readouterr().out)["answer"] == expected.to_dict()["answer"]
     by_class = tmp_path / "classes.csv"
     assert (

@@ -76,6 +76,8 @@ def test_a_saved_species_maps_a_scenario(scene, warmer, tmp_path):
     loaded = sr.load(found.save(tmp_path / "saved"))
     assert loaded.to_dict() == found.to_dict()
     xr.testing.assert_allclose(loaded.predict(warmer), found.predict(warmer))
+    with pytest.warns(UserWarning, match="same units"):
+        loaded.predict(10 * sr.read_stack(warmer))
 
 
 def test_a_folder_of_format_3_predicts_what_it_did():

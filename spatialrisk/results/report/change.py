@@ -16,9 +16,9 @@ MEAN = ["mean", "low", "high"]
 
 
 def greatest_loss(change: pd.DataFrame) -> pd.Series:
-    """The row of the class that lost most over the whole target."""
+    """The row of the class that surely lost most over the whole target."""
     losses = change[(change["zone"] == WHOLE) & (change["figure"] == "loss")]
-    return losses.sort_values(["mean", "mapped"], kind="stable").iloc[-1]
+    return losses.sort_values(["low", "mean", "mapped"], kind="stable").iloc[-1]
 
 
 def _percent(share: float) -> str:
@@ -39,7 +39,7 @@ def _emissions(record: Record) -> Iterator[Section]:
     }
     text = (
         f"The emissions are each transition's area times its factor. Their {record.level * 100:g}% intervals "
-        "allow for the errors of both."
+        "allow for the errors of both. The two shares say where the uncertainty comes from."
     )
     yield Section("Emissions", text, pd.DataFrame(shown, rows.index).rename_axis(None))
     parts = record.factors[record.factors["zone"] == WHOLE].set_index("transition")

@@ -14,7 +14,7 @@ from spatialrisk.results.record import Record
 from spatialrisk.results.report import words
 from spatialrisk.results.report.change import MEAN, TOTAL, greatest_loss
 from spatialrisk.totals.table import DESIGN
-from spatialrisk.wording import in_words
+from spatialrisk.wording import in_words, listed
 
 MEANINGS = {
     "reliable": "This figure can be trusted.",
@@ -22,6 +22,7 @@ MEANINGS = {
     "unreliable": "This figure may be far off.",
 }
 _MOST_AREAS = 3
+_MODEL_BASED = "The points are no probability sample, so this rests on a model of the maps' errors."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,12 +105,16 @@ def _error(record: Record) -> Lead:
 
 def _of_class_change(record: Record, change: pd.DataFrame) -> Iterator[Lead]:
     reasons = record.change_reasons
+    if (change["basis"] != DESIGN).iloc[0]:
+        reasons = (*(reasons or ()), _MODEL_BASED)
     if record.emissions is not None:
         whole = record.emissions.iloc[0]
         half_width = whole["half_width_percent"]
-        remark = "" if pd.isna(half_width) else f"That is ± {half_width:,.{int(half_width < 10)}f}%."
+        remark = "" if pd.isna(half_width) else f"Half its width is {half_width:,.{int(half_width < 10)}f}%."
+        if record.factors is not None and (stocks := list(filter(None, record.factors["stock"].unique()))):
+            remark += f" The figure is of {listed(stocks)} itself, and was not converted to CO2."
         yield Lead.of(
-            "Emissions", whole[TOTAL], whole["unit"], record.level, whole["verdict"], reasons, remark
+            "Emissions", whole[TOTAL], whole["unit"], record.level, whole["verdict"], reasons, remark.strip()
         )
         reasons = None
     loss = greatest_loss(change)

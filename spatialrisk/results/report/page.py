@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import unicodedata
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -137,6 +139,15 @@ def _pictures(record: Record, features: list[str]) -> dict[str, Any]:
     }
 
 
+def _with_arrows_rightward(page: str, transitions: Sequence[str]) -> str:
+    """In a script that runs from right to left, a transition's arrow would be turned round."""
+    if not {"R", "AL"} & set(map(unicodedata.bidirectional, "".join(transitions))):
+        return page
+    for arrow in (" -&gt; ", r" -\u003e "):  # in the text, and in the map's JSON
+        page = page.replace(arrow, "\N{LEFT-TO-RIGHT MARK}" + arrow)
+    return page.replace("</style>", "bdi, output strong { direction: ltr; }\n</style>", 1)
+
+
 def write_page(record: Record, folder: Path) -> None:
     """Write report.html into `folder`, from the record and the maps that are already there."""
     importance = record.facts.importance
@@ -161,4 +172,6 @@ def write_page(record: Record, folder: Path) -> None:
         references=references(methods),
         hidden=max(0, len(features) - _MOST_PANELS),
     )
+    if record.facts.is_change:
+        text = _with_arrows_rightward(text, record.facts.class_names)
     (folder / "report.html").write_text(text, encoding="utf-8")

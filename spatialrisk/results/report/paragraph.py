@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from spatialrisk.registry import MODELS
 from spatialrisk.results.record import Record
 from spatialrisk.results.report import tuning
+from spatialrisk.results.report.lead import leads
 from spatialrisk.results.report.words import (
     headline,
     method_title,
@@ -191,4 +192,6 @@ def methods_paragraph(record: Record) -> str:
     verdict = (
         f"By the software's checks, the verdict on this estimate (not on the map) was: {record.verdict}."
     )
+    if record.facts.is_change:
+        steps += [lead.sentence() for lead in leads(record)[:1]]
     return " ".join([opening, *steps, headline(record), f"{closing}.", verdict])

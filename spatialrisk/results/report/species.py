@@ -120,7 +120,7 @@ def _scores(found: SpeciesMap) -> Section:
 
 def _range(found: SpeciesMap) -> Section:
     rows = {
-        f"{rule} (mapped)" if rule == found.rule else rule: {
+        f"{rule} (used)" if rule == found.rule else rule: {
             "threshold": f"{row['threshold']:.3f}",
             "records omitted": f"{row['omission']:.0%}",
             "suitable ground": ground(row),

@@ -287,8 +287,8 @@ def details(record: Record) -> list[str]:
         lines.append(
             f"Inside the area of applicability, where the predictors are like the samples' "
             f"({1 - facts.outside_share:.0%} of the target), the {metric_name(record.metric)} is "
-            f"{error_figure(record.estimate_inside, record)}. Its threshold is from {facts.threshold_folds} "
-            "folds."
+            f"{error_figure(record.estimate_inside, record)}. Its limit was set by "
+            f"cross-validation with {facts.threshold_folds} folds."
         )
     lines += _bias_and_r2(record)
     lines += _each_cell(record)

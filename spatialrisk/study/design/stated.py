@@ -113,8 +113,8 @@ def with_own_design(request: Request, samples: pd.DataFrame) -> Request:
 def _no_sample(names: list[str]) -> InputError:
     return InputError(
         f"There is no usable sample in the stratum {', '.join(names[:8])}, so its error is unknown; "
-        "sample it, merge it with another, or cut it from the target. If it is a fill value, declare it "
-        "with nodata=."
+        "sample it, merge it with another, or cut it from the target. A point with a blank label is not "
+        "usable. If the stratum is a fill value, declare it with nodata=."
     )
 
 

@@ -100,5 +100,8 @@ def match_classes(
     if only_mapped:
         notes.append(f"The map has the class {listing(only_mapped)}, but no sample does.")
     if only_labels and legend:
-        notes.append(f"The legend has no {listing(only_labels)}, so those samples count as wrongly mapped.")
+        notes.append(
+            f"The legend has no {listing(only_labels)}, so those samples count as wrongly mapped. Leave a "
+            "label blank where the point could not be judged."
+        )
     return only_mapped, notes
