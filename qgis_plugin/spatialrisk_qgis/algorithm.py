@@ -14,7 +14,7 @@ from typing import Any
 from qgis import core
 
 from . import engine
-from .arguments import arguments, resolved
+from .arguments import ROW_NUMBER, arguments, resolved
 from .dialogs import dialog
 from .layers import free_group, load_group, load_single, titled
 from .parameters import OUTPUTS, key, make_parameter
@@ -112,7 +112,7 @@ class CommandAlgorithm(core.QgsProcessingAlgorithm):
 
         def title(found: re.Match[str]) -> str:
             parameter = self.parameterDefinition(key({"flag": found[1]}))
-            return f"“{parameter.description()}”" if parameter else found[0]
+            return f"“{re.split('[:;,]| [(]', parameter.description())[0]}”" if parameter else found[0]
 
         return _FLAG.sub(title, message)
 
@@ -120,8 +120,9 @@ class CommandAlgorithm(core.QgsProcessingAlgorithm):
         figures = {name.upper(): facts[name] for name in self.interface["words"] if name in facts}
         for name, (first, *rest) in self.interface["numbers"].items():
             figures[name] = reduce(getitem, rest, facts[first]) if first in facts else None
+        inputs = [row for row in facts.get("inputs", []) if row["name"] != ROW_NUMBER]
         for line in [
-            *("{name} ({source}): {role}, since {reason}.".format(**row) for row in facts.get("inputs", [])),
+            *("{name} ({source}): {role}, since {reason}.".format(**row) for row in inputs),
             *(f"Model: {model}." for model in filter(None, [facts.get("diagnostics", {}).get("model")])),
             *facts.get("notes", []),
             facts["answer"],

@@ -22,6 +22,7 @@ from .rasters import Raster
 
 Value = Union[str, Callable[[], str]]
 
+ROW_NUMBER = "spatialrisk_row"  # a name that no column of the user's has
 _PAIRS = ("pair", "dates")
 _TABLES = (".csv", ".tsv", ".txt", ".xlsx")
 
@@ -31,7 +32,7 @@ def _exported(source: Any, name: str, transforms: Any) -> str:
     path = QgsProcessingUtils.generateTempFilename(f"{name.lower()}.gpkg")
     options = QgsVectorFileWriter.SaveVectorOptions()
     options.driverName = "GPKG"
-    options.layerOptions = ["FID=spatialrisk_row", "GEOMETRY_NAME=spatialrisk_shape"]
+    options.layerOptions = [f"FID={ROW_NUMBER}", "GEOMETRY_NAME=spatialrisk_shape"]
     writer = QgsVectorFileWriter.create(
         path, source.fields(), source.wkbType(), source.sourceCrs(), transforms, options
     )

@@ -118,6 +118,23 @@ with_codes <- function(data, factors) {
   data
 }
 
+# New data for a result, in the codes that its model knows.
+in_codes_of <- function(result, data) {
+  factors <- attr(result, "factors")
+  for (name in intersect(names(factors), names(data))) {
+    known <- as.character(factors[[name]][[2]])
+    own <- if (is.data.frame(data)) data[[name]] else if (!is.null(factor_levels(data)[[name]])) terra::unique(data[[name]])[[1]]
+    unknown <- if (!is.numeric(own)) setdiff(as.character(own), c(known, NA))
+    alike <- match(tolower(trimws(unknown)), tolower(trimws(known)))
+    if (any(!is.na(alike))) {
+      pair <- c(unknown[!is.na(alike)][1], known[stats::na.omit(alike)[1]])
+      stop_with(sprintf("'%s' has the level '%s' here, and had '%s' before; spell them alike.", name, pair[1], pair[2]), "spatialrisk_input_error")
+    }
+    if (length(unknown)) warning(sprintf("The model has never seen the %s %s, so the map is a guess there.", name, toString(unknown)), call. = FALSE)
+  }
+  with_codes(data, factors)
+}
+
 # A raster's factor layers are categorical, and samples that hold their labels need their codes.
 with_levels <- function(arguments) {
   samples <- if ("train" %in% names(arguments)) "train" else "samples"

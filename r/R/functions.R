@@ -66,17 +66,17 @@ as_r <- function(value, class) {
 }
 
 with_maps <- function(result, arguments, own = NULL, ...) {
-  kept(result, factor_levels(arguments[["target"]]), own, place = arguments)
+  kept(result, own, place = arguments)
 }
 
 # A verb needs one of these only where R's result holds more than the engine's.
 finishers <- list(
   sr_assess = with_maps,
-  sr_assess_change = function(result, ...) kept(result, NULL),
+  sr_assess_change = function(result, ...) kept(result),
   sr_map_species = with_maps,
   sr_map_all_species = function(result, value, arguments, ...) {
-    factors <- factor_levels(arguments[["target"]])
     mapped <- result$table$species[result$table$error == ""]
+    factors <- known_levels(value$get(mapped[1]))
     result$maps <- lapply(stats::setNames(nm = mapped), function(name) {
       structure(as_result(value$get(name), "sr_species"), factors = factors)
     })
@@ -84,7 +84,7 @@ finishers <- list(
   },
   sr_verify = function(result, arguments, ...) {
     earlier <- attr(arguments$assessment, "engine")
-    result <- kept(result, attr(arguments$assessment, "factors"), earlier$own)
+    result <- kept(result, earlier$own)
     attr(result, "engine")$place <- earlier$place
     result
   },
@@ -125,7 +125,7 @@ sr_explain <- function(x) {
 }
 
 sr_range_change <- function(x, target) {
-  from_python(run("range_change", list(), list(x, with_codes(target, attr(x, "factors")))))
+  from_python(run("range_change", list(), list(x, in_codes_of(x, target))))
 }
 
 sr_rsample <- function(folds, data = folds$layer) {

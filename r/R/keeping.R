@@ -3,16 +3,27 @@
 most_kept_values <- 5e6 # of a raster in the result itself
 
 # An assessment or a species' map, with what it takes to make its object again.
-# `own` has the functions of an R model, and `factors` the levels with which `predict` reads new data.
-kept <- function(result, factors, own = NULL, place = NULL) {
+# `own` has the functions of an R model.
+kept <- function(result, own = NULL, place = NULL) {
   engine <- attr(result, "engine")
+  factors <- known_levels(engine$object)
   engine$folder <- reticulate::py_to_r(bridge("rbridge.keeping")$packed(engine$object))
   engine$own <- own
   engine$packages <- if (!is.null(own)) intersect(c(packages, "parsnip", "workflows"), loadedNamespaces())
   engine$place <- portable(place)
   result <- structure(result, factors = factors)
-  if (inherits(result, "sr_assessment")) result$model <- model_of(result)
+  if (inherits(result, "sr_assessment")) {
+    result$model <- model_of(result)
+    coded <- Filter(function(name) is.numeric(result$samples[[name]]), names(factors))
+    result$samples <- with_labels(result$samples, factors[coded], list())
+  }
   result
+}
+
+# The levels of the target's factors, with which `predict` reads new data.
+known_levels <- function(object) {
+  levels <- reticulate::py_to_r(bridge("rbridge.keeping")$levels(object))
+  lapply(levels, function(known) data.frame(code = unlist(known[[1]]), label = unlist(known[[2]])))
 }
 
 # The arguments that give the target, in a form that R can save. NULL if a raster is too large for that.
@@ -88,32 +99,24 @@ predict.sr_model <- function(object, newdata, ...) {
   if (inherits(newdata, c("sf", "SpatRaster", "SpatVector"))) {
     return(predict.sr_assessment(result, newdata)[["prediction"]])
   }
-  from_python(run("ask_model", list(), list(result, with_codes(newdata, attr(object, "factors")))))$prediction
+  from_python(run("ask_model", list(), list(result, in_codes_of(object, newdata))))$prediction
 }
 
 sr_save <- function(x, path, overwrite = FALSE, maps = NULL, title = NULL, scenario = NULL) {
-  factors <- attr(x, "factors")
-  options <- list(overwrite = overwrite, maps = maps, title = title, scenario = with_codes(scenario, factors))
+  options <- list(overwrite = overwrite, maps = maps, title = title, scenario = in_codes_of(x, scenario))
   run("save", options, list(x, path.expand(path)))
-  if (length(factors) && !inherits(x, "sr_species_set")) {
-    levels <- lapply(factors, function(known) list(as.list(known[[1]]), as.list(as.character(known[[2]]))))
-    bridge("rbridge.keeping")$keep_levels(path.expand(path), levels)
-  }
   invisible(path)
 }
 
 # The result in a folder. An R `model` is read against the samples that the folder holds.
 opened <- function(path, model, caller) {
   value <- run("sr_load", list(path = path))
-  levels <- reticulate::py_to_r(bridge("rbridge.keeping")$kept_levels(path.expand(path)))
-  factors <- lapply(levels, function(known) data.frame(code = unlist(known[[1]]), label = unlist(known[[2]])))
   class <- if (reticulate::py_has_attr(value, "boyce")) "sr_species" else "sr_assessment"
-  result <- as_result(value, class)
+  result <- kept(as_result(value, class))
   if (is.null(model)) {
-    return(kept(result, factors))
+    return(result)
   }
-  samples <- if (class == "sr_assessment") with_labels(result$samples, factors, list())
   label <- if (class == "sr_assessment") reticulate::py_to_r(value$options$get("label")) else "present"
-  own <- as_model(model, samples, list(names = result$inputs$name, factors = factors), label, caller)
-  kept(as_result(run("sr_load", list(path = path, model = own$model)), class), factors, own$functions)
+  own <- as_model(model, result[["samples"]], list(names = result$inputs$name, factors = attr(result, "factors")), label, caller)
+  kept(as_result(run("sr_load", list(path = path, model = own$model)), class), own$functions)
 }

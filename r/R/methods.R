@@ -65,7 +65,7 @@ predict.sr_assessment <- function(object, newdata = NULL, ..., map_raster = NULL
     options <- c(options, place[setdiff(names(place), names(options))])
   }
   newdata <- options[["target"]]
-  options$target <- with_codes(newdata, factors)
+  options$target <- in_codes_of(object, newdata)
   found <- run("predict", Map(without_names, options, names(options)), list(object))
   if (!any(grepl("^xarray", class(found)))) {
     table <- from_python(found)
@@ -83,7 +83,7 @@ predict.sr_species_set <- predict.sr_assessment
 simulate.sr_assessment <- function(object, nsim = 100, seed = 0, newdata = NULL, ...) {
   no_other_arguments(...)
   if (is.null(newdata) && identical(names(own_place(object)), "target")) newdata <- own_place(object)$target
-  options <- list(n = nsim, random_state = seed, target = with_codes(newdata, attr(object, "factors")))
+  options <- list(n = nsim, random_state = seed, target = in_codes_of(object, newdata))
   draws <- run("simulate", options, list(object))
   copy <- tempfile(fileext = ".tif")
   found <- run("hand_over", list(), list(draws, copy))
@@ -94,9 +94,10 @@ simulate.sr_assessment <- function(object, nsim = 100, seed = 0, newdata = NULL,
 maps_with <- function(x, name) {
   has_cells <- inherits(x, "sr_assessment")
   maps <- tryCatch(predict(x), spatialrisk_input_error = function(error) if (!has_cells) stop(error))
+  offered <- names(maps)
   if (has_cells && !name %in% names(maps)) maps <- from_python(engine_object(x)$cells)
   if (!name %in% names(maps) || !inherits(maps, c("SpatRaster", "sf"))) {
-    stop_with(sprintf("There is no map '%s' to draw; choose a layer of predict(), for a target with coordinates.", name), "spatialrisk_input_error")
+    stop_with(sprintf("There is no map '%s' to draw; for a target with coordinates, choose from %s.", name, toString(offered)), "spatialrisk_input_error")
   }
   maps
 }
@@ -115,9 +116,16 @@ plot_map <- function(x, name, main = map_title(x, name), ...) {
   graphics::plot(maps[name], main = main, pch = 20, pal = if (is.null(colours)) grDevices::hcl.colors else unname(colours), ...)
 }
 
+# The table of the methods, each once and under the name that `print` gives it.
+titled_methods <- function(x) {
+  table <- x$table[x$table[[1]] %in% names(x$method_titles), ]
+  table[[1]] <- unlist(x$method_titles[table[[1]]], use.names = FALSE)
+  table
+}
+
 plot.sr_assessment <- function(x, name = NULL, ...) {
   if (is.null(name)) {
-    plot_intervals(x$table, x$method, sprintf("%s, with %g%% intervals", x$metric, 100 * x$level))
+    plot_intervals(titled_methods(x), x$method_titles[[x$method]], sprintf("%s, with %g%% intervals", x$metric, 100 * x$level))
   } else {
     plot_map(x, name, ...)
   }

@@ -15,7 +15,14 @@ one_figure <- function(term, estimate, interval) {
   if (length(estimate) && length(interval)) figure_rows(term, data.frame(a = estimate, b = interval[1], c = interval[2]), c("a", "b", "c"))
 }
 
-tidy.sr_assessment <- function(x, ...) {
+check_level <- function(x, level) {
+  if (!isTRUE(all.equal(level, x$level))) {
+    stop_with(sprintf("This result has %g%% intervals; run it again with level = %g.", 100 * x$level, level), "spatialrisk_input_error")
+  }
+}
+
+tidy.sr_assessment <- function(x, conf.level = x$level, ...) {
+  check_level(x, conf.level)
   means <- c("mean", "low", "high")
   totals <- c("total", "total_low", "total_high")
   is_classes <- x$task == "classification"
@@ -32,13 +39,10 @@ tidy.sr_assessment <- function(x, ...) {
   `rownames<-`(rows, NULL)
 }
 
-tidy.sr_species <- function(x, ...) {
+tidy.sr_species <- function(x, conf.level = x$level, ...) {
+  check_level(x, conf.level)
   ranges <- figure_rows(paste0("range_ha_", x$thresholds[[1]]), x$thresholds, c("area_ha", "area_ha_low", "area_ha_high"))
   rbind(one_figure("auc", x$estimate, x$interval), ranges)[c("term", "estimate", "conf.low", "conf.high")]
-}
-
-tidy.sr_risk <- function(x, ...) {
-  one_figure("risk", x$estimate, x$interval)[c("term", "estimate", "conf.low", "conf.high")]
 }
 
 tidy.sr_result <- function(x, ...) {
@@ -55,9 +59,7 @@ glance.sr_result <- function(x, ...) {
 }
 
 confint.sr_assessment <- function(object, parm, level = object$level, ...) {
-  if (!isTRUE(all.equal(level, object$level))) {
-    stop_with(sprintf("This result has %g%% intervals; run it again with level = %g.", 100 * object$level, level), "spatialrisk_input_error")
-  }
+  check_level(object, level)
   rows <- figures_of(object)
   if (!missing(parm) && is.character(parm) && !all(parm %in% rows$term)) {
     stop_with(sprintf("parm= takes any of %s.", toString(unique(rows$term))), "spatialrisk_input_error")
@@ -70,7 +72,6 @@ confint.sr_assessment <- function(object, parm, level = object$level, ...) {
 }
 
 confint.sr_species <- confint.sr_assessment
-confint.sr_risk <- confint.sr_assessment
 
 summary.sr_result <- function(object, ...) {
   has_answer <- inherits(object, c("sr_assessment", "sr_species"))
@@ -79,11 +80,7 @@ summary.sr_result <- function(object, ...) {
 }
 
 figures_of <- function(x) {
-  switch(class(x)[1],
-    sr_assessment = tidy.sr_assessment(x),
-    sr_species = tidy.sr_species(x),
-    sr_risk = tidy.sr_risk(x)
-  )
+  if (inherits(x, "sr_species")) tidy.sr_species(x) else tidy.sr_assessment(x)
 }
 
 print.summary.sr_result <- function(x, ...) {
@@ -124,8 +121,8 @@ autoplot.sr_assessment <- function(object, name = NULL, ...) {
   if (!is.null(name)) {
     return(ggplot_map(object, name))
   }
-  table <- object$table
-  table$is_chosen <- table[[1]] == object$method
+  table <- titled_methods(object)
+  table$is_chosen <- table[[1]] == object$method_titles[[object$method]]
   table$name <- factor(table[[1]], rev(table[[1]]))
   ggplot2::ggplot(table, columns(x = "estimate", xmin = "low", xmax = "high", y = "name", colour = "is_chosen")) +
     ggplot2::geom_pointrange() +

@@ -73,10 +73,21 @@ unpack_table <- function(wire) {
   sf::st_set_crs(sf::st_as_sf(table), if (nzchar(wire$crs)) sf::st_crs(wire$crs) else NA)
 }
 
+# The names of a raster's classes, as tags beside its file. terra's own would not take every code.
+write_levels <- function(levels, file) {
+  escaped <- function(text) gsub("<", "&lt;", gsub("&", "&amp;", enc2utf8(as.character(text)), fixed = TRUE), fixed = TRUE)
+  bands <- vapply(which(vapply(levels, is.data.frame, NA)), function(band) {
+    known <- stats::na.omit(levels[[band]])
+    tags <- sprintf('<MDI key="class_%.0f">%s</MDI>', as.numeric(known[[1]]), escaped(known[[2]]))
+    sprintf('<PAMRasterBand band="%d"><Metadata>%s</Metadata></PAMRasterBand>', band, paste(tags, collapse = ""))
+  }, "")
+  if (length(bands)) writeLines(c("<PAMDataset>", bands, "</PAMDataset>"), paste0(file, ".aux.xml"), useBytes = TRUE)
+}
+
 # The raster's own file, if it is exactly that file; otherwise a copy, which terra writes in chunks.
 raster_file <- function(raster) {
   describe <- function(x) {
-    list(names(x), as.vector(terra::ext(x)), terra::crs(x), terra::NAflag(x), terra::scoff(x), terra::sources(x, bands = TRUE))
+    list(names(x), as.vector(terra::ext(x)), terra::crs(x), terra::NAflag(x), terra::scoff(x), terra::sources(x, bands = TRUE), terra::levels(x))
   }
   file <- terra::sources(raster)
   if (length(file) == 1 && file.exists(file) && identical(describe(raster), describe(terra::rast(file)))) {
@@ -86,6 +97,7 @@ raster_file <- function(raster) {
   }
   copy <- tempfile(fileext = ".tif")
   titles <- names(raster)
+  levels <- terra::levels(raster)
   if (any(terra::is.factor(raster))) levels(raster) <- NULL
   whole <- all(terra::is.int(raster))
   datatype <- if (whole) "INT4S" else "FLT8S"
@@ -94,5 +106,6 @@ raster_file <- function(raster) {
     if (all(terra::unique(raster)[[1]] %in% 0:254)) datatype <- "INT1U" else terra::coltab(raster) <- NULL
   }
   terra::writeRaster(raster, copy, names = titles, datatype = datatype)
+  write_levels(levels, copy)
   copy
 }

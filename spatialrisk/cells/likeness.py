@@ -63,11 +63,11 @@ class Likeness:
     def differences(self, rows: Rows, measured: pd.DataFrame) -> Iterator[str]:
         """The ways in which a new target's `rows` differ, in words."""
         if (share := np.mean(measured["dissimilarity"] > self.dissimilarity)) > _UNUSUAL_SHARE:
-            yield f"{share:.0%} of it is less like the samples than nearly all of that was"
+            yield f"{share:.0%} of it is less like the samples than nearly any cell before"
         if rows.xy is not None and self.places is not None:
             share = np.mean(_distances(rows.xy, self.places) > self.distance)
             if share > _UNUSUAL_SHARE:
-                yield f"{share:.0%} of it lies farther from the samples"
+                yield f"{share:.0%} of it lies farther from the samples than nearly any place before"
         if rows.time is not None and self.period is not None:
             share = np.mean(rows.time != rows.time.clip(*self.period))
             if share > _UNUSUAL_SHARE:

@@ -62,7 +62,7 @@ JOBS = {
             _REPORT,
         ),
         needs=("map", "samples", "label"),
-        shows=("legend", "strata", "unit"),
+        shows=("legend", "strata", "simple-random", "unit"),
         lacks=("target", "predicted", *_OF_A_MODEL),
         labels={
             "map": "Finished map",
@@ -81,7 +81,7 @@ JOBS = {
             _REPORT,
         ),
         needs=("map", "samples", "label"),
-        shows=("zones", "zone-name", "legend", "strata", "unit"),
+        shows=("zones", "zone-name", "legend", "strata", "simple-random", "unit"),
         lacks=("target", "predicted", *_OF_A_MODEL),
         labels={
             "map": "Map of classes or amounts",

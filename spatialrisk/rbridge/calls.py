@@ -15,6 +15,7 @@ from spatialrisk.declarations import COMMANDS, VERBS
 from spatialrisk.declarations.shared import PLACE
 from spatialrisk.models.rows import uses_location
 from spatialrisk.results.explanation import Explanation
+from spatialrisk.results.report.words import compared, method_title
 from spatialrisk.results.training import needs_own_model
 
 FUNCTIONS = {verb.r_function: verb for verb in VERBS.values()}
@@ -90,6 +91,8 @@ def fields(result: Any) -> dict[str, Any]:
             facts[name] = part
     if isinstance(facts.get("inputs"), list):
         facts["inputs"] = pd.DataFrame(facts["inputs"])
+    if isinstance(result, sr.Assessment):
+        facts["method_titles"] = {name: method_title(name, result) for name in compared(result).index}
     if isinstance(result, Explanation):
         facts |= {"importance": result.importance.reset_index(), "curves": result.curves}
     facts["summary"] = repr(result)

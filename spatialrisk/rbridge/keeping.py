@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,12 +9,10 @@ from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from spatialrisk.errors import InputError
-from spatialrisk.io.output.manifest import read_description, write_description
+from spatialrisk.io.output.manifest import write_description
 from spatialrisk.results.assessment import Assessment
-from spatialrisk.results.species import SPECIES_FOLDER, SpeciesMap, is_species_folder
+from spatialrisk.results.species import SPECIES_FOLDER, SpeciesMap
 from spatialrisk.results.storage.folder import RESULTS
-
-_LEVELS = "factor_levels"
 
 
 def packed(result: Assessment | SpeciesMap) -> bytearray | None:
@@ -33,15 +30,6 @@ def packed(result: Assessment | SpeciesMap) -> bytearray | None:
     return bytearray(content.getvalue())
 
 
-def _description(folder: str) -> Path:
-    return Path(folder, (SPECIES_FOLDER if is_species_folder(folder) else RESULTS).description)
-
-
-def keep_levels(folder: str, levels: dict[str, Any]) -> None:
-    """The engine knows a raster's factor by its codes alone, and another raster may code it otherwise."""
-    path = _description(folder)
-    path.write_text(json.dumps(read_description(path) | {_LEVELS: levels}, indent=2), encoding="utf-8")
-
-
-def kept_levels(folder: str) -> dict[str, Any]:
-    return read_description(_description(folder)).get(_LEVELS, {})
+def levels(result: Assessment | SpeciesMap) -> dict[str, list[list[Any]]]:
+    """The codes and the names of each predictor whose raster named its classes."""
+    return {name: [list(own), list(own.values())] for name, own in result._level_names.items() if own}

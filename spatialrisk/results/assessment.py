@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -79,6 +79,11 @@ class Assessment(Record):
     def model(self) -> Model | None:
         fitted = self._fitted or (self._maps and self._maps.fitted)
         return fitted.model if fitted else None
+
+    @property
+    def _level_names(self) -> Mapping[str, Mapping[int, str]]:
+        maps = self._maps and self._maps.storable()
+        return maps.template.level_names if maps else {}
 
     def __repr__(self) -> str:
         return summary(self)
@@ -207,6 +212,7 @@ class Assessment(Record):
             training.probes,
             training.samples.features,
             categorical=training.categorical,
+            level_names=self._level_names,
             classes=training.task.names,
             title=title,
         )

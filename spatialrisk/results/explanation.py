@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from textwrap import fill
 from typing import TYPE_CHECKING, Any
@@ -52,6 +52,7 @@ class Explanation(Summarised):
         samples: pd.DataFrame,
         *,
         categorical: Sequence[str],
+        level_names: Mapping[str, Mapping[int, str]],
         classes: Sequence[str] = (),
         title: str,
     ) -> Explanation:
@@ -61,6 +62,11 @@ class Explanation(Summarised):
             outputs, cells, samples, names=names, categorical=categorical, classes=classes
         )
         importance = pd.Series(shares, name="importance").rename_axis("predictor").to_frame()
+        for name, own in level_names.items():
+            rows = curves["predictor"] == name
+            curves.loc[rows, "level"] = curves.loc[rows, "level"].replace(
+                {str(code): text for code, text in own.items()}
+            )
         return cls(importance=importance, curves=curves, title=title)
 
     def __repr__(self) -> str:

@@ -216,9 +216,9 @@ class LiveMaps:
         if found := list(self.likeness.differences(rows, measured)):
             notes.append(
                 f"The new target is unlike the one that was assessed: {'; '.join(found)}. The estimate does "
-                "not hold for it, and the figures for each cell may not. To assess it, give it to "
-                "assess as the target. If it is another date or a scenario, give the present rasters as "
-                "sample_predictors= too, or the model would be trained on the new ones."
+                "not hold for it, and the figures for each cell may not. For its own error, assess "
+                "again with it as the target. If it is another date or a scenario, give the present rasters "
+                "as sample_predictors= too, or the model would be trained on the new ones."
             )
         return notes
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -117,6 +117,10 @@ class SpeciesMap(Summarised):
         return self._setting.notes
 
     @property
+    def _level_names(self) -> Mapping[str, Mapping[int, str]]:
+        return self._setting.template.level_names
+
+    @property
     def _fitted(self) -> SpeciesSurface:
         if self._surface is None:
             raise needs_own_model()
@@ -178,6 +182,7 @@ class SpeciesMap(Summarised):
             probe_cells(self._setting.cells, self._setting.template.seed),
             records.rows.features[records.present | (records.effort > 0)],
             categorical=records.categorical,
+            level_names=self._level_names,
             title="relative suitability",
         )
 

@@ -26,8 +26,8 @@ _ANOTHER_SEED = 0.25  # about how far apart two seeds can put a named model's pr
 
 def needs_own_model() -> InputError:
     return InputError(
-        "This result was made with your own model, which a results folder does not hold. Give that model, "
-        "fitted or not, to load as model=."
+        "This result was made with your own model, which a results folder does not hold. Open it in Python "
+        "or R, and give load that model too, fitted or not."
     )
 
 

@@ -65,5 +65,10 @@ class Template:
     def request(self) -> Request:
         return Request(**{**self.stated, "nodata": Nodata(self.stated["nodata"])})
 
+    @property
+    def level_names(self) -> dict[str, Mapping[int, str]]:
+        """Those of the predictors that are categories."""
+        return {name: self.class_names.get(name, {}) for name in self.schema.categorical if name != MAPPED}
+
     def without_files(self) -> Template:
         return replace(self, target=None, map=None)

@@ -82,7 +82,9 @@ class TotalsJudge:
         doubts = list(self.doubts)
         if not self.classes and widths.any():
             advice = (
-                "so quote it with the mean" if widths[0] == 1 else "so quote its ends and not the mean alone"
+                "so quote it with the figure"
+                if widths[0] == 1
+                else "so quote its ends, and not the figure alone"
             )
             doubts.append(
                 Doubt(VERDICTS[widths[0]], f"The interval is {'very ' * (widths[0] - 1)}wide, {advice}.")

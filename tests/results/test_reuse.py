@@ -54,7 +54,7 @@ def test_a_users_own_model_is_asked_for_and_checked(scene, tmp_path):
     model = DecisionTreeRegressor(max_depth=4)
     found = sr.assess(scene.plots, scene.predictors, label="biomass", model=model, **QUICK)
     folder = found.save(tmp_path / "saved", maps=False)
-    with pytest.raises(sr.InputError, match="model="):
+    with pytest.raises(sr.InputError, match="your own model"):
         sr.load(folder).predict(scene.predictors)
     with pytest.raises(sr.InputError, match="not the model"):
         sr.load(folder, DecisionTreeRegressor(max_depth=3))

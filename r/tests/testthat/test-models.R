@@ -223,7 +223,7 @@ test_that("the model is R's own, and an R model can be given to sr_load", {
   expect_equal(found$samples$probability_wet + found$samples$probability_dry, rep(1, 200), tolerance = 1e-6)
   expect_equal(coef(assessed("lm", features = "a")$model), coef(lm(mass ~ a, field)), tolerance = 1e-6)
   folder <- sr_save(found, tempfile())
-  refused(predict(sr_load(folder), grid[1:50, ]), "model=")
+  refused(predict(sr_load(folder), grid[1:50, ]), "your own model")
   expect_equal(predict(sr_load(folder, model), grid), predict(found, grid))
   refused(sr_load(folder, glm(kind ~ soil, binomial, field)), "not the model")
 })

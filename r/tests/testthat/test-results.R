@@ -28,6 +28,18 @@ test_that("results from readRDS() and sr_load() map a new area in another proces
   expect_equal(readRDS(files[3]), c(rep(list(mapped(a)), 3), list(mapped(own))), tolerance = 1e-6)
 })
 
+test_that("a factor's levels count in files too", {
+  expect_equal(as.character(a$samples$soil), as.character(plots$soil))
+  expect_setequal(setdiff(sr_explain(a)$curves$level, c("", NA)), c("clay", "sand"))
+  file <- tempfile(fileext = ".tif")
+  terra::writeRaster(recoded$soil, file)
+  rain <- terra::sources(terra::writeRaster(stack$rain, tempfile(fileext = ".tif")))
+  expect_error(predict(a, c(rain, file)), "the value 1 is 'sand'")
+  from_files <- sr_assess(plots["mass"], c(rain, file), "mass", model = "linear", compare = FALSE, max_refits = 4)
+  expect_equal(mapped(from_files, stack), mapped(from_files), tolerance = 1e-6)
+  expect_error(predict(a, transform(plots, soil = "Clay")), "spell them alike")
+})
+
 test_that("a restored result is saved and drawn, and other kinds say what to do", {
   again <- restored(a)
   shows(again)

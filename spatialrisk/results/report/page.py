@@ -158,6 +158,8 @@ def write_page(record: Record, folder: Path) -> None:
     usual_title = (
         "Change between two dates" if record.facts.is_change else f"The map of {record.options['label']}"
     )
+    if record.facts.class_names and not (record.facts.refits or record.facts.is_change):
+        usual_title = "The accuracy of a map, and its areas"  # its label is the reference's column
     text = render(
         "report.html",
         record,

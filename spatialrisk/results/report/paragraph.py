@@ -100,7 +100,7 @@ def _estimator(record: Record) -> Iterator[str]:
     if method == "auto":
         yield (
             f"We described each error, and each of {cells}, by its distance from the samples and by what "
-            "simple surrogate models of the label say there. We regressed the errors on those descriptors, "
+            "simple models of the label say there. We regressed the errors on those descriptors, "
             "and corrected the regression's mean over the target with weights from kernel mean matching "
             "(Huang et al. 2007; Serov et al. 2026). The interval allows for sampling noise, spatial "
             "dependence and extrapolation."
