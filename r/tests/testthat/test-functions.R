@@ -191,6 +191,6 @@ test_that("files are read, and errors are conditions in R's terms", {
   expect_false(raster_file(terra::rast(files[2]) * 2) == normalizePath(files[2]))
   expect_error(quick("mas"), "No column 'mas' \\(label=\\)", class = "spatialrisk_input_error")
   expect_error(quick("mass", colors = 1), "unused argument")
-  expect_error(sr_lcf(plots, r_max = function() 1), class = "spatialrisk_error")
+  expect_error(sr_lcf(plots, r_max = function() 1), class = "spatialrisk_python_error")
   expect_error(sr_install(tempfile()), "source folder", class = "spatialrisk_input_error")
 })
