@@ -41,15 +41,18 @@ class TotalsJudge:
     classes: Sequence[str]
     labels: np.ndarray
 
+    @property
+    def _is_signed(self) -> bool:
+        return bool(self.labels.min() < 0 < self.labels.max())
+
     def _margins(self, judged: Means) -> np.ndarray:
         """Half of each interval's width, as a share of its figure."""
         yardstick = np.abs(judged.value)
         if not self.classes:
             deviation = self.labels.std()
-            is_signed = self.labels.min() < 0 < self.labels.max()
             yardstick = (
                 np.full(1, _DEVIATIONS * deviation)
-                if is_signed
+                if self._is_signed
                 else yardstick.clip(max=_DEVIATIONS * deviation)
             )
         if CONSTANT in self.doubts:  # it says why, and nothing is a yardstick
@@ -99,7 +102,7 @@ class TotalsJudge:
                         f"intervals: {listed(np.array(self.classes)[own].tolist())}.",
                     )
                 )
-        return decide(
-            doubts,
-            otherwise="Every area's interval is narrow." if self.classes else "The interval is narrow.",
-        )
+        if self.classes:
+            return decide(doubts, otherwise="Every area's interval is narrow.")
+        beside = " beside the spread of the labels" * self._is_signed
+        return decide(doubts, otherwise=f"The interval is narrow{beside}.")

@@ -318,10 +318,12 @@ def layer_titles(record: Record) -> dict[str, str]:
     label = record.options["label"]
     unit = unit_of(record)
     level = f"{record.level * 100:g}%"
+    subject = f"Map of {label}" if record.facts.refits else "The finished map"
+    subject = "Map of change" if record.facts.is_change else subject
     metric = mapped_metric(record.metric)
     error = titled(metric_name(metric), unit_of(record, metric))
     return {
-        "prediction": titled(f"Map of {'change' if record.facts.is_change else label}", unit),
+        "prediction": titled(subject, unit),
         "adjusted": titled("The map, corrected by the samples", unit),
         "low": titled(f"Low end of the {level} interval", unit),
         "high": titled(f"High end of the {level} interval", unit),
