@@ -37,11 +37,11 @@ test-quick: setup
 		$(addprefix tests/io/test_,column_types.py decoding.py layers.py round_trips.py tables.py) \
 		$(addprefix tests/,geo numerics patterns sampling totals tuning validation weights)
 
-# Most users have a newer Python than the lock's, and so newer libraries. These folders use them most.
+# Most users have a newer Python than the lock's, and so newer libraries. These tests use them most.
 test-newest: $(UV) $(NEWEST)/ready
 	$(UV) pip install --quiet --python $(NEWEST)/bin/python --upgrade --only-binary :all: -e . --group dev
 	$(ONE_THREAD) $(NEWEST)/bin/python -m pytest $(IN_PARALLEL) \
-		tests/models tests/io tests/results
+		tests/models/test_libraries.py tests/io tests/results/test_page.py tests/results/test_reuse.py
 
 lint: setup
 	$(BIN)/ruff check

@@ -36,7 +36,8 @@ def test_every_format_opens_whole(version, tmp_path):
     stored, loaded = json.loads((folder / "result.json").read_text(encoding="utf-8")), sr.load(folder)
     assert stored["format_version"] == version
     assert (loaded.inputs is None) == (version == 1)
-    assert all(stored[key] == value for key, value in loaded.to_dict().items() if key in stored)
+    figures = loaded.to_dict().keys() & stored.keys() - {"answer", "layer_titles"}  # which are worded anew
+    assert {key: loaded.to_dict()[key] for key in figures} == {key: stored[key] for key in figures}
     assert loaded.cells["expected_loss"].mean() == pytest.approx(stored["estimate"])
     assert len(sr.suggest_samples(loaded, n=2)) == 2
     assert {path.name for path in loaded.save(tmp_path / "copy").iterdir()} >= {

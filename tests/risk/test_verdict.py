@@ -24,7 +24,7 @@ def test_few_independent_samples(sites, verdict, places, assess_errors, rng):
     samples = places(rng, 400, site=np.arange(400) % sites)
     found = assess_errors(samples, places(rng, 500), rng.normal(size=400), group="site")
     assert found.verdict == verdict
-    assert (f"from {sites} independent samples" in found.reasons[0]) == (sites < 50)
+    assert (f"The {sites} independent samples" in found.reasons[0]) == (sites < 50)
 
 
 def test_a_wide_interval(places, assess_errors, rng):

@@ -1,3 +1,5 @@
+import warnings
+
 import pandas as pd
 import pytest
 
@@ -57,9 +59,8 @@ def test_areas_are_read_by_their_headers(text, read):
         ("class;ha\na;12.500\nb;1.200\n", "ambiguous"),
     ],
 )
-@pytest.mark.filterwarnings("ignore:The number .* is ambiguous")
 def test_doubtful_areas_are_refused(text, cause, read):
-    with pytest.raises(sr.InputError, match=cause):
+    with warnings.catch_warnings(action="ignore"), pytest.raises(sr.InputError, match=cause):
         read(text, "stratum_areas")
 
 
