@@ -9,14 +9,18 @@
 \usage{
 sr_range_change(x, target)
 
-\method{predict}{sr_species}(object, newdata = NULL, ...)
+\method{predict}{sr_species}(object, newdata = NULL, ..., map_raster = NULL,
+  area = NULL, coords = NULL, crs = NULL, encoding = NULL)
 
-\method{predict}{sr_species_set}(object, newdata = NULL, ...)
+\method{predict}{sr_species_set}(object, newdata = NULL, ..., map_raster = NULL,
+  area = NULL, coords = NULL, crs = NULL, encoding = NULL)
 }
 \arguments{
   \item{x, object}{A result of \code{\link{sr_map_species}}. For \code{predict}, also one of \code{\link{sr_map_all_species}}.}
   \item{target}{The same predictors for another date or climate, on the same ground.}
   \item{newdata}{Rasters or points with the same predictors. By default, the target that was mapped.}
+  \item{area, coords, crs, encoding}{As for \code{\link{predict.sr_assessment}}.}
+  \item{map_raster}{Not used for a species.}
   \item{...}{For one species, \code{area}, \code{coords} and \code{crs}.}
 }
 \value{

@@ -40,8 +40,6 @@ def test_a_cluster_gives_the_same_maps_though_a_worker_dies(
                 os.kill(victims.pop(), 9)
 
         remote = sr.assess(scene.plots, fine, label="biomass", **QUICK)
-        remote.save(tmp_path / "remote", progress=kill_one)
-        assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) > 10
         np.testing.assert_array_equal(remote.simulate(n=3), draws)
         simulate = ["simulate", "--results", tmp_path / "local", "--n", 3, "--out", tmp_path / "draws.tif"]
         assert main([*map(str, simulate), "--scheduler", cluster.scheduler_address]) == 0
@@ -60,6 +58,9 @@ def test_a_cluster_gives_the_same_maps_though_a_worker_dies(
             6,
         ]
         assert main(["assess", *map(str, line), "--json", "--scheduler", cluster.scheduler_address]) == 0
+        assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) > 10
+        # This comes last, so that no other job starts while the worker is being replaced.
+        remote.save(tmp_path / "remote", progress=kill_one)
     assert json.loads(capsys.readouterr().out) == local.to_dict()
     assert not victims
     with rasterio.open(tmp_path / "draws.tif") as file:

@@ -90,8 +90,9 @@ def test_sr_install_is_found_beside_a_projects_own_venv(gets_python, inside, roo
     inside("r", "R", "CMD", "INSTALL", root / "r", **variables)
     use = "spatialrisk::sr_estimate_risk(1:20, data.frame(a = 1:20), data.frame(a = 5:25))"
     assert "Run sr_install()" in inside("r", "Rscript", "-e", use, cwd=home, succeeds=False, **variables)
+    source = "" if gets_python else f'"{root}"'  # by default, the engine that the package carries
     assert "is ready" in inside(
-        "r", "Rscript", "-e", f'spatialrisk::sr_install("{root}")', cwd=home, **variables
+        "r", "Rscript", "-e", f"spatialrisk::sr_install({source})", cwd=home, **variables
     )
     assert "RiskEstimate" in inside("r", "Rscript", "-e", use, cwd=home, **variables)
     assert (tmp_path / "virtualenvs/r-spatialrisk").exists() != gets_python

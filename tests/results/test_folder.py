@@ -38,7 +38,8 @@ def test_every_format_opens_whole(version, tmp_path):
     assert (loaded.inputs is None) == (version == 1)
     figures = loaded.to_dict().keys() & stored.keys() - {"answer", "layer_titles"}  # which are worded anew
     assert {key: loaded.to_dict()[key] for key in figures} == {key: stored[key] for key in figures}
-    assert loaded.cells["expected_loss"].mean() == pytest.approx(stored["estimate"])
+    power = 2 if loaded.metric == "rmse" else 1
+    assert loaded.cells["expected_loss"].mean() == pytest.approx(stored["estimate"] ** power)
     assert len(sr.suggest_samples(loaded, n=2)) == 2
     assert {path.name for path in loaded.save(tmp_path / "copy").iterdir()} >= {
         path.name for path in folder.iterdir()
