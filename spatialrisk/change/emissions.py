@@ -124,7 +124,11 @@ class Emissions:
         shares = found.shares(np.array([term.chosen for term in self.terms], float), self.level)
         variances = errors**2 * (shares.value**2 + shares.se**2)  # a product of two estimates (Goodman 1960)
         total = self._total(found, factors, variances.sum(), self.level)
-        judged = self._total(found, factors, variances.sum(), JUDGED_LEVEL)
+        judged = (
+            total
+            if self.level == JUDGED_LEVEL
+            else self._total(found, factors, variances.sum(), JUDGED_LEVEL)
+        )
         stocks = [term.factor for term in self.terms if isinstance(term.factor, Stock)]
         judge = replace(
             found.judge, doubts=[*found.judge.doubts, *(d for own in stocks for d in own.doubts())]

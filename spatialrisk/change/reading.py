@@ -46,12 +46,15 @@ _ONE_DATE = 0.005  # of the ground: a ragged edge
 
 @dataclass(frozen=True, kw_only=True)
 class _Date:
-    name: str
     band: Band
     census: Census
     legend: Legend | None
     labels: pd.Series
     at_samples: pd.Series  # the map's values
+
+    @property
+    def name(self) -> str:
+        return self.band.name
 
     @property
     def values(self) -> pd.Series:
@@ -108,9 +111,7 @@ def _doubts_of_rows(observed: np.ndarray, predicted: np.ndarray, task: Task) -> 
 
     The agreement is Lin's concordance, which for classes is Cohen's kappa.
     """
-    sides = [
-        np.eye(len(task.names))[own] if task.is_classes else own[:, None] for own in (observed, predicted)
-    ]
+    sides = [task.truth(observed), task.truth(predicted)]
     by_chance = np.sum(np.var(sides, axis=1)) + np.sum(np.diff(np.mean(sides, axis=1), axis=0) ** 2)
     disagreement = np.sum(np.diff(sides, axis=0) ** 2) / len(observed)
     if np.ptp(observed) and np.ptp(predicted) and disagreement > (1 - _LEAST_AGREEMENT) * by_chance:
@@ -147,7 +148,6 @@ def _read_dates(
         if labels.isna().all():
             raise InputError(f"The column {column!r} is empty; fill in what was observed at that date.")
         yield _Date(
-            name=band.name,
             band=band,
             census=census,
             legend=legend,

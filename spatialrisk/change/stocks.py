@@ -19,13 +19,13 @@ from spatialrisk.results.simulation import joint_model
 from spatialrisk.risk.verdict import RELIABLE, Doubt
 from spatialrisk.scans.dates import ARROW
 from spatialrisk.study.study import Study
+from spatialrisk.totals.design_means import beyond_chance
 from spatialrisk.totals.joint import JointModel
 from spatialrisk.totals.sums import RegionTotals
 from spatialrisk.units import per_area
 from spatialrisk.weights.base import effective_size
 
 _UNCOVERED = 0.1  # of the ground that is mapped as changed
-_PRIOR_SAMPLES = 2  # as for a map's slope
 
 
 def _mean_and_variance(values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
@@ -131,7 +131,7 @@ class Stock:
             return Factor(0, np.sqrt(spread))
         excess = np.average(amounts[known], weights=weights[known]) - mapped_mean
         variance = spread / effective_size(weights[known])
-        return Factor(excess**3 / (excess**2 + _PRIOR_SAMPLES * variance or 1), np.sqrt(variance))
+        return Factor(beyond_chance(excess, variance), np.sqrt(variance))
 
 
 @dataclass(frozen=True, kw_only=True)

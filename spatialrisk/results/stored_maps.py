@@ -122,16 +122,17 @@ class StoredMaps:
     def updated(self, update: Update) -> StoredMaps:
         return replace(self, updater=replace(self.updater, updates=(*self.updater.updates, update)))
 
+    def _with_updates(self, maps: LiveMaps) -> LiveMaps:
+        return replace(maps, updates=(*maps.updates, *self.updater.updates))
+
     def storable(self) -> LiveMaps | None:
-        maps = self.model.maps
-        return maps and replace(maps, updates=(*maps.updates, *self.updater.updates))
+        return self.model.maps and self._with_updates(self.model.maps)
 
     @property
     def live(self) -> LiveMaps:
         """The maps of any other target."""
-        maps = self.model.required()
-        source = replace(maps.source, model=self.model.fitted)
-        return replace(maps, source=source, updates=(*maps.updates, *self.updater.updates))
+        maps = self._with_updates(self.model.required())
+        return replace(maps, source=replace(maps.source, model=self.model.fitted))
 
     @property
     def fitted(self) -> Fitted | None:

@@ -19,6 +19,11 @@ LEAST_DRAWS = 15  # in a zone, for its own samples to give an honest interval
 _PRIOR_SAMPLES = 2  # a mapped class starts as right in this many samples, and a slope as 1
 
 
+def beyond_chance(excess: float, variance: float) -> float:
+    """An estimated `excess`, shrunk toward 0 as far as its sampling `variance` could explain it."""
+    return float(excess**3 / (excess**2 + _PRIOR_SAMPLES * variance or 1))
+
+
 def _slope(y: np.ndarray, predicted: np.ndarray, shares: np.ndarray) -> float:
     """The slope of the labels on the map, drawn toward 1 as far as chance could explain the difference."""
     centred = predicted - shares @ predicted
@@ -28,7 +33,7 @@ def _slope(y: np.ndarray, predicted: np.ndarray, shares: np.ndarray) -> float:
     errors = y - predicted - shares @ (y - predicted)
     excess = shares @ (centred * errors) / spread
     variance = np.sum((shares * centred * errors) ** 2) / spread**2
-    return float(1 + excess**3 / (excess**2 + _PRIOR_SAMPLES * variance or 1))
+    return 1 + beyond_chance(excess, variance)
 
 
 def _rows_of_confusion(y: np.ndarray, predicted: np.ndarray, shares: np.ndarray, size: int) -> np.ndarray:

@@ -115,19 +115,22 @@ class Frame:
         return crs.get_geod().line_length(*moved(ends, crs, as_crs(4326)).T), "m"
 
 
+def _decimals(ramp: Ramp) -> int:
+    """Enough to tell a few hundred values apart along the `ramp`."""
+    if ramp.whole:
+        return 0
+    if ramp.percent and ramp.high == 1:
+        return 2
+    return 2 - int(np.floor(np.log10(ramp.high - ramp.low)))
+
+
 def _tabled(layer: Layer) -> tuple[np.ndarray, list[str], np.ndarray]:
     """Each pixel's place in a table, from 1; and that table's labels and colours."""
     key = layer.key
     known = ~np.ma.getmaskarray(layer.values)
     values = layer.values.data[known]
     if isinstance(key, Ramp):
-        decimals = (
-            0
-            if key.whole
-            else 2
-            if key.percent and key.high == 1
-            else 2 - int(np.floor(np.log10(key.high - key.low)))
-        )
+        decimals = _decimals(key)
         while len(table := np.unique(values.round(decimals))) > _MOST_VALUES:
             decimals -= 1
         places = np.searchsorted(table, values.round(decimals))
