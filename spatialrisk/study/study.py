@@ -267,7 +267,7 @@ def read_study(
     suspects = agreement.doubts_of_data(
         used, target, request=request, schema=schema, task=task, y=y, decoder=decoder
     )
-    if has_target:
+    if has_target and design:
         known = {}
         if samples.xy is not None and target.xy is not None:
             places = (plane.flat(xy[ledger.used]).T, plane.flat(target.xy).T)
